@@ -1,0 +1,1 @@
+"""The theory of tree committee machines, derived from the model."""

@@ -1,0 +1,1 @@
+"""Turns the derived expressions into source code and the formula catalogue."""

@@ -1,0 +1,1 @@
+"""Quadrature, averages over votes and root finding. No formula of the theory is written here."""

@@ -1,0 +1,1 @@
+"""Averages over the votes of K units."""

@@ -1,0 +1,168 @@
+"""What the solvers return."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+Mode = Literal["stable", "marginal", "unstable"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """The fields of every result. A field with no meaning at that point is None.
+
+    Attributes
+    ----------
+    ansatz
+        Always ``"RS"``: every result is replica-symmetric.
+    branch
+        Which saddle point this is.
+    method
+        How the average over the K units was taken.
+    residual
+        How far the saddle-point equations are from holding, as a relative difference of their two sides.
+    uncertainty
+        A bound on the absolute numerical error of each computed field.
+    notes
+        What to know before quoting the result, such as a missed accuracy or a negative entropy.
+    """
+
+    K: int | float
+    decoder: str
+    ansatz: str = "RS"
+    branch: str
+    method: str
+    residual: float
+    uncertainty: dict[str, float]
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class SaddlePoint(Result):
+    """A result at the load ``alpha``. ``Q2`` is the mean square of a unit's mean vote, (14)."""
+
+    alpha: float
+    q: float
+    one_minus_q: float
+    Q2: float | None
+    one_minus_Q2: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class StorageResult(SaddlePoint):
+    """A saddle point of the storage problem."""
+
+    def stability_arguments(self) -> dict[str, object]:
+        """The arguments at which `solve.stability` examines this saddle point."""
+        return {"K": self.K, "alpha": self.alpha, "r": 1.0, "decoder": self.decoder}
+
+    @cached_property
+    def stable(self) -> bool:
+        """Whether no replicon mode is unstable here. Computed on first use."""
+        from replicalc import solve
+
+        modes = solve.stability(**self.stability_arguments())  # type: ignore[arg-type]
+        return "unstable" not in (modes.mode_011, modes.mode_122)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GardnerResult(StorageResult):
+    """The typical volume of weights that store the patterns: ``gardner_entropy`` is ln(V_G) / N."""
+
+    gardner_entropy: float
+    activation: str = "sign"
+
+    def stability_arguments(self) -> dict[str, object]:
+        return super().stability_arguments() | {"activation": self.activation}
+
+
+@dataclass(frozen=True, kw_only=True)
+class DominantResult(GardnerResult):
+    """The internal representations that dominate the volume: ``entropy`` is N_D, (23)."""
+
+    q_star: float
+    one_minus_q_star: float
+    entropy: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountResult(StorageResult):
+    """All internal representations that can be realised: ``entropy`` is N_R, (18)."""
+
+    mu: float
+    entropy: float
+
+    def stability_arguments(self) -> dict[str, object]:
+        return super().stability_arguments() | {"r": 0.0}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpectrumResult(StorageResult):
+    """One point of the curve N(w): there are exp(N entropy) volumes of size exp(N w). ``g`` is (5)."""
+
+    r: float
+    q_star: float
+    one_minus_q_star: float
+    g: float
+    w: float
+    entropy: float
+
+    def stability_arguments(self) -> dict[str, object]:
+        return super().stability_arguments() | {"r": self.r}
+
+
+@dataclass(frozen=True, kw_only=True)
+class StabilityResult(SaddlePoint):
+    """The replicons K^2 Delta of (33). A negative one is stable, and one within its uncertainty of 0 marginal."""
+
+    r: float
+    replicon_011: float
+    replicon_122: float | None
+    mode_011: Mode
+    mode_122: Mode | None
+    activation: str = "sign"
+
+
+@dataclass(frozen=True, kw_only=True)
+class TeacherResult(SaddlePoint):
+    """Learning a rule: ``bayes_entropy`` is S_G, (51), and ``entropy`` is M_D, (54)."""
+
+    q_star: float | None
+    one_minus_q_star: float | None
+    entropy: float | None
+    bayes_entropy: float
+    gibbs_error: float
+    bayes_error: float
+    activation: str = "sign"
+
+
+@dataclass(frozen=True, kw_only=True)
+class TeacherSpectrumResult(SaddlePoint):
+    """One point of the curve of volumes with a teacher. ``s`` is (10), and ``p`` the overlap with the teacher."""
+
+    r: float
+    p: float
+    one_minus_p: float
+    q_star: float
+    one_minus_q_star: float
+    s: float
+    w: float
+    entropy: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class CapacityResult(Result):
+    """A replica-symmetric estimate ``alpha`` of the capacity, beside its leading large-K ``asymptote``."""
+
+    criterion: str
+    alpha: float
+    asymptote: float | None
+    activation: str = "sign"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ThresholdResult(Result):
+    """The load ``alpha`` at which a student starts to learn, and whether q then grows from 0 or jumps."""
+
+    alpha: float
+    continuous: bool

@@ -1,0 +1,1 @@
+"""Symbolic engines. They hold methods, and no result of the theory."""
