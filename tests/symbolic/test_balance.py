@@ -1,0 +1,61 @@
+"""Dominant balance, on equations whose roots are known."""
+
+import pytest
+import sympy as sp
+
+from replicalc.errors import DerivationError
+from replicalc.symbolic.balance import root, stationary_point
+
+t, y, n, c = sp.symbols("t y n c", positive=True)
+
+
+def test_the_polygon_finds_exponent_and_prefactor():
+    balance = root(8 * n**2 * t**3 + n * t**2 - c, t, n)
+    assert (balance.exponent, balance.prefactor) == (sp.Rational(2, 3), c ** sp.Rational(1, 3) / 2)
+    assert balance.dominant == 8 * n**2 * t**3 - c
+
+
+def test_newton_steps_give_the_series_of_lambert_w():
+    series = root(n * t * sp.exp(t) - 1, t, n).expand(t, terms=6)
+    assert series.summands() == tuple(sp.S(-k) ** (k - 1) / sp.factorial(k) / n**k for k in range(1, 7))
+
+
+def test_a_growing_unknown_with_logarithms():
+    series = root(y - sp.log(y) - n, 1 / y, n).expand(y, terms=4)
+    L = sp.log(n)
+    assert series.summands() == (n, L, L / n, (L - L**2 / 2) / n**2)
+
+
+def test_three_terms_on_one_edge():
+    assert root(n**2 * t**2 + n * t - 6, t, n).expand(t, terms=3).as_expr() == 2 / n
+
+
+def test_an_expression_that_cancels_at_the_root_is_taken_deeper():
+    balance = root(n * t * sp.exp(t) - 1, t, n)
+    assert balance.expand(n * t - 1 + 1 / n).as_expr() == sp.Rational(3, 2) / n**2
+
+
+def test_stationary_point_ignores_what_does_not_vary():
+    energy = sp.log(t) + sp.log(n) - n * (2 * sp.sqrt(t) + 5)
+    balance = stationary_point(energy, t, n)
+    assert balance.expand(t).as_expr() == 1 / n**2
+    assert balance.expand(energy, terms=2).as_expr() == -5 * n - sp.log(n) - 2
+
+
+@pytest.mark.parametrize(
+    ("equation", "reason"),
+    [
+        (n * t + 1, "no dominant balance"),
+        (t - n, "no dominant balance"),
+        ((n - 2) / t + 1, "cancel only at n = 2"),
+        ((n * t - 1) * (n**2 * t - 1), "several dominant balances"),
+        (n**2 * t**2 - 2 * n * t + 1 - t, "multiple root"),
+        (n * t * sp.log(t) + 1, "holds a logarithm"),
+        (sp.log(1 + n * t) - 1, "not a power of n"),
+        (n * t - sp.Symbol("s", real=True), "Cannot tell the positive roots"),
+    ],
+    ids=str,
+)
+def test_an_equation_without_one_balance_is_refused(equation, reason):
+    with pytest.raises(DerivationError, match=reason):
+        root(equation, t, n)
