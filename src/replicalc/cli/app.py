@@ -12,6 +12,7 @@ import typer
 from typer.core import TyperGroup
 
 import replicalc
+from replicalc.cli import derive, solve
 from replicalc.errors import InvalidInput, ReplicalcError
 
 FAILED, BAD_INPUT = 1, 2
@@ -74,3 +75,5 @@ def _options(
 
 
 # One line for each subcommand, in the order of --help: app.command()(module.function)
+app.command()(derive.derive)
+app.command()(solve.solve)

@@ -1,0 +1,56 @@
+"""The whole generated package, as text: chapters in, file contents out."""
+
+from collections.abc import Mapping, Sequence
+
+from replicalc.codegen.catalogue import FILE_NAME, catalogue_text
+from replicalc.codegen.constants import constant_digits
+from replicalc.codegen.modules import Record, banner, import_statement, module_source
+from replicalc.codegen.targets import MPMATH, NUMPY, Target
+from replicalc.errors import DerivationError
+from replicalc.symbolic.records import Chapter, Constant
+
+
+def package_files(chapters: Mapping[str, Chapter]) -> dict[str, str]:
+    """The text of each file by its path in the package. The keys of ``chapters`` name their sources."""
+    records: dict[str, list[Record]] = {}
+    sources: dict[str, dict[str, str]] = {}
+    for source, chapter in chapters.items():
+        for record in chapter.code:
+            if not record.module.isidentifier() or record.module in ("mp", "prelude"):
+                raise DerivationError(
+                    f"{source} names the module {record.module!r}, which is taken or not valid."
+                )
+            records.setdefault(record.module, []).append(record)
+            sources.setdefault(record.module, {})[source] = chapter.title.rstrip(".")
+    digits = constant_digits(
+        each for module in records.values() for each in module if isinstance(each, Constant)
+    )
+
+    files = {
+        FILE_NAME: catalogue_text(list(chapters.values()), digits),
+        "py.typed": banner("replicalc.codegen"),
+    }
+    for target, folder in ((NUMPY, ""), (MPMATH, "mp/")):
+        files[f"{folder}__init__.py"] = _index(sorted(records), target)
+        files[f"{folder}prelude.py"] = banner("replicalc.codegen.preludes") + target.prelude()
+        for module, titles in sources.items():
+            files[f"{folder}{module}.py"] = module_source(
+                records[module],
+                target,
+                digits,
+                summary=". ".join(titles.values()) + ".",
+                source=", ".join(titles),
+            )
+    return dict(sorted(files.items()))
+
+
+def _index(modules: Sequence[str], target: Target) -> str:
+    summary = (
+        "The theory of tree committee machines in NumPy. The subpackage ``mp`` holds the same in mpmath."
+        if target.arrays
+        else "The theory of tree committee machines in mpmath, at the caller's precision."
+    )
+    names = sorted([*modules, "prelude"])
+    listed = "".join(f'    "{name}",\n' for name in names)
+    imports = import_statement(target.package, names)
+    return f'{banner("replicalc_derivations")}"""{summary}"""\n\n{imports}\n\n__all__ = [\n{listed}]\n'

@@ -1,0 +1,1 @@
+"""The run-time support of the generated code. Each module is copied into the generated package."""

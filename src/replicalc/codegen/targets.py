@@ -1,0 +1,58 @@
+"""The two numerical libraries that code is generated for, and what each calls the functions we know."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import resources
+
+PACKAGE = "replicalc_generated"
+
+# The name of a SymPy class, then the function in NumPy code and in mpmath code. Bare names are the prelude's.
+_FUNCTIONS = {
+    "H": ("H", "H"),
+    "LogH": ("log_H", "log_H"),
+    "Hazard": ("hazard", "hazard"),
+    "HazardExcess": ("hazard_excess", "hazard_excess"),
+    "LogAddExp": ("np.logaddexp", "log_add_exp"),
+    "Logistic": ("special.expit", "mp.sigmoid"),
+    "Abs": ("np.abs", "abs"),
+    "Max": ("np.maximum", "max"),
+    "Min": ("np.minimum", "min"),
+    "gamma": ("special.gamma", "mp.gamma"),
+    "loggamma": ("special.gammaln", "mp.loggamma"),
+    "binomial": ("special.binom", "mp.binomial"),
+    "factorial": ("special.factorial", "mp.factorial"),
+    **{name: (f"special.{name}", f"mp.{name}") for name in ("erf", "erfc", "erfinv", "beta", "zeta")},
+    **{name: (f"np.{name}", f"mp.{name}") for name in ("sqrt", "exp", "expm1", "log", "log1p", "sign")},
+    **{name: (f"np.{name}", f"mp.{name}") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+    **{f"a{name}": (f"np.arc{name}", f"mp.a{name}") for name in ("sin", "cos", "tan", "tan2")},
+    **{f"a{name}": (f"np.arc{name}", f"mp.a{name}") for name in ("sinh", "cosh", "tanh")},
+}
+_NUMBERS = {"Pi": ("np.pi", "mp.pi"), "Exp1": ("np.e", "mp.e"), "EulerGamma": ("np.euler_gamma", "mp.euler")}
+
+
+@dataclass(frozen=True)
+class Target:
+    """A library to generate for. ``arrays`` says whether its functions broadcast."""
+
+    library: str
+    package: str
+    arrays: bool
+    argument_type: str
+    result_type: str
+    functions: Mapping[str, str]
+    numbers: Mapping[str, str]
+
+    def prelude(self) -> str:
+        """The source of the support code that generated functions call."""
+        source = resources.files("replicalc.codegen.preludes") / f"for_{self.library.lower()}.py"
+        return source.read_text(encoding="utf-8")
+
+
+def _column(table: Mapping[str, tuple[str, str]], index: int) -> dict[str, str]:
+    return {name: spellings[index] for name, spellings in table.items()}
+
+
+NUMPY = Target("NumPy", PACKAGE, True, "ArrayLike", "Floats", _column(_FUNCTIONS, 0), _column(_NUMBERS, 0))
+MPMATH = Target(
+    "mpmath", f"{PACKAGE}.mp", False, "Number", "Number", _column(_FUNCTIONS, 1), _column(_NUMBERS, 1)
+)
