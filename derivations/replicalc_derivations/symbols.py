@@ -33,6 +33,14 @@ h = sp.Symbol("h", real=True)  # sqrt(q) x: the part of a unit's field that all 
 y = sp.Symbol("y", real=True)  # the part that one block shares
 u = sp.Symbol("u", real=True)  # an argument of H
 
+# Abbreviations, which the topic that introduces each one defines.
+lam = sp.Symbol("lam", positive=True)  # 1 - q* + r (q* - q)
+X = sp.Symbol("X", positive=True)  # 1 + mu (1 - q)
+stiffness = sp.Symbol("stiffness", positive=True)  # r / lam, which tends to mu / X as r -> 0
+D, D_1, D_2, D_11, D_12 = sp.symbols(
+    "D D_1 D_2 D_11 D_12", real=True
+)  # the trace (6), and its derivatives in h_l
+
 
 def in_overlaps(expr: sp.Expr) -> sp.Expr:
     """``expr`` as the paper writes it, in q, q* and Q2 alone."""

@@ -61,13 +61,33 @@ class HazardExcess(sp.Function):
         return self * Hazard(self.args[0]) - 1
 
 
+class Logistic(sp.Function):
+    """``1 / (1 + exp(-z))``: the chance that belongs to the logit ``z``."""
+
+    nargs = 1
+    is_positive = True
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return self * Logistic(-self.args[0])
+
+
+class LogAddExp(sp.Function):
+    """``ln(exp(a) + exp(b))``, which stays finite where both exponentials underflow."""
+
+    nargs = 2
+    is_real = True
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return Logistic(self.args[argindex - 1] - self.args[2 - argindex])
+
+
 class _Binder(sp.Expr):
     """An integral of ``integrand`` over the bound symbol ``variable``."""
 
     is_commutative = True
 
     def __new__(cls, integrand: sp.Expr, variable: sp.Symbol) -> sp.Expr:
-        return super().__new__(cls, sp.S(integrand), variable)
+        return sp.S.Zero if integrand == 0 else super().__new__(cls, sp.S(integrand), variable)
 
     @property
     def integrand(self) -> sp.Expr:
@@ -90,11 +110,6 @@ class _Binder(sp.Expr):
 
 class Average(_Binder):
     """``Average(f, x)``: the mean of ``f`` over a standard normal ``x``; the paper's ``Int Dx f``."""
-
-    def __new__(cls, integrand: sp.Expr, variable: sp.Symbol) -> sp.Expr:
-        if variable not in sp.S(integrand).free_symbols:
-            return sp.S(integrand)
-        return super().__new__(cls, integrand, variable)
 
 
 class LineIntegral(_Binder):
@@ -133,12 +148,6 @@ class Trace(sp.Expr):
         """The factor that ``unit`` contributes. Units count from 1."""
         return self.args[unit] if unit < len(self.args) else self.args[0]
 
-    def with_factor(self, unit: int, factor: sp.Expr) -> sp.Expr:
-        """This trace with ``factor`` at ``unit``."""
-        marked = [self.factor_of(each) for each in range(1, max(unit + 1, len(self.args)))]
-        marked[unit - 1] = factor
-        return Trace(self.args[0], *marked)
-
 
 class FieldAverage(sp.Expr):
     """``FieldAverage(F)``: the mean of a function of traces over all K fields and over the two outputs."""
@@ -146,7 +155,7 @@ class FieldAverage(sp.Expr):
     is_commutative = True
 
     def __new__(cls, integrand: sp.Expr) -> sp.Expr:
-        return super().__new__(cls, integrand) if sp.S(integrand).has(Trace) else sp.S(integrand)
+        return sp.S.Zero if integrand == 0 else super().__new__(cls, sp.S(integrand))
 
     @property
     def integrand(self) -> sp.Expr:

@@ -124,3 +124,13 @@ class Chapter:
     title: str
     formulas: tuple[Formula, ...] = ()
     code: tuple[Routine | Expansion | Constant, ...] = ()
+
+
+def needed(where: Definitions, *exprs: sp.Expr) -> Definitions:
+    """Those of the abbreviations that the expressions use, directly or through another."""
+    used, kept = list(exprs), []
+    for name, meaning in reversed(where):
+        if any(expr.has(name if name.is_Symbol else name.func) for expr in used):
+            used.append(meaning)
+            kept.append((name, meaning))
+    return tuple(reversed(kept))

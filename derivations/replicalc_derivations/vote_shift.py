@@ -1,0 +1,135 @@
+"""Averages over the trace, reduced to what a decoder has to supply.
+
+With ``A = b(h) + b(-h)``, a unit votes +1 with chance ``p = b(h) / A``, and
+
+    ln D = sum_l ln A(h_l) + ln P,
+
+where P is the chance of the required output. P is linear in p_1. So every derivative of ln D in h_1 is a
+polynomial in the *shift* ``d = dlnP / dlogit_1``: the change in unit 1's chance of voting +1 once the
+output is known. The decoder enters only through ``shift_k = K E[d^k | h_1]``.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import sympy as sp
+
+from replicalc.symbolic.algebra import along, require_zero, solve_linear
+from replicalc.symbolic.nodes import Logistic
+from replicalc.symbolic.records import Chapter, Routine
+from replicalc_derivations.model import Model
+from replicalc_derivations.symbols import K, stiffness
+
+logit = sp.Symbol("logit", real=True)
+shift = sp.Symbol("d", real=True)
+SHIFTS = sp.symbols("shift_1:5", real=True)
+yes, no = sp.symbols("chance_yes chance_no", positive=True)
+CHANCES = ((yes, Logistic(logit)), (no, Logistic(-logit)))
+
+# Derivatives of ln b at h and at -h, and of ln A, in units of the stiffness.
+slope, mirror_slope, total_slope = sp.symbols("slope mirror_slope total_slope", real=True)
+curvature, mirror_curvature, total_curvature = sp.symbols(
+    "curvature mirror_curvature total_curvature", real=True
+)
+logit_slope = sp.Symbol("logit_slope", real=True)
+
+
+@dataclass(frozen=True)
+class VoteShift:
+    """The first two derivatives of ln D in h_1, over the stiffness, as polynomials in `shift`."""
+
+    first: sp.Expr
+    second: sp.Expr
+    logit_slope: sp.Expr  # the derivative of the logit, over the stiffness
+    mean_vote: sp.Expr  # in `yes` and `no`
+    chapter: Chapter
+
+
+def summed_over_units(polynomial: sp.Expr) -> sp.Expr:
+    """K times the mean of a polynomial in the shift."""
+    moments = (K, *SHIFTS)
+    return sp.Add(
+        *(polynomial.diff(shift, k).subs(shift, 0) / sp.factorial(k) * moments[k] for k in range(5))
+    )
+
+
+@cache
+def derive(model: Model) -> VoteShift:
+    """The integrands of the saddle-point equations. They hold for any kernel."""
+    # Along h, with here = ln b(h) and mirror = ln b(-h).
+    here, mirror = sp.symbols("here mirror", real=True)
+    in_field = {here: stiffness * slope, mirror: -stiffness * mirror_slope, slope: curvature}
+    in_field[mirror_slope] = -mirror_curvature
+    logit_rate = sp.expand(along(here - mirror, in_field) / stiffness)
+    in_field |= {yes: yes * no * stiffness * logit_slope, no: -yes * no * stiffness * logit_slope}
+    in_logit = {yes: yes * no, no: -yes * no}
+    require_zero(Logistic(logit).diff(logit) - in_logit[yes].subs(CHANCES), "dp/dlogit = p (1-p)")
+
+    first_total = sp.expand((yes * in_field[here] + no * in_field[mirror]) / stiffness)
+    second_total = sp.collect(sp.expand(along(first_total, in_field)), stiffness, sp.factor).subs(
+        logit_rate, logit_slope
+    )
+
+    # P = p P_yes + (1-p) P_no. Eliminating P_yes / P_no gives the derivative of the shift in terms of itself.
+    odds = sp.Dummy(positive=True)
+    chance = yes * odds + no
+    explicit_shift = along(sp.log(chance), in_logit)
+    odds_at = solve_linear(chance * shift - along(chance, in_logit), odds)
+    shift_rate = sp.factor(along(explicit_shift, in_logit).subs(odds, odds_at))
+    require_zero(
+        (yes * odds / chance - yes - explicit_shift).subs(no, 1 - yes), "p + d is the chance given the output"
+    )
+
+    first = total_slope + shift * logit_slope
+    rates = {total_slope: total_curvature, logit_slope: along(logit_rate, in_field)}
+    second = along(first, rates | {shift: shift_rate * stiffness * logit_slope})
+
+    value, mirror_value = sp.symbols("value mirror_value", real=True)
+    given_output = (yes + shift) * value + (no - shift) * mirror_value
+    mean_vote = yes - no
+    variance = sp.factor((yes + no) ** 2 - mean_vote**2)
+
+    slopes = ((logit_slope, logit_rate),)
+    code = (
+        Routine(
+            "kernels",
+            "vote_moments",
+            "The square of a unit's mean vote, and the vote's variance. Their means are Q2 and 1 - Q2, (14).",
+            (logit,),
+            (mean_vote.subs(CHANCES) ** 2, variance),
+            CHANCES,
+        ),
+        Routine(
+            "kernels",
+            "total_slope",
+            "(ln A)' over the stiffness.",
+            (logit, slope, mirror_slope),
+            first_total,
+            CHANCES,
+        ),
+        Routine(
+            "kernels",
+            "total_curvature",
+            "(ln A)'' over the stiffness.",
+            (logit, slope, mirror_slope, curvature, mirror_curvature, stiffness),
+            second_total,
+            (*CHANCES, *slopes),
+        ),
+        Routine(
+            "storage",
+            "response",
+            "The integrand, over h, of K E (D_1 / D)^2 in units of the stiffness.",
+            (total_slope, slope, mirror_slope, K, *SHIFTS[:2]),
+            summed_over_units(first**2),
+            slopes,
+        ),
+        Routine(
+            "storage",
+            "given_output",
+            "The integrand, over h, of K times the mean of an observable with these values for the two votes.",
+            (logit, value, mirror_value, K, SHIFTS[0]),
+            summed_over_units(given_output),
+            CHANCES,
+        ),
+    )
+    return VoteShift(first, second, logit_rate, mean_vote, Chapter("The shift of a vote", code=code))
