@@ -1,1 +1,5 @@
 """Saddle points."""
+
+from replicalc.solve.sweep import sweep
+
+__all__ = ["sweep"]

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from replicalc.tables.display import result_as_html
+
 Mode = Literal["stable", "marginal", "unstable"]
 
 
@@ -35,6 +37,9 @@ class Result:
     residual: float
     uncertainty: dict[str, float]
     notes: tuple[str, ...] = ()
+
+    def _repr_html_(self) -> str:
+        return result_as_html(self)
 
 
 @dataclass(frozen=True, kw_only=True)

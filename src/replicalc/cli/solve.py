@@ -1,0 +1,84 @@
+"""``replicalc solve``."""
+
+from typing import Annotated
+
+import typer
+
+from replicalc.cli import tabulate
+from replicalc.cli.numbers import parse_numbers
+
+FUNCTIONS = (
+    "gardner",
+    "dominant",
+    "count",
+    "spectrum",
+    "capacity",
+    "stability",
+    "teacher",
+    "teacher_spectrum",
+    "learning_threshold",
+)
+Repeated = list[str] | None
+
+
+def solve(
+    function: Annotated[
+        str, typer.Argument(metavar="FUNCTION", help=", ".join(FUNCTIONS), autocompletion=lambda: FUNCTIONS)
+    ],
+    K: Annotated[
+        Repeated, typer.Option("--K", "-K", "--k", "-k", metavar="N", help="Hidden units: 3, 10^6+1, inf.")
+    ] = None,
+    alpha: Annotated[
+        Repeated, typer.Option("--alpha", metavar="X", help="Load: patterns per weight.")
+    ] = None,
+    r: Annotated[
+        Repeated,
+        typer.Option("--r", "-r", metavar="X", help="Power of the volumes, in spectra and stability."),
+    ] = None,
+    decoder: tabulate.Decoders = None,
+    activation: Annotated[
+        Repeated,
+        typer.Option(
+            "--activation", metavar="TEXT", help="With --K inf: sign, relu, erf, tanh, or a formula in x."
+        ),
+    ] = None,
+    criterion: Annotated[
+        Repeated,
+        typer.Option("--criterion", metavar="NAME", help="Of a capacity: dominant, count, gardner or at."),
+    ] = None,
+    tol: Annotated[Repeated, typer.Option("--tol", metavar="X", help="The accuracy to aim for.")] = None,
+    jobs: tabulate.Jobs = None,
+    json: tabulate.Json = False,
+    csv: tabulate.Csv = False,
+    plot: tabulate.Plot = None,
+    y: tabulate.PlotY = None,
+    no_stability: Annotated[
+        bool,
+        typer.Option(
+            "--no-stability", help="Save the time of marking unstable rows.", rich_help_panel="Output"
+        ),
+    ] = False,
+) -> None:
+    """Solve a saddle point, or sweep over many.
+
+    To sweep, repeat a flag or give START:STOP:COUNT, with :log for even ratios:
+
+    `replicalc solve dominant --K 3 --K 9 --alpha 0.5:3:26 --plot entropy.png`
+    """
+    name = tabulate.choose(function, FUNCTIONS)
+    loads = {"alpha": parse_numbers("--alpha", alpha or []), "r": parse_numbers("--r", r or [])}
+    flags = {
+        "K": parse_numbers("--K", K or [], whole=True),
+        "decoder": decoder,
+        "activation": activation,
+        "criterion": criterion,
+        "tol": parse_numbers("--tol", tol or []),
+        # The longer last, so that each curve's rows are printed together.
+        **dict(sorted(loads.items(), key=lambda item: len(item[1]))),
+    }
+    output = tabulate.Output(json, csv, plot, y, stability=not no_stability)
+
+    from replicalc import solve as solvers
+
+    solver = getattr(solvers, name)
+    tabulate.report(solvers.sweep(solver, jobs=jobs, **tabulate.checked_flags(solver, flags)).grid, output)

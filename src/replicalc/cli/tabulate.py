@@ -1,0 +1,129 @@
+"""What ``solve`` and ``simulate`` share: the flags for output, and the way from a sweep to an exit status."""
+
+import dataclasses
+import difflib
+import inspect
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from replicalc.errors import InvalidInput, ReplicalcError
+
+if TYPE_CHECKING:
+    from replicalc.tables.grid import Grid
+
+_OUTPUT = "Output"
+Decoders = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--decoder",
+        metavar="NAME",
+        help="committee (default), parity, and, or the output for 0, 1, ... K positive votes, such as 0011.",
+    ),
+]
+Jobs = Annotated[
+    int | None, typer.Option("--jobs", "-j", help="Processes; -1 for every core. Changes no result.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.", rich_help_panel=_OUTPUT)]
+Csv = Annotated[bool, typer.Option("--csv", help="Print CSV.", rich_help_panel=_OUTPUT)]
+Plot = Annotated[
+    Path | None,
+    typer.Option("--plot", metavar="FILE", help="Also draw a .png, .pdf or .svg.", rich_help_panel=_OUTPUT),
+]
+PlotY = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--y", metavar="FIELD", help="Draw this in place of the main result.", rich_help_panel=_OUTPUT
+    ),
+]
+
+
+@dataclasses.dataclass(frozen=True)
+class Output:
+    """Where the rows go. What cannot work is refused on creation, before anything is computed."""
+
+    json: bool
+    csv: bool
+    plot: Path | None
+    y: list[str] | None
+    stability: bool = True
+
+    def __post_init__(self) -> None:
+        if self.json and self.csv:
+            raise InvalidInput("--json and --csv both go to standard output. Give one of them.")
+        if self.y and self.plot is None:
+            raise InvalidInput("--y chooses what --plot draws. Add --plot FILE.")
+        if self.plot is not None:
+            from replicalc.tables.style import file_format
+
+            file_format(self.plot)
+            if os.path.isdir(self.plot) or not os.access(self.plot.parent / ".", os.W_OK):
+                raise InvalidInput(
+                    f"Cannot write {self.plot}. Choose a file in a folder that exists and can be written."
+                )
+
+
+def choose(word: str, names: Sequence[str]) -> str:
+    """The one of ``names`` that ``word`` spells, in any case and with hyphens or underscores."""
+    name = word.strip().lower().replace("-", "_")
+    if name not in names:
+        near = "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(name, names, n=1))
+        raise InvalidInput(f"{word[:40]!r} is unknown.{near} Choose from: {', '.join(names)}.")
+    return name
+
+
+def checked_flags(function: Callable[..., Any], flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The flags that were given, which must hold all that ``function`` needs and only what it takes."""
+    given = {name: values for name, values in flags.items() if values not in (None, [])}
+    parameters = inspect.signature(function).parameters
+    takes = ", ".join(f"--{name}" for name in parameters if name in flags)
+    for name in given:
+        if name not in parameters:
+            raise InvalidInput(f"{function.__name__} does not take --{name}. It takes: {takes}.")
+    for name, parameter in parameters.items():
+        if parameter.default is parameter.empty and name not in given:
+            raise InvalidInput(f"{function.__name__} needs --{name}. It takes: {takes}.")
+    return given
+
+
+def report(grid: "Grid", output: Output) -> None:
+    """Print the rows and their remarks, draw them, and raise if any row failed or Ctrl-C came."""
+    interrupted = any(row.status == "interrupted" or row.value("interrupted") for row in grid.rows)
+    failed = [row for row in grid.rows if row.status != "ok"]
+    if len(grid.rows) == 1 and failed:
+        raise KeyboardInterrupt if interrupted else ReplicalcError(failed[0].message)
+
+    grid = dataclasses.replace(grid, stability=output.stability and not interrupted)
+    try:
+        grid.stable  # noqa: B018 (computed here, where Ctrl-C can give it up and keep the rows)
+    except KeyboardInterrupt:
+        grid, interrupted = dataclasses.replace(grid, stability=False), True
+    _print(grid, output)
+    if output.plot is not None and len(failed) < len(grid.rows):
+        from replicalc.tables.plots import plot
+
+        plot(grid, output.plot, y=output.y or None)
+    if interrupted:
+        raise KeyboardInterrupt
+    if failed:
+        error = InvalidInput if any(row.status == "invalid_input" for row in failed) else ReplicalcError
+        raise error(f"{len(failed)} of {len(grid.rows)} rows have no result. The status of each says why.")
+
+
+def _print(grid: "Grid", output: Output) -> None:
+    from replicalc.tables import display, export
+
+    if output.json:
+        text = export.as_json_lines(grid)
+    elif output.csv:
+        text = export.as_csv(grid)
+    else:
+        text = display.as_text(display.layout(grid), with_remarks=False) + "\n"
+    sys.stdout.writelines(text.splitlines(keepends=True))
+    sys.stdout.flush()
+    for remark in display.remarks(grid):
+        typer.echo(f"Note: {remark}", err=True)

@@ -1,0 +1,93 @@
+"""Runs independent chunks of work through joblib, and keeps what is finished when Ctrl-C comes."""
+
+import warnings
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
+from typing import TypeVar
+
+from replicalc.errors import InvalidInput
+from replicalc.inputs import whole_number
+from replicalc.progress import progress_bar
+
+MAX_JOBS = 1024
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+
+
+def run_chunks(
+    work: Callable[[Sequence[Task]], Generator[Outcome, None, None]],
+    tasks: Sequence[Task],
+    chunks: Iterable[Sequence[int]],
+    *,
+    jobs: int | None,
+    description: str,
+    progress: bool,
+) -> dict[int, Outcome]:
+    """The outcome of each task, by its index. Some are missing only if the run was interrupted.
+
+    ``work`` yields one outcome for each task of a chunk. The caller fixes the chunks, as lists of indices, so
+    that no outcome depends on ``jobs``. With ``jobs=None`` the caller's ``joblib.parallel_config`` decides.
+    """
+    import joblib
+
+    jobs = _checked_jobs(jobs)
+    numbered = [(list(chunk), [tasks[index] for index in chunk]) for chunk in chunks]
+    outcomes: dict[int, Outcome] = {}
+    try:
+        # One process runs the chunks itself, where progress and Ctrl-C can see every single task.
+        alone = joblib.effective_n_jobs(jobs) == 1
+        finished = _run_here(work, numbered) if alone else _run_on_workers(work, numbered, jobs)
+        with progress_bar(description, len(tasks), show=progress) as advance, closing(finished):
+            for index, outcome in finished:
+                outcomes[index] = outcome
+                advance(1)
+    except KeyboardInterrupt:
+        pass  # the caller sees which outcomes are missing
+    return outcomes
+
+
+def _checked_jobs(jobs: object) -> int | None:
+    if jobs is None:
+        return None
+    if isinstance(jobs, int) and jobs == -1:
+        return jobs
+    count = whole_number("jobs", jobs)
+    if count > MAX_JOBS:
+        raise InvalidInput(f"jobs={count} is too many. Give 1 to {MAX_JOBS}, or -1 for every core.")
+    return count
+
+
+def _run_here(
+    work: Callable[[Sequence[Task]], Generator[Outcome, None, None]],
+    chunks: Iterable[tuple[list[int], list[Task]]],
+) -> Generator[tuple[int, Outcome], None, None]:
+    for indices, tasks in chunks:
+        with closing(work(tasks)) as outcomes:
+            yield from zip(indices, outcomes, strict=True)
+
+
+def _run_one_chunk(
+    work: Callable[[Sequence[Task]], Generator[Outcome, None, None]], chunk: tuple[list[int], list[Task]]
+) -> list[tuple[int, Outcome]]:
+    return list(_run_here(work, [chunk]))
+
+
+def _run_on_workers(
+    work: Callable[[Sequence[Task]], Generator[Outcome, None, None]],
+    chunks: Iterable[tuple[list[int], list[Task]]],
+    jobs: int | None,
+) -> Generator[tuple[int, Outcome], None, None]:
+    import joblib
+
+    streams = joblib.parallel.get_active_backend()[0].supports_return_generator
+    parallel = joblib.Parallel(jobs, batch_size=1, return_as="generator_unordered" if streams else "list")
+    results = parallel(joblib.delayed(_run_one_chunk)(work, chunk) for chunk in chunks)
+    try:
+        for pairs in results:
+            yield from pairs
+    finally:
+        if streams:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # joblib warns of the tasks that Ctrl-C cancels
+                results.close()

@@ -1,0 +1,174 @@
+"""Calls a solver at every point of a product of arguments."""
+
+import contextlib
+import dataclasses
+import functools
+import inspect
+import itertools
+import math
+import numbers
+import sys
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from replicalc.errors import InvalidInput, NoSolution, NotConverged
+from replicalc.inputs import unit_count
+from replicalc.parallel import run_chunks
+from replicalc.solve.warm_start import warm_starts
+from replicalc.tables.grid import Grid, curve_axis, curve_indices
+from replicalc.tables.rows import MAX_SWEEP_ROWS, Row, Status
+from replicalc.tables.table import Table
+
+# Each chunk starts cold. Longer ones would save little more, and leave workers idle on a short sweep.
+_CHUNK_ROWS = 16
+_STATUS: dict[type[Exception], Status] = {
+    NoSolution: "no_solution",
+    NotConverged: "not_converged",
+    InvalidInput: "invalid_input",
+}
+
+
+def sweep(
+    function: Callable[..., Any], /, *, jobs: int | None = None, progress: bool = True, **arguments: object
+) -> Table:
+    """Call a solver at every point of the product of its array arguments.
+
+    Parameters
+    ----------
+    function
+        A solver, such as `dominant`.
+    jobs
+        The number of processes, or -1 for every core. By default there is one, unless
+        ``joblib.parallel_config`` names a backend such as Dask. The rows do not depend on it.
+    progress
+        Whether to show progress on standard error.
+    **arguments
+        The solver's arguments, each a single value or a list of them. The last varies fastest in the table.
+        There may be 100,000 rows.
+
+    Returns
+    -------
+    Table
+        Columns as arrays. A point that fails has a ``status`` other than ``"ok"``, and a ``message``. After
+        Ctrl-C the table holds the finished rows, and the others have the status ``"interrupted"``.
+
+    Raises
+    ------
+    InvalidInput
+        If the arguments do not fit the solver, there are too many rows, or no row is valid.
+
+    Examples
+    --------
+    >>> table = sweep(dominant, K=[3, 9], alpha=numpy.linspace(0.1, 4, 80))
+    >>> table["entropy"].reshape(2, 80)
+    """
+    signature = _checked_signature(function, arguments)
+    values = {name: _values(name, value) for name, value in arguments.items()}
+    shape = {name: len(listed) for name, listed in values.items()}
+    _check_length(math.prod(shape.values()))
+    points = [dict(zip(values, point, strict=True)) for point in itertools.product(*values.values())]
+
+    finished = run_chunks(
+        functools.partial(_solve_in_turn, function),
+        points,
+        _chunks(shape),
+        jobs=jobs,
+        description=getattr(function, "__name__", "sweep"),
+        progress=progress and len(points) > 1,
+    )
+    rows = [finished.get(index) or Row(point, "interrupted") for index, point in enumerate(points)]
+    if len(finished) < len(rows):
+        print(
+            f"The sweep was stopped with {len(finished)} of its {len(rows)} rows finished.", file=sys.stderr
+        )
+    if all(row.status == "invalid_input" for row in rows):
+        raise InvalidInput(rows[0].message)
+    types = (type(row.result) for row in rows if row.result is not None)
+    return Table(Grid(rows, shape, next(types, signature.return_annotation)))
+
+
+def _checked_signature(function: Callable[..., Any], arguments: Mapping[str, object]) -> inspect.Signature:
+    if not callable(function):
+        raise InvalidInput(
+            f"Cannot sweep {repr(function)[:60]}. Give the solver itself: sweep(solve.dominant, ...)."
+        )
+    signature = inspect.signature(function)
+    try:
+        signature.bind(**arguments)
+    except TypeError as error:
+        name = getattr(function, "__name__", "The solver")
+        raise InvalidInput(f"{name}: {error}. It takes: {', '.join(signature.parameters)}.") from None
+    return signature
+
+
+def _check_length(rows: int) -> None:
+    if rows > MAX_SWEEP_ROWS:
+        raise InvalidInput(
+            f"The sweep has {rows:,} rows or more; the limit is {MAX_SWEEP_ROWS:,}. Use fewer values."
+        )
+
+
+def _values(name: str, value: object) -> list[object]:
+    """The values of one argument, as Python objects."""
+    if isinstance(value, np.ndarray) and value.ndim != 1:
+        if value.ndim > 1:
+            raise InvalidInput(
+                f"{name} has the shape {value.shape}. Give a flat list: the sweep forms the product itself."
+            )
+        value = value.item()
+    if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+        value = [value]
+    listed = [_plain(name, item) for item in itertools.islice(value, MAX_SWEEP_ROWS + 1)]
+    if not listed:
+        raise InvalidInput(f"{name} is empty. Give at least one value.")
+    return listed
+
+
+def _plain(name: str, value: object) -> object:
+    """``value`` in the type that a result would hold, so that a failed row leaves its column's type alone."""
+    value = value.item() if isinstance(value, np.generic) else value
+    with contextlib.suppress(InvalidInput, OverflowError):  # the solver says what is wrong with it
+        if name == "K":
+            return unit_count(value)
+        if name in ("alpha", "r", "tol") and isinstance(value, numbers.Real) and not isinstance(value, bool):
+            return float(value)
+    return value
+
+
+def _chunks(shape: Mapping[str, int]) -> list[list[int]]:
+    """Runs of neighbours along alpha or r. Along anything else one solve tells nothing of the next."""
+    axis = curve_axis(shape)
+    longest = _CHUNK_ROWS if axis in ("alpha", "r") else 1
+    return [
+        chunk.tolist()
+        for curve in curve_indices(shape, axis)
+        for chunk in np.array_split(curve, math.ceil(len(curve) / longest))
+    ]
+
+
+def _solve_in_turn(
+    function: Callable[..., Any], points: Sequence[dict[str, object]]
+) -> Generator[Row, None, None]:
+    with warm_starts():
+        for point in points:
+            row = _solve(function, point)
+            yield row
+            if getattr(row.result, "interrupted", False):
+                raise KeyboardInterrupt  # a simulation took the Ctrl-C, to keep its finished instances
+
+
+def _solve(function: Callable[..., Any], point: dict[str, object]) -> Row:
+    try:
+        result = function(**point)
+    except Exception as error:  # even a fault of ours at one point must not lose the others
+        status = _STATUS.get(type(error), "error")
+        return Row(
+            point, status, message=f"{type(error).__name__}: {error}" if status == "error" else str(error)
+        )
+    if not dataclasses.is_dataclass(result):
+        raise InvalidInput(
+            f"The function returned a {type(result).__name__}. Sweep one that returns a dataclass."
+        )
+    return Row(point, result=result)

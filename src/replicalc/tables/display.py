@@ -1,0 +1,182 @@
+"""Rows for people to read: laid out once, then written as plain text or as HTML."""
+
+import html
+from collections import defaultdict
+from dataclasses import dataclass
+
+from replicalc.tables import digits
+from replicalc.tables.grid import Grid
+from replicalc.tables.rows import ARGUMENTS, PROVENANCE, Row
+
+NOTEBOOK_ROWS = 60
+
+_POINT_DIGITS, _SWEEP_DIGITS = 12, 7
+_MAX_REMARKS = 8
+_NEAR_ONE = 0.01
+_STABILITY = {True: "yes", False: "UNSTABLE", None: "unknown"}
+_UNSTABLE = (
+    "A replicon mode is unstable: replica symmetry is broken there, and the values are only its estimates."
+)
+_UNKNOWN = "The stability could not be computed; solve.stability at these arguments says why."
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Cells of text under a header. The title holds what all rows share, and the remarks what to know."""
+
+    title: str
+    header: list[str]
+    body: list[list[str]]
+    remarks: list[str]
+
+
+def layout(grid: Grid, max_rows: int | None = None) -> Layout:
+    """A line for each field of a single result, or else a line for each finished row."""
+    if len(grid.rows) == 1 and grid.rows[0].result is not None:
+        return _point(grid)
+    return _sweep(grid, max_rows)
+
+
+def _cell(row: Row, name: str, max_digits: int) -> str:
+    value, stderr, bound = row.value(name), row.value(f"{name}_stderr"), row.uncertainty.get(name)
+    if isinstance(value, float) and stderr is not None:
+        return digits.measured(value, stderr)
+    if isinstance(value, float) and bound is not None:
+        return digits.bounded(value, bound, max_digits)
+    if name in ARGUMENTS:
+        return digits.plain(value, _POINT_DIGITS if max_digits == _POINT_DIGITS else 8)
+    return digits.plain(value, 2 if name == "residual" else 5)
+
+
+def _given(grid: Grid) -> list[str]:
+    """The arguments, with those left at their defaults. In a capacity, alpha is not one."""
+    return [
+        name
+        for name in grid.fields
+        if name in grid.shape or (name in ARGUMENTS and name not in ("alpha", *grid.uncertain_fields))
+    ]
+
+
+def _title(row: Row, names: list[str]) -> str:
+    return "  ".join(
+        f"{name}={_cell(row, name, _POINT_DIGITS)}" for name in names if row.value(name) is not None
+    )
+
+
+def _computed(grid: Grid) -> list[str]:
+    given = _given(grid)
+    return [
+        name
+        for name in grid.fields
+        if name not in given
+        and not name.endswith("_stderr")
+        and name != "interrupted"
+        and any(row.value(name) is not None for row in grid.rows)
+    ]
+
+
+def _point(grid: Grid) -> Layout:
+    row = grid.rows[0]
+    bounds = {name: f"+- {digits.bound_text(bound)}" for name, bound in row.uncertainty.items()}
+    body = [[name, _cell(row, name, _POINT_DIGITS), bounds.get(name, "")] for name in _computed(grid)]
+    if grid.has_stability:
+        body.append(["stable", _STABILITY[grid.stable[0]], ""])
+    return Layout(_title(row, _given(grid)), [], body, remarks(grid))
+
+
+def _redundant_overlaps(grid: Grid) -> set[str]:
+    """Of q and 1 - q one column is enough: the complement, once q comes so near 1 that it shows little."""
+    redundant = set()
+    for name in grid.fields:
+        if name.startswith("one_minus_"):
+            near_one = any(row.value(name) is not None and row.value(name) < _NEAR_ONE for row in grid.rows)
+            redundant.add(name.removeprefix("one_minus_") if near_one else name)
+    return redundant
+
+
+def _sweep(grid: Grid, max_rows: int | None) -> Layout:
+    solved = [row for row in grid.rows if row.result is not None]
+    hidden = {"residual", *_redundant_overlaps(grid)}
+    shared = [name for name in _given(grid) if name not in grid.swept]
+    shared += [name for name in PROVENANCE[:-1] if len({row.value(name) for row in solved}) == 1]
+    names = [*grid.swept, *(name for name in _computed(grid) if name not in (*hidden, *shared, "method"))]
+    any_failed = any(row.status not in ("ok", "interrupted") for row in grid.rows)
+
+    def cells(index: int) -> list[str]:
+        row = grid.rows[index]
+        stability = "-" if row.result is None else _STABILITY[grid.stable[index]]
+        line = [_cell(row, name, _SWEEP_DIGITS) for name in names]
+        return [*line, *[stability] * grid.has_stability, *[row.status] * any_failed]
+
+    header = [*names, *["stable"] * grid.has_stability, *["status"] * any_failed]
+    shown = [index for index, row in enumerate(grid.rows) if row.status != "interrupted"]
+    if max_rows is not None and len(shown) > max_rows:
+        half = max_rows // 2
+        body = [*map(cells, shown[:half]), ["..."] * len(header), *map(cells, shown[-half:])]
+    else:
+        body = [*map(cells, shown)]
+    return Layout(_title((solved or grid.rows)[0], shared), header, body, remarks(grid))
+
+
+def remarks(grid: Grid) -> list[str]:
+    """Instability, failures and notes, each said once with the rows that it concerns."""
+    concerned = defaultdict(list)
+    for row, stable in zip(grid.rows, grid.stable, strict=True):
+        if grid.has_stability and row.result is not None and not stable:
+            concerned[_UNKNOWN if stable is None else _UNSTABLE].append(row)
+    for row in grid.rows:
+        if row.message:
+            concerned[row.message].append(row)
+    for row in grid.rows:
+        for note in row.notes:
+            concerned[note].append(row)
+
+    # Texts that differ only in their numbers are one remark, and the first of them stands for all.
+    alike: dict[str, tuple[str, list[Row]]] = {}
+    for text, rows in concerned.items():
+        alike.setdefault(digits.without_numbers(text), (text, []))[1].extend(rows)
+    lines = [_place(grid, rows) + text for text, rows in alike.values()]
+    if len(lines) > _MAX_REMARKS:
+        lines[_MAX_REMARKS:] = [
+            f"{len(lines) - _MAX_REMARKS} more remarks are in the notes and message columns."
+        ]
+    return lines
+
+
+def _place(grid: Grid, rows: list[Row]) -> str:
+    if not grid.swept:
+        return ""
+    first = ", ".join(f"{name}={_cell(rows[0], name, _SWEEP_DIGITS)}" for name in grid.swept)
+    more = {1: "", 2: " and 1 more row"}.get(len(rows), f" and {len(rows) - 1} more rows")
+    return f"At {first}{more}: "
+
+
+def as_text(table: Layout, *, with_remarks: bool = True) -> str:
+    """Aligned columns that never wrap or crop, so that a pipe gets what a terminal does."""
+    lines = [table.header, *table.body] if table.header else table.body
+    if table.header:
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    else:  # a long text, such as the method, must not push the errors away from their values
+        widths = [max(len(line[0]) for line in lines), max(len(line[1]) * bool(line[2]) for line in lines), 0]
+    aligned = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+    return "\n".join([*filter(None, [table.title]), *aligned, *table.remarks * with_remarks])
+
+
+def as_html(table: Layout) -> str:
+    """A table for a notebook. Every cell is escaped."""
+
+    def line(tag: str, cells: list[str]) -> str:
+        escaped = (html.escape(cell).replace("+- ", "&plusmn;&nbsp;") for cell in cells)
+        marked = (f"<strong>{cell}</strong>" if cell == _STABILITY[False] else cell for cell in escaped)
+        return "<tr>" + "".join(f'<{tag} style="text-align:left">{cell}</{tag}>' for cell in marked) + "</tr>"
+
+    head = f"<thead>{line('th', table.header)}</thead>" if table.header else ""
+    body = "\n".join(line("td", cells) for cells in table.body)
+    notes = "".join(f"<p><small>{html.escape(remark)}</small></p>" for remark in table.remarks)
+    title = html.escape(table.title).replace("  ", ", ")
+    return f"<div><p>{title}</p><table>{head}<tbody>{body}</tbody></table>{notes}</div>"
+
+
+def result_as_html(result: object) -> str:
+    """A single result for a notebook."""
+    return as_html(layout(Grid.of_result(result)))

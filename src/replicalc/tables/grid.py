@@ -1,0 +1,78 @@
+"""The rows of a sweep with their arrangement, from which every view of it is made."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from replicalc.tables.rows import ARGUMENTS, Row, field_names
+from replicalc.tables.stability import stability_of_rows
+
+
+def curve_axis(shape: Mapping[str, int]) -> str | None:
+    """The argument that curves run along: the longer of r and alpha, else a size, else the last swept."""
+    swept = [name for name, length in shape.items() if length > 1]
+    for candidates in (("r", "alpha"), ("K", "N"), swept[-1:]):
+        if present := [name for name in candidates if name in swept]:
+            return max(present, key=shape.__getitem__)
+    return None
+
+
+def curve_indices(shape: Mapping[str, int], axis: str | None) -> list[list[int]]:
+    """The rows of each curve along ``axis``, as indices into the product of the arguments."""
+    if axis is None:
+        return [[0]]
+    indices = np.arange(math.prod(shape.values())).reshape(tuple(shape.values()))
+    return np.moveaxis(indices, list(shape).index(axis), -1).reshape(-1, shape[axis]).tolist()
+
+
+@dataclasses.dataclass(frozen=True)
+class Grid:
+    """One row for each point of a product of arguments, the last varying fastest.
+
+    ``shape`` is the number of values of each argument. ``result_type`` names the fields if no row does.
+    With ``stability`` off, no view computes or shows whether the rows are stable.
+    """
+
+    rows: Sequence[Row]
+    shape: Mapping[str, int]
+    result_type: type | None
+    stability: bool = True
+
+    @classmethod
+    def of_result(cls, result: Any) -> "Grid":
+        """The grid of a single result."""
+        names = [name for name in ARGUMENTS if hasattr(result, name)]
+        given = [name for name in names if name not in getattr(result, "uncertainty", {})]
+        return cls([Row({}, result=result)], dict.fromkeys(given, 1), type(result))
+
+    @property
+    def axis(self) -> str | None:
+        return curve_axis(self.shape)
+
+    @property
+    def swept(self) -> list[str]:
+        return [name for name, length in self.shape.items() if length > 1]
+
+    @cached_property
+    def fields(self) -> list[str]:
+        return field_names(self.result_type, self.shape)
+
+    @cached_property
+    def uncertain_fields(self) -> list[str]:
+        bounded = {name for row in self.rows for name in row.uncertainty}
+        return [name for name in self.fields if name in bounded]
+
+    @property
+    def has_stability(self) -> bool:
+        return self.stability and hasattr(self.result_type, "stable")
+
+    @cached_property
+    def stable(self) -> list[bool | None]:
+        """Whether each row is stable, or None where that is not known."""
+        if not self.has_stability:
+            return [None] * len(self.rows)
+        return stability_of_rows(self.rows, curve_indices(self.shape, self.axis), self.axis)
