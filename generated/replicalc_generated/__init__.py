@@ -2,9 +2,20 @@
 # command again.
 """The theory of tree committee machines in NumPy. The subpackage ``mp`` holds the same in mpmath."""
 
-from replicalc_generated import edgeworth, kernels, large_k, prelude, stability, storage, teacher, wide
+from replicalc_generated import (
+    asymptotics,
+    edgeworth,
+    kernels,
+    large_k,
+    prelude,
+    stability,
+    storage,
+    teacher,
+    wide,
+)
 
 __all__ = [
+    "asymptotics",
     "edgeworth",
     "kernels",
     "large_k",

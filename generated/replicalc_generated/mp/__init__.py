@@ -2,9 +2,20 @@
 # command again.
 """The theory of tree committee machines in mpmath, at the caller's precision."""
 
-from replicalc_generated.mp import edgeworth, kernels, large_k, prelude, stability, storage, teacher, wide
+from replicalc_generated.mp import (
+    asymptotics,
+    edgeworth,
+    kernels,
+    large_k,
+    prelude,
+    stability,
+    storage,
+    teacher,
+    wide,
+)
 
 __all__ = [
+    "asymptotics",
     "edgeworth",
     "kernels",
     "large_k",

@@ -6,6 +6,7 @@ terms to be equally large, so 1/p is minus the slope of an edge of the Newton po
 the points (j, e_j). The terms on that edge fix c. Newton steps in series arithmetic give the next orders.
 """
 
+import functools
 import itertools
 from collections.abc import Callable, Mapping
 
@@ -83,13 +84,16 @@ class Balance:
 
     def expand(self, expr: sp.Expr, terms: int = 1) -> Series:
         """The first ``terms`` terms of ``expr`` at the root, in powers of ``1/large``."""
+        return first_terms(lambda depth: self._series(expr, depth * self.exponent), terms)
 
-        def at_root(depth: sp.Expr) -> Series:
-            depth *= self.exponent
-            unknown = self._refined(depth).power(self.small.as_base_exp()[1], depth)
-            return substitute(expr, identity(1 / self.large) | {self.unknown: unknown}, depth, self._names)
+    def root(self, equation: sp.Expr, larger: sp.Symbol) -> "Balance":
+        """The value of ``large`` at which ``equation`` vanishes on this root, as ``larger`` grows."""
+        parts = {j: functools.partial(self._series, part) for j, part in _by_power(equation, larger).items()}
+        return Balance(parts, 1 / self.large, larger, self._names)
 
-        return first_terms(at_root, terms)
+    def _series(self, expr: sp.Expr, depth: sp.Expr) -> Series:
+        unknown = self._refined(depth).power(self.small.as_base_exp()[1], depth)
+        return substitute(expr, identity(1 / self.large) | {self.unknown: unknown}, depth, self._names)
 
     def _refined(self, depth: sp.Expr) -> Series:
         """``small`` at the root, ``depth`` deep. Each Newton step doubles the depth that is right."""
