@@ -1,0 +1,158 @@
+"""Averages over unit 1, on its whole grid, given the other units.
+
+The others reach unit 1 through two numbers: the chances P+ and P- of the output when it votes +1 or -1.
+With its mean vote m, the cavity field theta = ln(P+ / P-) and t = tanh(theta / 2),
+
+    P = (P+ + P-) (1 + m t) / 2        d = (1 - m^2) t / (2 (1 + m t))
+
+so only the law of theta is needed, and a few hundred nodes hold it. The averages are linear in the weights of
+the others' configurations, which may be negative, and may come in batches.
+"""
+
+import math
+
+import numpy as np
+from numpy.polynomial import polynomial
+from scipy.special import expit
+
+from replicalc.numerics.votes.interface import Array, UnitLaw
+from replicalc.numerics.votes.logits import TINY, entropy, log_add, log_chance, log_variance, rounded_minimum
+
+BATCH = 2**16  # elements in a temporary array: small enough for the processor's cache
+
+_STENCIL = np.arange(-3, 5)
+_LAGRANGE = np.array(
+    [
+        polynomial.polyfromroots(others) / np.prod(node - others)
+        for node in _STENCIL
+        for others in [_STENCIL[node != _STENCIL]]
+    ]
+)
+_EVEN_FIELDS = 6.0  # the nodes are evenly spaced up to this field, and geometrically beyond
+_DECISIVE_FIELD = 80.0  # with a teacher, larger fields act as this one does, to rounding
+
+
+def compress(field: Array, weights: Array, resolution: int) -> tuple[Array, Array]:
+    """Nodes and weights that average smooth functions of ``field`` as the given ones do.
+
+    Each point hands its weight to its eight nearest nodes by Lagrange interpolation. ``resolution`` is the
+    number of nodes for a factor e in a large field.
+    """
+    if field.size <= 8 * resolution:
+        return field, weights
+    scale = min(_EVEN_FIELDS, max(float(np.abs(field).max()), TINY))
+    position = np.arcsinh(field / scale) * resolution
+    floor = np.floor(position)
+    first = int(floor.min())
+    cell, fraction = floor.astype(np.intp) - first, position - floor
+    moments, term = [], weights.copy()
+    for _ in _STENCIL:
+        moments.append(np.bincount(cell, term))
+        term *= fraction
+    cells = len(moments[0])
+    gathered = np.zeros(cells + len(_STENCIL) - 1)
+    for offset, share in enumerate(_LAGRANGE @ moments):
+        gathered[offset : offset + cells] += share
+    used = np.flatnonzero(gathered)
+    return scale * np.sinh((used + first + _STENCIL[0]) / resolution), gathered[used]
+
+
+def _half(law: UnitLaw) -> tuple[Array, Array]:
+    """The sizes of the logits in the second half of the grid, each with the weight of both its signs."""
+    start = len(law.logit) // 2
+    weights = 2 * law.weights[start:]
+    weights[0] /= 1 + len(law.logit) % 2
+    return np.abs(law.logit[start:]), weights
+
+
+def _mirrored(half: Array, law: UnitLaw) -> Array:
+    """Even moments of the shift, and odd ones for positive logits, spread over the whole grid."""
+    whole = np.concatenate([half[:, ::-1], half[:, len(law.logit) % 2 :]], axis=1)
+    whole[::2] *= np.sign(law.logit)
+    return whole
+
+
+def storage_sums(
+    law: UnitLaw, weights: Array, log_plus: Array, log_minus: Array, moments: int
+) -> tuple[float, Array]:
+    """The weighted sums of ln P and of d^k at each node, over configurations with these ln P+ and ln P-."""
+    without_unit = weights @ log_add(log_plus, log_minus) - math.log(2) * weights.sum()
+    field, weights = compress(np.abs(log_plus - log_minus), weights, len(law.logit))
+    size, unit_weights = _half(law)
+    m, t = np.tanh(size / 2), np.tanh(field / 2)
+    log_v = log_variance(size)[:, None]
+    # 1 - m^2 t^2, as (1 - m^2) + m^2 (1 - t^2)
+    log_norm = log_add(log_v, 2 * np.log(np.maximum(m, TINY))[:, None] + log_variance(field))
+    ratio = np.exp(log_v - log_norm)
+    # For the two signs of the field, d = ratio t (+-1 - m t) / 2. Terms odd in the sign cancel.
+    shift, power = np.zeros((moments, len(m))), ratio
+    for k in range(1, moments + 1):
+        for j in range(k % 2, k + 1, 2):
+            shift[k - 1] += math.comb(k, j) / 2**k * (-m) ** j * (power @ (weights * t ** (k + j)))
+        power = power * ratio
+    return float(without_unit + unit_weights @ log_norm @ weights / 2), _mirrored(shift, law)
+
+
+def teacher_sums(
+    law: UnitLaw, weights: Array, plus: Array, minus: Array, outputs: int
+) -> tuple[float, Array]:
+    """The weighted sums of P ln P, and of P d and P d^2 at each node.
+
+    ``plus`` and ``minus`` have a row for each output; ``outputs`` is 1 if the second mirrors the first. The
+    output's entropy is split into its entropy given the vote and its information about the vote. Neither is
+    negative, so a small sum keeps its relative accuracy.
+    """
+    given_vote = weights @ (entropy(plus.min(axis=0)) + entropy(minus.min(axis=0))) / 2
+    plus, minus = plus[:outputs] + TINY, minus[:outputs] + TINY
+    field = np.minimum(np.abs(np.log(plus / minus)), _DECISIVE_FIELD)
+    field, weights = compress(field.ravel(), (weights * (plus + minus) / outputs).ravel(), len(law.logit))
+    size, unit_weights = _half(law)
+    t, against_field, against_unit = np.tanh(np.abs(field) / 2), expit(-np.abs(field)), expit(-size)
+    against_both = against_field + against_unit[:, None] * t  # (1 - m t) / 2
+    information = unit_weights @ (entropy(against_both) - entropy(against_field)) @ weights
+    shift = np.zeros((2, len(size)))
+    shift[1] = (1 / (against_both * (1 - against_both))) @ (weights * t * t)
+    shift[1] *= (against_unit * (1 - against_unit)) ** 2
+    return -float(given_vote + information), _mirrored(shift, law)
+
+
+def gibbs_sum(variance: float, weights: Array, plus: Array, minus: Array) -> float:
+    """The weighted sum of 2 P (1-P), averaged over a unit 1 whose vote has this mean variance."""
+    rarer = np.argmin(plus + minus, axis=0)[None]
+    gap = np.take_along_axis(plus - minus, rarer, axis=0)[0]
+    return float(weights @ (plus[0] * plus[1] + minus[0] * minus[1] + variance * gap**2 / 2))
+
+
+def bayes_sum(law: UnitLaw, weights: Array, plus: Array, minus: Array, width: float) -> float:
+    """The weighted sum of min(P, 1-P), averaged over unit 1, with the kink rounded over ``width``."""
+    up, down = expit(law.logit)[:, None], expit(-law.logit)[:, None]
+    # Where the vote cannot bring P near 1/2, the rarer output stays the same and its chance is linear.
+    far = np.maximum(plus, minus).min(axis=0) < expit(-8 * width)
+    total = weights[far] @ (plus + minus).min(axis=0)[far] * law.weights.sum() / 2
+    near, step = np.flatnonzero(~far), max(1, BATCH // len(up))
+    for start in range(0, len(near), step):
+        batch = near[start : start + step]
+        chance, complement = up * plus[:, None, batch] + down * minus[:, None, batch]
+        total += law.weights @ rounded_minimum(chance, complement, width) @ weights[batch]
+    return float(total)
+
+
+def pair_sum(pair: UnitLaw, weights: Array, log_table: Array) -> float:
+    """The weighted sum of c^2, averaged over units 1 and 2 with the rule ``pair``.
+
+    Row j of ``log_table`` is the log chance of the output when j of the two vote +1.
+    """
+    first, second = np.triu_indices(len(pair.logit))
+    pair_weights = pair.weights[first] * pair.weights[second] * np.where(first == second, 1, 2)
+    up, down = log_chance(pair.logit), log_chance(-pair.logit)
+    one_way, other_way = up[first] + down[second], down[first] + up[second]
+    prior = np.array([down[first] + down[second], log_add(one_way, other_way), up[first] + up[second]])
+    evenness = np.exp(log_variance(one_way - other_way)) / 4
+    total, step = 0.0, max(1, BATCH // (4 * len(first)))
+    for start in range(0, len(weights), step):
+        posterior = log_table[:, start : start + step, None] + prior[:, None, :]
+        posterior -= posterior.max(axis=0)
+        neither, one, both = np.exp(np.maximum(posterior, -150.0))
+        covariance = (neither * both - evenness * one * one) / (neither + one + both) ** 2
+        total += weights[start : start + step] @ covariance**2 @ pair_weights
+    return float(total)

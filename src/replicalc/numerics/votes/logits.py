@@ -1,0 +1,56 @@
+"""Functions of a logit that keep their relative accuracy however large or small it is."""
+
+import math
+
+import numpy as np
+from scipy.special import erfc
+
+from replicalc.numerics.votes.interface import Array, UnitLaw
+
+TINY = 1e-300
+
+
+def log_add(a: Array, b: Array) -> Array:
+    """`numpy.logaddexp` for finite arguments, from functions that NumPy vectorises: several times faster."""
+    return np.maximum(a, b) + np.log1p(np.exp(-np.minimum(np.abs(a - b), 700.0)))
+
+
+def log_chance(logit: Array) -> Array:
+    """The logarithm of the chance of voting +1."""
+    return -np.logaddexp(0.0, -logit)
+
+
+def log_variance(logit: Array) -> Array:
+    """ln(1 - m^2), for the mean vote m = tanh(logit / 2)."""
+    size = np.abs(logit)
+    return math.log(4) - size - 2 * np.log1p(np.exp(-size))
+
+
+def mean_variance(law: UnitLaw) -> float:
+    """E[1 - m^2]: the fraction of the units that are undecided."""
+    return float(law.weights @ np.exp(log_variance(law.logit)))
+
+
+def entropy(rarer: Array) -> Array:
+    """The entropy of two outcomes, from the chance of the rarer one."""
+    return -rarer * np.log(np.maximum(rarer, TINY)) - (1 - rarer) * np.log1p(-rarer)
+
+
+def central_spacing(law: UnitLaw) -> float:
+    """The distance between neighbouring logits near 0."""
+    middle = len(law.logit) // 2
+    return float(abs(law.logit[middle] - law.logit[middle - 1]))
+
+
+def rounded_minimum(chance: Array, complement: Array, width: float) -> Array:
+    """The smaller of two chances that sum to 1, with the kink rounded over ``width`` in their logit.
+
+    Quadrature converges slowly on a kink. The rounding kernel has no second or fourth moment, so it changes
+    an average over a smooth law by O(width^6) only.
+    """
+    rarer, likelier = np.minimum(chance, complement), np.maximum(chance, complement)
+    x = np.minimum(np.log(likelier / np.maximum(rarer, TINY)) / max(width, 1e-100), 40.0)
+    sign_deficit = erfc(x / math.sqrt(2)) - x * (7 - x * x) * np.exp(-x * x / 2) / (
+        4 * math.sqrt(2 * math.pi)
+    )
+    return rarer + (likelier - rarer) * sign_deficit / 2

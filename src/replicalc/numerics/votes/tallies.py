@@ -1,0 +1,115 @@
+"""The likely ways to deal units out to the nodes of a short rule, and the votes that each way gives.
+
+A multinomial law is a product of Poisson laws with a fixed total, so the nodes can be filled one at a time, and
+a way can be dropped as soon as it is unlikely. Where a node holds many units the summand is smooth in their
+number, and every few numbers are enough: the trapezoid rule, whose error falls exponentially.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy.special import gammaln
+
+from replicalc.numerics.votes.interface import Array
+from replicalc.numerics.votes.logits import TINY, log_chance
+
+Indices = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Tallies:
+    """Ways to fill some nodes: how many ``units`` each holds, and its Poisson weight.
+
+    ``stages`` has, for each node, the ways that were extended and the number of units that each got.
+    """
+
+    units: Indices
+    log_weight: Array
+    stages: list[tuple[Indices, Indices]]
+
+    def votes(self, logit: Array) -> Array:
+        """The chance of each number of + votes (column), for each way."""
+        votes, units = np.ones((1, 1)), np.zeros(1, np.intp)
+        for node, (parent, counts) in enumerate(self.stages):
+            units = units[parent] + counts
+            distinct, choice = np.unique(counts, return_inverse=True)
+            added = _binomials(distinct, logit[node])[choice]
+            votes = _convolved(votes[parent], added, units.max() + 1) if node else added
+        return votes
+
+
+def strides(means: Array, depth: float) -> tuple[int, ...]:
+    """The longest steps through Poisson counts that leave an error of exp(-depth) in their total weight."""
+    cosine = 1 - depth / np.maximum(means, TINY)
+    steps = np.where(cosine < -1, 1, 2 * np.pi / np.arccos(np.clip(cosine, -1, 1 - 1e-12)))
+    return tuple(int(step) for step in steps)
+
+
+def log_poisson(counts: Indices, mean: Array | float) -> Array:
+    """The log of the Poisson law."""
+    return counts * np.log(np.maximum(mean, TINY)) - mean - gammaln(counts + 1)
+
+
+def log_peaks(means: Array, steps: Indices) -> Array:
+    """The largest log weight that each node can contribute."""
+    return log_poisson(means.astype(np.intp), means) + np.log(steps)
+
+
+def faded(log_weight: Array, log_floor: float) -> Array:
+    """The weights, brought to 0 at the floor so that a sum stays smooth as its terms cross it."""
+    return np.exp(log_weight) * np.expm1(np.minimum(2 * (log_floor - log_weight), 0.0)) ** 2
+
+
+def _binomials(counts: Indices, logit: float) -> Array:
+    """The law of the + votes among each number of like units."""
+    plus = np.arange(counts[-1] + 1)
+    minus = counts[:, None] - plus
+    up, down = log_chance(np.array([logit, -logit]))
+    log_factorial = gammaln(plus + 1)
+    logs = log_factorial[counts, None] - log_factorial - log_factorial[np.abs(minus)] + plus * up
+    return np.exp(np.where(minus >= 0, logs + minus * down, -np.inf))
+
+
+def _convolved(first: Array, second: Array, length: int) -> Array:
+    """The first ``length`` terms of the convolutions of matching rows. Sums of positive terms keep the tails."""
+    width = second.shape[1]
+    padded = np.zeros((len(first), length + width - 1))
+    padded[:, width - 1 : width - 1 + first.shape[1]] = first[:, :length]
+    return np.einsum("nkj,nj->nk", sliding_window_view(padded, width, axis=1), second[:, ::-1].copy())
+
+
+def deal(means: Array, steps: Indices, most: int, log_floor: float) -> Tallies:
+    """Every way to put up to ``most`` units on nodes with these mean counts, down to a Poisson weight."""
+    units, log_weight, stages = np.zeros(1, np.intp), np.zeros(1), []
+    peaks = log_peaks(means, steps)
+    for node, (mean, step) in enumerate(zip(means, steps, strict=True)):
+        counts = np.arange(0, min(most, int(mean + 12 * mean**0.5 + 40)) + 1, step)
+        extended = log_weight[:, None] + (log_poisson(counts, mean) + np.log(step))
+        likely = extended > log_floor - peaks[node + 1 :].sum()
+        parent, choice = np.nonzero(likely & (units[:, None] + counts <= most))
+        units, log_weight = units[parent] + counts[choice], extended[parent, choice]
+        stages.append((parent, counts[choice]))
+    return Tallies(units, log_weight, stages)
+
+
+def partners(low: Tallies, high: Tallies, units: int, log_floor: float) -> tuple[Indices, Indices, Indices]:
+    """The ways in ``high`` that complete each way in ``low`` to ``units`` units, with a weight above the floor.
+
+    Sorted by size and then by falling weight they form one run: returns that order, and each run's start and
+    length.
+    """
+    span = 4 * float(1 + abs(log_floor) + np.abs(low.log_weight).max() + np.abs(high.log_weight).max())
+    keys = high.units * span - high.log_weight
+    order = np.argsort(keys)
+    wanted = (units - low.units) * span
+    starts = np.searchsorted(keys[order], wanted - span / 2)
+    return order, starts, np.searchsorted(keys[order], wanted + low.log_weight - log_floor) - starts
+
+
+def output_chances(votes: Array, table: Array, width: int) -> Array:
+    """The chance of each output (first axis) for each row of ``votes``, with 0 ... width - 1 more + votes."""
+    padded = np.zeros((len(table), votes.shape[1] + width - 1))
+    padded[:, : table.shape[1]] = table[:, : padded.shape[1]]
+    return votes @ sliding_window_view(padded, width, axis=1).copy()
