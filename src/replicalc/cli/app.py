@@ -12,7 +12,7 @@ import typer
 from typer.core import TyperGroup
 
 import replicalc
-from replicalc.cli import derive, solve
+from replicalc.cli import derive, show, simulate, solve
 from replicalc.errors import InvalidInput, ReplicalcError
 
 FAILED, BAD_INPUT = 1, 2
@@ -76,4 +76,6 @@ def _options(
 
 # One line for each subcommand, in the order of --help: app.command()(module.function)
 app.command()(derive.derive)
+app.command()(show.show)
 app.command()(solve.solve)
+app.command()(simulate.simulate)

@@ -41,7 +41,7 @@ def _layers_of(node: sp.Function, x: sp.Symbol) -> list[Layer]:
     argument = node.args[0] - node.args[1] if len(node.args) == 2 else node.args[0]
     if isinstance(node, _STEPS + _KINKS):
         slope = argument.diff(x)
-        if slope.has(x) or len(node.args) > 2:
+        if x in slope.free_symbols or len(node.args) > 2:
             raise DerivationError(f"Cannot locate the layer of {node}: its argument is not linear in {x}.")
         return [Layer(slope, argument.subs(x, 0), isinstance(node, _KINKS))]
     if not isinstance(node, (*_EXPONENTIALS, sp.tanh, nodes.Logistic, nodes.LogAddExp)):
@@ -49,7 +49,7 @@ def _layers_of(node: sp.Function, x: sp.Symbol) -> list[Layer]:
     # Any other term of an exponent is built from special functions, which have layers of their own.
     polynomial = sp.Add(*(term for term in sp.Add.make_args(argument) if term.is_polynomial(x)))
     slope, curvature = polynomial.diff(x).subs(x, 0), polynomial.diff(x, 2)
-    if curvature.has(x):
+    if x in curvature.free_symbols:
         raise DerivationError(f"Cannot locate the layer of {node}: its argument is not quadratic in {x}.")
     if curvature != 0:
         steepness = sp.sqrt(sp.Abs(curvature, evaluate=False))

@@ -77,10 +77,8 @@ def module_source(
         if constant in records or names[constant.symbol] in used
     ]
     body = "\n\n\n".join(["\n\n".join(literals), *blocks] if literals else blocks)
-    if standalone:
-        imports = prelude.split('"""', 2)[2].strip()
-    else:
-        imports = _imports(_names_read(body), support, target)
+    prelude_body = prelude.split('"""', 2)[2].strip()  # all but its docstring
+    imports = prelude_body if standalone else _imports(_names_read(body), support, target)
     first, *rest = prose(summary, LINE_LENGTH - 6)
     docstring = "\n".join([f'"""{first}', *rest, '"""']) if rest else f'"""{first}"""'
     gap = "\n\n" if literals and not standalone else "\n\n\n"

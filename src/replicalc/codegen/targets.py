@@ -1,8 +1,12 @@
 """The two numerical libraries that code is generated for, and what each calls the functions we know."""
 
-from collections.abc import Mapping
+import builtins
+import importlib
+import operator
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import resources
+from typing import Any
 
 PACKAGE = "replicalc_generated"
 
@@ -46,6 +50,12 @@ class Target:
         """The source of the support code that generated functions call."""
         source = resources.files("replicalc.codegen.preludes") / f"for_{self.library.lower()}.py"
         return source.read_text(encoding="utf-8")
+
+    def function(self, name: str) -> Callable[..., Any]:
+        """What generated code calls for the SymPy class of this name."""
+        spelling = self.functions[name]
+        prelude = importlib.import_module(f"replicalc.codegen.preludes.for_{self.library.lower()}")
+        return getattr(builtins, spelling, None) or operator.attrgetter(spelling)(prelude)
 
 
 def _column(table: Mapping[str, tuple[str, str]], index: int) -> dict[str, str]:

@@ -3,9 +3,11 @@
 An integer is itself, a symbol is its name, and any other node is a list of its class and its arguments.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import sympy as sp
+from mpmath import libmp
 from sympy.core.function import AppliedUndef
 from sympy.core.singleton import Singleton
 from sympy.core.symbol import Str
@@ -28,8 +30,10 @@ def encode(expr: sp.Basic) -> Any:
         return expr.name
     if isinstance(expr, sp.Rational):
         return expr.p if expr.q == 1 else ["Rational", expr.p, expr.q]
-    if isinstance(expr, sp.Float | Str):
-        return [name, str(expr)]
+    if isinstance(expr, sp.Float):
+        return [name, libmp.to_str(expr._mpf_, libmp.repr_dps(expr._prec)), expr._prec]
+    if isinstance(expr, Str):
+        return [name, expr.name]
     if isinstance(expr, AppliedUndef):
         return ["Applied", name, *map(encode, expr.args)]
     if isinstance(type(expr), Singleton):
@@ -41,25 +45,30 @@ def encode(expr: sp.Basic) -> Any:
     return [name, *map(encode, expr.args)]
 
 
-def decode(tree: Any) -> sp.Basic:
-    """The expression that `encode` wrote, in plain symbols and arranged as it was."""
+def decode(tree: Any, symbols: Mapping[str, sp.Symbol], classes: Mapping[str, type]) -> sp.Basic:
+    """The expression that `encode` wrote, arranged as it was.
+
+    Symbols are plain ones, and nodes of their own class, unless ``symbols`` or ``classes`` names another.
+    """
     if isinstance(tree, str):
-        return sp.Symbol(tree)
+        return symbols.get(tree, sp.Symbol(tree))
     if isinstance(tree, int):
         return sp.Integer(tree)
     name, *parts = tree
     if name == "Rational":
         return sp.Rational(*map(int, parts))
-    if name in ("Float", "Str"):
-        return sp.Float(parts[0]) if name == "Float" else Str(parts[0])
+    if name == "Float":
+        return sp.Float(parts[0], precision=parts[1])
+    if name == "Str":
+        return Str(parts[0])
     if name == "Applied":
-        return sp.Function(parts[0])(*map(decode, parts[1:]))
+        return sp.Function(parts[0])(*(decode(part, symbols, classes) for part in parts[1:]))
     if name == "Singleton":
         return {"BooleanTrue": sp.true, "BooleanFalse": sp.false}.get(parts[0], getattr(sp.S, parts[0], None))
-    return rebuild(_CLASSES[name], [decode(part) for part in parts])
+    return _rebuild(classes.get(name) or _CLASSES[name], [decode(part, symbols, classes) for part in parts])
 
 
-def rebuild(kind: type, arguments: list[sp.Basic]) -> sp.Basic:
+def _rebuild(kind: type, arguments: list[sp.Basic]) -> sp.Basic:
     """A node of ``kind``, in SymPy's canonical form unless that would rearrange it."""
     node = kind(*arguments)
     is_unchanged = type(node) is kind and sorted(map(hash, node.args)) == sorted(map(hash, arguments))

@@ -1,0 +1,168 @@
+"""Mathematics in LaTeX, in the paper's notation and in few enough commands for a converter to MathML."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from typing import ClassVar
+
+import sympy as sp
+from sympy.printing.latex import LatexPrinter
+
+from replicalc.formulas.notation import GREEK, Name, in_notation
+from replicalc.formulas.typesetter import Typesetter
+from replicalc.symbolic.records import Definitions
+
+WIDTH = 70  # of a line, in visible characters
+
+_OPERATORS = ("ln", "exp", "arcsin", "arccos", "arctan", "max", "min")
+_ESCAPES = {
+    "->": r"$\to$",
+    "<<": r"$\ll$",
+    ">>": r"$\gg$",
+    **{character: f"\\{character}" for character in "#$%&_{}"},
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
+
+
+def escape(prose: str) -> str:
+    """Plain text for LaTeX's text mode."""
+    return re.sub("|".join(map(re.escape, _ESCAPES)), lambda match: _ESCAPES[match[0]], prose)
+
+
+def _letter(name: str) -> str:
+    if name in GREEK or name == "ell":
+        return f"\\{name}"
+    if re.fullmatch(r"[A-Za-z]|[0-9]+", name):
+        return name
+    if re.fullmatch(r"[A-Za-z0-9]+", name):
+        return rf"\mathrm{{{name}}}"
+    return rf"\text{{{escape(name.replace('_', ' '))}}}"
+
+
+class _Latex(Typesetter, LatexPrinter):
+    templates: ClassVar = {
+        "space": r"\, ",
+        "times": r" \cdot ",
+        "group": r"\left(%s\right)",
+        "brackets": r"\left[%s\right]",
+        "call": r"%s{\left(%s\right)}",
+        "operator": r"\operatorname{%s}",
+        "ln": r"\ln %s",
+        "root": r"\sqrt{%s}",
+        "average": r"\int D%s\, %s",
+        "integral": r"\int_{%s}^{%s} d%s\, %s",
+        "sum": r"\sum_{%s=%s}^{%s} %s",
+        "product": r"\prod_{%s=%s}^{%s} %s",
+        "field_average": r"\int \prod_{\ell=1}^{K} Dx_{\ell}\, %s",
+        "trace": r"\operatorname{Tr}_{\{\tau_{\ell}\}} %s",
+    }
+
+    def fill(self, template: str, *parts: object) -> str:
+        if template == "operator" and parts[0] in _OPERATORS:
+            return f"\\{parts[0]}"
+        return super().fill(template, *parts)
+
+    def name(self, name: Name) -> str:
+        written = _letter(name.base)
+        if name.accent:
+            written = f"\\{name.accent}{{{written}}}"
+        if name.primes:
+            written += "^{" + r"\prime" * name.primes + "*" * name.star + "}"
+        elif name.star:
+            written += "^*"
+        return written + (f"_{{{','.join(map(_letter, name.subscripts))}}}" if name.subscripts else "")
+
+    def fraction(self, above: Sequence[sp.Expr], below: Sequence[sp.Expr], followed: bool) -> str:
+        return rf"\frac{{{self.product(above, alone=True)}}}{{{self.product(below, alone=True)}}}"
+
+    def raised(self, base: str, exponent: sp.Expr) -> str:
+        return f"{base}^{{{exponent if exponent.is_Rational else self._print(exponent)}}}"
+
+
+def to_latex(expr: sp.Basic) -> str:
+    """``expr`` on one line, for math mode."""
+    return _Latex().doprint(in_notation(expr))
+
+
+def _visible_length(source: str) -> int:
+    """Roughly how many characters wide ``source`` is set."""
+    source = re.sub(r"\\(?:left|right|operatorname|math[a-z]+|text|hat|bar|,)|\\[{}]|\s", "", source)
+    source = re.sub(rf"\\(?:{'|'.join(sorted(GREEK))}|ell)", "c", source)
+    source = re.sub(r"\\(?!frac)[A-Za-z]+", "cc", source)
+
+    def width(text: Iterator[str]) -> int:
+        """Of the text up to the brace that closes the present group."""
+        total = 0
+        for token in text:
+            if token == "}":
+                break
+            if token == "\\frac{":
+                above = width(text)
+                next(text)
+                total += max(above, width(text))
+            else:
+                total += width(text) if token == "{" else 0 if token in "_^" else 2 if token in "+-=" else 1
+        return total
+
+    return width(iter(re.findall(r"\\frac\{|.", source)))
+
+
+def equation_lines(sides: Sequence[sp.Basic], width: int = WIDTH) -> list[str]:
+    """An equation between ``sides``, broken into lines that are each valid on their own."""
+    source = " = ".join(map(to_latex, sides))
+    # The places outside all braces where a line may start: best a sign, and outside brackets.
+    costs: dict[int, float] = {}
+    brackets: list[tuple[int, int]] = []
+    opened, braces = [], 0
+    for token in re.finditer(
+        r"\\[{}]|[{}]|\\begin|\\end|\\left[(\[]|\\right[)\]]|(?<= )[-+=] |(?<=\\, )(?=\\(?:left|prod|int|exp|frac)|[A-CE-Z])",
+        source,
+    ):
+        braces += (token[0] in ("{", r"\begin")) - (token[0] in ("}", r"\end"))
+        if braces or token[0] in ("}", r"\{", r"\}", r"\end"):
+            continue
+        if token[0].startswith(r"\left"):
+            opened.append(token.start())
+        elif token[0].startswith(r"\right"):
+            brackets += [(opened.pop(), token.start())] if opened else []
+        else:
+            costs[token.start()] = len(opened) + (0 if token[0].endswith(" ") else 1.2)
+    for left, right in brackets:
+        if _visible_length(source[left:right]) < width / 2:
+            costs = {place: cost for place, cost in costs.items() if not left < place <= right}
+
+    cuts = [0]
+    while _visible_length(source[cuts[-1] :]) > width:
+        lengths = {place: _visible_length(source[cuts[-1] : place]) for place in costs if place > cuts[-1]}
+        fitting = [place for place, length in lengths.items() if width / 4 <= length <= width]
+        beyond = [place for place, length in lengths.items() if length > width]
+        if not fitting and not beyond:
+            break
+        cuts.append(min(reversed(fitting), key=costs.__getitem__) if fitting else beyond[0])
+
+    characters = list(source)
+    for left, right in brackets:
+        if any(left < cut <= right for cut in cuts):  # \left and \right cannot span lines
+            characters[left : left + 5] = [r"\Bigg", *[""] * 4]
+            characters[right : right + 6] = [r"\Bigg", *[""] * 5]
+    lines = [
+        "".join(characters[start:stop]).strip() for start, stop in itertools.pairwise([*cuts, len(source)])
+    ]
+    return [lines[0], *(line if line[0] in "+-=" else rf"\times {line}" for line in lines[1:])]
+
+
+def display(sides: Sequence[sp.Basic], where: Definitions = (), width: int = WIDTH) -> str:
+    """An equation between ``sides`` and its abbreviations, for math mode."""
+    rows = []
+    for index, equation in enumerate([sides, *where]):
+        first, *rest = equation_lines(equation, width)
+        lead = r"\text{where}\quad " if index == 1 else ""
+        rows += [f"{lead}& {first}", *(rf"& \qquad {{}} {line}" for line in rest)]
+    if len(rows) == 1:
+        return rows[0].removeprefix("& ")
+    return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"

@@ -1,0 +1,251 @@
+"""The numerical value of each kind of node. Every average opens a scope, with a new array axis in front."""
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import sympy as sp
+
+from replicalc.codegen.layers import Layer, find_layers
+from replicalc.codegen.precise import precise_value
+from replicalc.codegen.preludes.for_numpy import Floats, hazard, log_H
+from replicalc.codegen.targets import NUMPY
+from replicalc.errors import InvalidInput, NotConverged
+from replicalc.formulas import rules
+from replicalc.formulas.scaled import Scaled, add, add_along_first_axis, multiply
+from replicalc.symbolic.nodes import FIELD, VOTE, Average, FieldAverage, H, Hazard, LineIntegral, Trace
+
+# What a node depends on if it is a function of all the units' fields, or of the required output.
+FIELDS, OUTPUT = "<fields>", "<output>"
+MAX_SUMMANDS = 100_000
+
+
+@functools.lru_cache(maxsize=10_000)
+def inputs_of(expr: sp.Basic) -> frozenset[str]:
+    """The names that ``expr`` depends on, whatever the assumptions of its symbols."""
+    if expr.is_Symbol:
+        return frozenset([expr.name])
+    if isinstance(expr, sp.Indexed):
+        return frozenset([FIELDS]).union(*map(inputs_of, expr.indices))
+    inside = frozenset().union(*map(inputs_of, expr.args))
+    if isinstance(expr, Trace):
+        return inside - {VOTE.name, FIELD.name} | {FIELDS, OUTPUT, "K"}
+    if isinstance(expr, FieldAverage):
+        return inside - {FIELDS, OUTPUT} | {"K"}
+    if isinstance(expr, Average | LineIntegral):
+        return inside - {expr.variable.name}
+    if isinstance(expr, sp.Sum | sp.Product | sp.Integral):
+        return inside - {variable.name for variable in expr.variables}
+    return inside
+
+
+@functools.lru_cache(maxsize=1000)
+def _layers(integrand: sp.Expr, variable: str, known: frozenset[str]) -> list[Layer]:
+    """The layers in ``variable``, with the variables of inner averages at zero and the votes at +1."""
+    x = sp.Dummy(real=True)
+    inner = {each.variable for each in integrand.atoms(Average)}
+    renamed = {each: x for each in integrand.atoms(sp.Symbol) if each.name == variable}
+    renamed |= {each: x for each in integrand.atoms(sp.Indexed) if FIELDS not in known}
+    renamed |= {each: each for each in integrand.atoms(Average) if not inputs_of(each) - known}
+    unknown = {each: 0 for each in inner if each.name not in known}
+    unknown |= {
+        each: 1 for each in integrand.atoms(sp.Symbol) if each.name == VOTE.name and each.name not in known
+    }
+    layers = find_layers(integrand.xreplace(renamed), x)
+    return list(
+        dict.fromkeys(
+            Layer(each.slope.subs(unknown), each.offset.subs(unknown), each.kink) for each in layers
+        )
+    )
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Values by name. ``own`` are the names that this scope binds; all else is computed once, in a parent.
+
+    The value of `FIELDS` is a scope that holds a table of x, and for each unit its places in that table.
+    ``level`` is that of the quadrature rules, or None outside every average, where it is raised until two agree.
+    """
+
+    values: dict[str, Floats]
+    outputs: tuple[bool, ...]
+    tol: float
+    axes: int = 0
+    level: int | None = None
+    parent: "Scope | None" = None
+    own: frozenset[str] = frozenset()
+    seen: dict[object, Floats] = field(default_factory=dict)
+
+    def child(self, values: dict[str, Floats], axes: int, level: int | None) -> "Scope":
+        """A scope inside this one."""
+        inherited = self.values | values
+        return replace(
+            self, values=inherited, axes=axes, level=level, parent=self, own=frozenset(values), seen={}
+        )
+
+    def with_fields(self, table: Floats, level: int | None) -> tuple["Scope", "Scope"]:
+        """The scopes of a unit that votes -1 and of one that votes +1, at each field in ``table``."""
+        unit = self.child({FIELD.name: table}, 1, level)
+        return unit.child({VOTE.name: -1.0}, 1, level), unit.child({VOTE.name: 1.0}, 1, level)
+
+    def number(self, expr: sp.Expr) -> Floats:
+        """The value of ``expr`` in plain floating point."""
+        return self.scaled(expr).value
+
+    def scaled(self, expr: sp.Expr) -> Scaled:
+        """The value of ``expr``."""
+        if self.parent and not self.own & inputs_of(expr):
+            return self.parent.scaled(expr)
+        if expr not in self.seen:
+            self.seen[expr] = self._compute(expr)
+        return self.seen[expr]
+
+    def _compute(self, expr: sp.Expr) -> Scaled:
+        if isinstance(expr, sp.Atom):
+            return Scaled(self.values[expr.name] if expr.is_Symbol else np.float64(float(expr)))
+        if expr.is_Add or expr.is_Mul:
+            return (add if expr.is_Add else multiply)([self.scaled(each) for each in expr.args])
+        if expr.is_Pow:
+            return self.scaled(expr.base).power(self.number(expr.exp))
+        if isinstance(expr, Average | FieldAverage):
+            integrate = functools.partial(
+                self._average if isinstance(expr, Average) else self._field_average, expr
+            )
+            return self._converged(integrate) if self.level is None else integrate(self.level)[0]
+        if isinstance(expr, Trace):
+            return self._trace(expr)
+        if isinstance(expr, sp.Indexed):
+            (unit, _), places = self.values[FIELDS]
+            index = self.number(expr.indices[0])
+            if not 1 <= index <= len(places):
+                raise InvalidInput(
+                    f"The formula needs the field {expr}, but K={len(places)}. Give a larger K."
+                )
+            return Scaled(unit.values[FIELD.name][places[int(index) - 1]])
+        if isinstance(expr, sp.Sum | sp.Product):
+            return self._series(expr)
+        if isinstance(expr, LineIntegral | sp.Integral):
+            names = sorted(inputs_of(expr))
+            at = np.vectorize(
+                lambda *each: float(precise_value(expr, dict(zip(names, each, strict=True)), 17))
+            )
+            return Scaled(at(*(self.values[name] for name in names)) if names else np.float64(at.pyfunc()))
+        return self._function(expr)
+
+    def _function(self, expr: sp.Expr) -> Scaled:
+        first = expr.args[0]
+        if isinstance(expr, sp.log):
+            if not (first.is_Add and 1 in first.args):
+                return Scaled(self.scaled(first).log())
+            return Scaled(np.log1p(add([self.scaled(each) for each in first.args if each != 1]).value))
+        u = self.number(first)
+        if isinstance(expr, sp.exp | H):
+            return Scaled(np.float64(1), log_H(u) if isinstance(expr, H) else u)
+        if isinstance(expr, Hazard):
+            left = np.minimum(u, 0)  # where R underflows
+            return Scaled(
+                np.where(u < 0, np.exp(-log_H(left)) / math.sqrt(2 * math.pi), hazard(u)), -left * left / 2
+            )
+        if isinstance(expr, sp.Heaviside):
+            return Scaled(np.heaviside(u, 0.5))
+        function, arguments = NUMPY.function(type(expr).__name__), map(self.number, expr.args)
+        return Scaled(
+            functools.reduce(function, arguments)
+            if isinstance(expr, sp.Max | sp.Min)
+            else function(*arguments)
+        )
+
+    def _series(self, expr: sp.Sum | sp.Product) -> Scaled:
+        *inner, (index, start, stop) = expr.limits
+        term = expr.func(expr.function, *inner) if inner else expr.function
+        first, last = float(self.number(start)), float(self.number(stop))
+        if not (first.is_integer() and last.is_integer() and last - first < MAX_SUMMANDS):
+            raise InvalidInput(
+                f"{index} runs from {first:g} to {last:g}. Give whole limits within {MAX_SUMMANDS:,}."
+            )
+        scopes = (
+            self.child({index.name: each}, self.axes, self.level) for each in np.arange(first, last + 1)
+        )
+        return (add if isinstance(expr, sp.Sum) else multiply)([scope.scaled(term) for scope in scopes])
+
+    def _converged(self, integrate: Callable[[int], tuple[Scaled, Scaled]]) -> Scaled:
+        """The mean that two successive rules agree on, relative to the mean of the absolute value."""
+        previous, error = None, math.inf
+        try:
+            for level in range(rules.LEVELS):
+                mean, size = integrate(level)
+                if not np.all(np.isfinite(mean.mantissa)) or np.all(size.mantissa == 0):
+                    return mean
+                if previous is not None:
+                    change = add([mean, Scaled(-previous.mantissa, previous.scale)])
+                    error = np.nanmax(np.exp(change.log_size() - size.log()))
+                    if error <= self.tol:
+                        return mean
+                previous = mean
+            raise NotConverged("the finest quadrature rules disagree")
+        except NotConverged as failure:
+            reached = f"; the relative error so far is {error:.1e}" if error < 1 else ""
+            raise NotConverged(f"{failure}{reached}") from None
+
+    def _located(self, integrand: sp.Expr, variable: str) -> tuple[rules.Layers, bool]:
+        """The slope and offset of each layer, and whether all are smooth and at the origin."""
+        layers = _layers(integrand, variable, frozenset(self.values) - {variable})
+        located = [(self.number(each.slope), self.number(each.offset)) for each in layers]
+        return located, all(each.is_central for each in layers)
+
+    def _average(self, expr: Average, level: int) -> tuple[Scaled, Scaled]:
+        def at(x: Floats) -> Scaled:
+            if np.size(x) > rules.MAX_POINTS:
+                raise NotConverged(f"the nested averages would need over {rules.MAX_POINTS:,} points")
+            return self.child({expr.variable.name: x}, self.axes + 1, level).scaled(expr.integrand)
+
+        layers, is_central = self._located(expr.integrand, expr.variable.name)
+        if is_central:
+            x, weights = rules.central_rule(layers, level, self.axes)
+        else:
+            x, weights = rules.panel_rule(layers, level, self.axes, lambda x: at(x).log_size())
+        terms = multiply([weights, at(x)])
+        return add_along_first_axis(terms), add_along_first_axis(Scaled(np.abs(terms.mantissa), terms.scale))
+
+    def _field_average(self, expr: FieldAverage, level: int) -> tuple[Scaled, Scaled]:
+        K = len(self.outputs) - 1
+        layers, is_central = self._located(expr.integrand, FIELD.name)
+        if self.axes or not is_central:
+            raise NotConverged("the average over K fields is inside another, or has a layer away from zero")
+        table, weights = rules.unit_rule(layers, level)
+        units = self.with_fields(table, level)
+        marked = max([0, *(len(trace.args) - 1 for trace in expr.atoms(Trace))])
+        if expr.has(sp.Indexed):  # any unit may be singled out
+            marked = K
+        mean = size = np.float64(0)
+        for places, weight in rules.field_grid(weights, K, marked, self.tol * 1e-9):
+            point = self.child({FIELDS: (units, places)}, 1, level)
+            for output in (True, False):
+                terms = weight * point.child({OUTPUT: output}, 1, level).number(expr.integrand) / 2
+                mean, size = mean + terms.sum(), size + np.abs(terms).sum()
+        return Scaled(mean), Scaled(size)
+
+    def _trace(self, expr: Trace) -> Scaled:
+        units, places = self.values[FIELDS]
+        if len(expr.args) - 1 > len(places):  # as in (K - 1) times a term in two units, at K = 1
+            return Scaled(np.float64(0))
+        owner = self
+        while FIELDS not in owner.own and owner.parent:
+            if owner.own & inputs_of(expr) - {OUTPUT}:
+                raise NotConverged("a trace depends on the variable of another average")
+            owner = owner.parent
+        key = ("by vote count", expr)  # serves both outputs
+        if key not in owner.seen:
+            size = len(units[0].values[FIELD.name])
+            counts = [Scaled(np.float64(1))]
+            for unit, place in enumerate(places, 1):
+                no, yes = (scope.scaled(expr.factor_of(unit)).take(place, size) for scope in units)
+                same, more = ([multiply([count, vote]) for count in counts] for vote in (no, yes))
+                counts = [same[0], *map(add, zip(same[1:], more, strict=False)), more[-1]]
+            owner.seen[key] = counts
+        wanted = self.values[OUTPUT]
+        return add(
+            [count for count, output in zip(owner.seen[key], self.outputs, strict=True) if output == wanted]
+        )

@@ -1,0 +1,147 @@
+"""Every generated function against its mpmath twin, over its whole domain."""
+
+import inspect
+import math
+import re
+import zlib
+
+import numpy as np
+import pytest
+from mpmath import mp
+
+import replicalc_generated
+from replicalc_generated import mp as twins
+from replicalc_generated import prelude
+
+TOLERANCE = 1e-12
+ROUNDING = 8 * np.finfo(float).eps
+UNDERFLOW = 1e-290
+
+FUNCTIONS = [
+    pytest.param(function, getattr(getattr(twins, module), name), id=f"{module}.{name}")
+    for module in replicalc_generated.__all__
+    if module != "prelude"
+    for name, function in vars(getattr(replicalc_generated, module)).items()
+    if inspect.isfunction(function) and function.__module__ == f"replicalc_generated.{module}"
+]
+
+# The decades that an argument spans. Any other name is a mean or a moment, and spans 1e-2 to 1e2.
+DECADES = {"alpha": (-2, 6), "mu": (-6, 30), "r": (-6, 2), "stiffness": (-6, 12), "x": (-8, 1), "y": (-8, 1)}
+DECADES |= {"h": (-8, 1), "u": (-6, 6), "logit": (-8, 6), "log_K": (0, 6), "Q2_slope": (-3, 6)}
+SIGNED = re.compile(r"[xyhuwm]|phi|logit|mean_(y|log).*|(?!Q2_).*(slope|curvature|value)|shift_[13]")
+
+
+def complementary(rng, edge):
+    """An overlap and its complement, either of which may be tiny. At the edge, the complement is 1e-12."""
+    small = 1e-12 if edge else 10 ** rng.uniform(-12 if rng.random() < 0.5 else -2, math.log10(0.5))
+    return (1 - small, small) if edge or rng.random() < 0.7 else (max(small, 1e-6), 1 - max(small, 1e-6))
+
+
+def draw(names, rng, edge):
+    point = {}
+    for name in names:
+        sign = rng.choice([-1, 1]) if SIGNED.fullmatch(name) else 1
+        low, high = DECADES.get(name, (-2, 2))
+        point[name] = sign * 10 ** (rng.uniform(low, high) if rng.random() < 0.6 else rng.uniform(-0.5, 1))
+    q, eps = complementary(rng, edge)
+    Q2, one_minus_Q2 = complementary(rng, edge)
+    inner, outer = complementary(rng, False)
+    u = rng.uniform(-8, 8) if "R" in names else point.get("u", 0.0)
+    related = {
+        "q": q,
+        "one_minus_q": eps,
+        "q_star": 1 - eps * outer,
+        "one_minus_q_star": eps * outer,
+        "q_star_minus_q": eps * inner,
+        "p": math.sqrt(q * inner),
+        "q_minus_p_squared": q * outer,
+        "Q2": Q2,
+        "one_minus_Q2": one_minus_Q2,
+        "m": math.copysign(math.sqrt(Q2), rng.normal()),
+        "one_minus_m2": one_minus_Q2,
+        "K": float(int(10 ** rng.uniform(0.5, 100 if rng.random() < 0.3 else 6))),
+        "u": u,
+        "R": prelude.hazard(u),
+        "R_minus_u": prelude.hazard_excess(u),
+        "ln_H": prelude.log_H(u),
+        "H_of_u": prelude.H(u),
+        "H_of_minus_u": prelude.H(-u),
+    }
+    return {name: float(related.get(name, value)) for name, value in point.items()}
+
+
+def arguments_of(function):
+    names = [name for name in inspect.signature(function).parameters if name != "terms"]
+    return [name for name in names if name != "K" or "log_K" not in names]
+
+
+def options_of(function):
+    available = re.search(r"to sum, from 1 to (\d+)", function.__doc__)
+    return [{"terms": terms} for terms in range(1, int(available[1]) + 1)] if available else [{}]
+
+
+def integrates(function):
+    return bool({"average", "panel_average"} & set(function.__code__.co_names))
+
+
+def as_tuple(result):
+    return result if isinstance(result, tuple) else (result,)
+
+
+def sensitivity(twin, point, options, exact):
+    """How much each result moves per relative change of the arguments. It dwarfs the result near a zero."""
+    step = mp.mpf(10) ** (8 - mp.dps)
+    moved = [as_tuple(twin(**(point | {name: point[name] * (1 + step)}), **options)) for name in point]
+    return [sum(abs(row[index] - value) for row in moved) / step for index, value in enumerate(exact)]
+
+
+def disagreements(function, twin, count):
+    rng = np.random.default_rng(zlib.crc32(f"{function.__module__}.{function.__name__}".encode()))
+    found = []
+    for index in range(count):
+        point = draw(arguments_of(function), rng, edge=index % 8 == 0)
+        for options in options_of(function):
+            got = as_tuple(function(**point, **options))
+            with mp.workdps(16 if integrates(function) else 60):
+                exact = as_tuple(twin(**point, **options))
+                errors = [abs(mp.mpf(a) - b) for a, b in zip(got, exact, strict=True)]
+                allowed = [TOLERANCE * abs(value) + UNDERFLOW for value in exact]
+                if not all(error <= bound for error, bound in zip(errors, allowed, strict=True)):
+                    # Only what the rounding of the arguments themselves would cause is forgiven.
+                    moves = sensitivity(twin, point, options, exact)
+                    allowed = [bound + ROUNDING * move for bound, move in zip(allowed, moves, strict=True)]
+            found += [
+                f"result {place} is {got[place]!r}, not {float(exact[place])!r}, at {point | options}"
+                for place, bound in enumerate(allowed)
+                if not errors[place] <= bound
+            ]
+    return found
+
+
+@pytest.mark.parametrize(("function", "twin"), FUNCTIONS)
+def test_agrees_with_its_twin_at_a_few_points(function, twin):
+    assert disagreements(function, twin, 2 if integrates(function) else 8) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("function", "twin"), FUNCTIONS)
+def test_agrees_with_its_twin_everywhere(function, twin):
+    assert disagreements(function, twin, 40 if integrates(function) else 300) == []
+
+
+@pytest.mark.parametrize(("function", "twin"), FUNCTIONS)
+def test_any_one_argument_may_be_an_array(function, twin):
+    point = dict.fromkeys(arguments_of(function), 0.4) | ({"K": 5} if "K" in arguments_of(function) else {})
+    scalars = as_tuple(function(**point))
+    assert all(isinstance(value, float) for value in scalars)
+    for name, value in point.items():
+        for array, scalar in zip(
+            as_tuple(function(**point | {name: np.full(5, value)})), scalars, strict=True
+        ):
+            assert array.shape == (5,)
+            np.testing.assert_allclose(array, scalar, rtol=1e-11, atol=1e-13, equal_nan=False)
+
+
+def test_the_public_functions_are_among_those_found():
+    found = {each.id for each in FUNCTIONS}
+    assert {"large_k.count_saddle", "kernels.B", "asymptotics.count_capacity"} <= found
