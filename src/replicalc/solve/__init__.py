@@ -1,5 +1,24 @@
-"""Saddle points."""
+"""Saddle points of the replica-symmetric theory, each with a bound on its numerical error.
 
+All arguments are keyword-only. The physics comes from `replicalc_generated`; SymPy is not imported.
+"""
+
+from replicalc.solve.capacities import capacity, learning_threshold
+from replicalc.solve.learning import teacher
+from replicalc.solve.learning_spectrum import teacher_spectrum
+from replicalc.solve.replicons import stability
+from replicalc.solve.storage import count, dominant, gardner, spectrum
 from replicalc.solve.sweep import sweep
 
-__all__ = ["sweep"]
+__all__ = [
+    "capacity",
+    "count",
+    "dominant",
+    "gardner",
+    "learning_threshold",
+    "spectrum",
+    "stability",
+    "sweep",
+    "teacher",
+    "teacher_spectrum",
+]

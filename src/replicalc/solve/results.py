@@ -9,6 +9,13 @@ from replicalc.tables.display import result_as_html
 Mode = Literal["stable", "marginal", "unstable"]
 
 
+def mode_of(replicon: float, uncertainty: float) -> Mode:
+    """The verdict on a replicon. One that cannot be told from 0 is marginal."""
+    if abs(replicon) <= uncertainty:
+        return "marginal"
+    return "stable" if replicon < 0 else "unstable"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Result:
     """The fields of every result. A field with no meaning at that point is None.

@@ -16,3 +16,9 @@ def warm_starts() -> Iterator[None]:
         yield
     finally:
         _memory.reset(token)
+
+
+def remembered(key: Hashable) -> list[Any] | None:
+    """The list in which to keep the solutions of this kind, or None outside `warm_starts`."""
+    memory = _memory.get()
+    return None if memory is None else memory.setdefault(key, [])

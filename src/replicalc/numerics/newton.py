@@ -1,0 +1,69 @@
+"""Newton's method for a few equations, carrying along the quantities that depend on their solution."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from replicalc.numerics.votes.interface import Array
+
+_DIFFERENCE = 1e-5  # the unknowns are logarithms, so one step suits them all
+_LONGEST_STEP = 2.0
+_MAX_ITERATIONS = 40
+
+
+@dataclass(frozen=True)
+class Iterate:
+    """Where the iteration ended. ``values`` holds the residuals, then the dependent quantities.
+
+    The last step is applied to ``point`` but not evaluated: ``correction`` is its linear effect on the values.
+    """
+
+    point: Array
+    values: Array
+    correction: Array
+    jacobian: Array
+    converged: bool
+
+
+def newton(
+    function: Callable[[Array], Array],
+    start: Array,
+    allowed: Callable[[Array], Array],
+    jacobian: Array | None = None,
+) -> Iterate:
+    """Solve the first ``len(start)`` components of ``function``, until a step changes none by more than allowed.
+
+    The Jacobian comes from differences, is kept up by Broyden's updates, and is renewed when progress stalls.
+    """
+    count, point, values = len(start), start, function(start)
+    for _ in range(_MAX_ITERATIONS):
+        fresh = jacobian is None
+        if jacobian is None:
+            nudged = point + _DIFFERENCE * np.eye(count)
+            jacobian = np.array([function(each) - values for each in nudged]).T / _DIFFERENCE
+        step = -np.linalg.lstsq(jacobian[:count], values[:count], rcond=None)[0]
+        correction = jacobian @ step
+        correction[:count] = -values[:count]
+        step /= max(1.0, np.abs(step).max() / _LONGEST_STEP)
+        result = Iterate(
+            point + step, values, correction, jacobian, bool(np.all(abs(correction) <= allowed(values)))
+        )
+        if result.converged:
+            break
+
+        size = np.linalg.norm(values[:count])
+        for _ in range(6 if fresh else 1):
+            trial = function(point + step)
+            if improved := np.linalg.norm(trial[:count]) < size:
+                break
+            step /= 2
+        if not improved and fresh:
+            break  # rounding rules the residual, or no root is near
+        slow = np.linalg.norm(trial[:count]) > size / 2
+        jacobian = (
+            None if slow else jacobian + np.outer(trial - values - jacobian @ step, step) / (step @ step)
+        )
+        if improved:
+            point, values = point + step, trial
+    return result

@@ -1,0 +1,142 @@
+"""Finding every saddle point roughly, with a cheap rule, before any is refined."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+from scipy import optimize
+
+from replicalc.decoders import MAX_SPELLED_UNITS, Decoder
+from replicalc.errors import NotConverged
+from replicalc.numerics.newton import newton
+from replicalc.numerics.roots import falling_root
+from replicalc.numerics.votes import coarse_trace
+from replicalc.numerics.votes.interface import Array, Scenario
+from replicalc.solve.problem import LOGARITHM_LIMIT, Evaluation, Problem, Rule
+
+_ROUGH = 2e-3
+# Near the Gardner capacity a coarse grid has no root, so finer ones follow.
+_STEPS = (0.45, 0.2, 0.07)
+_SCAN_SPACING = 0.6
+# Beyond this the rules no longer resolve a storage problem, and would show false roots.
+_STORAGE_REACH = 24.0
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A local minimum of the free energy, roughly."""
+
+    point: Array
+    evaluation: Evaluation
+
+    @property
+    def objective(self) -> float:
+        return self.evaluation.fields["objective"]
+
+
+def has_one_branch(decoder: Decoder) -> bool:
+    """Whether the load rises with q throughout, so that the saddle point is unique. Tests confirm it."""
+    return decoder.family == "committee"
+
+
+def has_symmetric_branch(decoder: Decoder) -> bool:
+    """Whether q = 0 is a saddle point: it is if one vote says nothing about the output."""
+    if decoder.family != "spelled":
+        return decoder.family == "parity"
+    K = decoder.K
+    return sum(math.comb(K, k) * (2 * k - K) for k, output in enumerate(decoder.outputs()) if output) == 0
+
+
+def candidates(problem: Problem) -> list[Candidate]:
+    """The local minima of the free energy, the lowest first."""
+    for step in _STEPS:
+        search = _Search(problem.plain(), Rule(coarse_trace(problem.decoder, problem.scenario), step))
+        found = search.only_branch() if has_one_branch(problem.decoder) else search.all_branches()
+        if found:
+            return sorted(found, key=lambda candidate: candidate.objective)
+    raise NotConverged(
+        f"At K={problem.decoder.K:.6g}, alpha={problem.alpha:g} the overlap q lies too close to 0 or 1 to be resolved. "
+        "Try a less extreme load; in storage, one further below the Gardner capacity."
+    )
+
+
+class _Search:
+    """Follows the equation for q, with the second unknown, if there is one, kept at its own root."""
+
+    def __init__(self, problem: Problem, rule: Rule) -> None:
+        self.problem, self.rule = problem, rule
+        self.inner = 0.0
+        self.at = cache(self._at)
+        # The layer of undecided fields holds one of the K units here. Branches that need all votes begin near it.
+        self.one_undecided = -2 * math.log(1 / problem.K)
+        reach = (
+            self.one_undecided + _STORAGE_REACH if problem.scenario is Scenario.STORAGE else LOGARITHM_LIMIT
+        )
+        self.limits = (-LOGARITHM_LIMIT, reach)
+
+    def _evaluate(self, *point: float) -> Candidate:
+        return Candidate(np.array(point), self.problem.evaluate(np.array(point), self.rule))
+
+    def _at(self, outer: float) -> Candidate:
+        if self.problem.inner_limits is None:
+            return self._evaluate(outer)
+        with_inner = cache(lambda inner: self._evaluate(outer, inner))
+        self.inner = falling_root(
+            lambda inner: with_inner(inner).evaluation.residuals[1],
+            self.inner,
+            self.problem.inner_limits,
+            5 * _ROUGH,
+        )
+        return with_inner(self.inner)
+
+    def residual(self, outer: float) -> float:
+        return self.at(outer).evaluation.residuals[0]
+
+    def _root_from(self, guess: float) -> list[Candidate]:
+        root = falling_root(self.residual, guess, self.limits, _ROUGH)
+        return [] if root in self.limits else [self.at(root)]
+
+    def only_branch(self) -> list[Candidate]:
+        if self.problem.inner_limits is None:
+            return self._root_from(0.0)
+        nearby = _Search(self.problem.at_one_replica(), self.rule).only_branch()
+        if not nearby:
+            return []
+        start = self.at(nearby[0].point[0])
+        if abs(start.evaluation.residuals[0]) < 5 * _ROUGH:
+            return [start]
+        end = newton(
+            lambda point: np.array(self._evaluate(*point).evaluation.residuals),
+            start.point,
+            lambda residuals: np.full(2, 5 * _ROUGH),
+        )
+        return [self._evaluate(*end.point)] if end.converged else self._root_from(start.point[0])
+
+    def all_branches(self) -> list[Candidate]:
+        symmetric = has_symmetric_branch(self.problem.decoder)
+        grid = self._scan_points(symmetric)
+        found = []
+        if not grid or self.residual(grid[0]) <= 0:
+            found += [self.at(-math.inf)] if symmetric else self._root_from(grid[0])
+        for low, high in pairwise(grid):
+            if self.residual(low) > 0 >= self.residual(high):
+                found.append(self.at(optimize.brentq(self.residual, low, high, xtol=_ROUGH)))
+        if grid and self.residual(grid[-1]) > 0:
+            # A minimum lies further on. Without it the lowest branch would be unknown.
+            beyond = self._root_from(grid[-1])
+            return found + beyond if beyond else []
+        return found
+
+    def _scan_points(self, symmetric: bool) -> list[float]:
+        near_one = self.one_undecided if self.problem.decoder.family != "and" else 0.0
+        points = [-18.0, -12.0, -8.0, -5.0] if symmetric else []
+        points += [*np.arange(-3.0, 3.0, _SCAN_SPACING)]
+        points += [*np.arange(max(points[-1] + _SCAN_SPACING, near_one - 9.0), near_one + 6.5, _SCAN_SPACING)]
+        if symmetric and self.problem.inner_limits and self.problem.K > MAX_SPELLED_UNITS:
+            # A large parity machine has no root at loads that are far too low for one at r = 1.
+            screen = _Search(self.problem.at_one_replica(), self.rule)
+            if max(map(screen.residual, points)) < -6.0:
+                return []
+        return points

@@ -1,0 +1,98 @@
+"""A saddle-point problem, as the search for branches and the refinement see it.
+
+The unknowns are logarithmic, so that an overlap may lie 10^-200 from 1. The first is always
+``ln(q / (1-q))``, and is -inf on the branch q = 0, where it has no equation.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+from replicalc.decoders import Decoder
+from replicalc.numerics.votes.interface import Array, Scenario, UnitLaw, VoteTrace
+from replicalc_generated import kernels
+
+LOGARITHM_LIMIT = 660.0  # exp stays a normal double within this
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How to take the averages: over the K votes, and over one unit's field with this trapezoid step."""
+
+    trace: VoteTrace
+    step: float
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The equations' residuals at one point, one an unknown, and the fields of a result there.
+
+    A residual is the logarithm of the ratio of an equation's sides, and is positive below its root. The field
+    ``objective`` is the free energy that decides between branches: the lowest wins.
+    """
+
+    residuals: tuple[float, ...]
+    fields: dict[str, float]
+    law: UnitLaw
+
+
+class Equations(Protocol):
+    """What the refinement needs."""
+
+    @property
+    def decoder(self) -> Decoder: ...
+
+    @property
+    def scenario(self) -> Scenario: ...
+
+    def evaluate(self, point: Array, rule: Rule) -> Evaluation: ...
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The equations of one machine at one load."""
+
+    decoder: Decoder
+    alpha: float
+
+    scenario: ClassVar[Scenario] = Scenario.STORAGE
+    # The range of the second unknown, if there is one.
+    inner_limits: ClassVar[tuple[float, float] | None] = None
+
+    @property
+    def K(self) -> float:
+        return float(self.decoder.K)
+
+    def evaluate(self, point: Array, rule: Rule) -> Evaluation:
+        raise NotImplementedError
+
+    def plain(self) -> "Problem":
+        """The same equations, without the fields that are costly and play no part in finding the root."""
+        return self
+
+    def at_one_replica(self) -> "Problem":
+        """The equation for q alone at r = 1, whose root lies near this problem's."""
+        return self.plain()
+
+
+def split(total: float, logit: float) -> tuple[float, float]:
+    """The two parts of ``total`` whose ratio has this logarithm, each at full relative precision."""
+    odds = math.exp(-abs(logit))
+    small, large = total * odds / (1 + odds), total / (1 + odds)
+    return (large, small) if logit > 0 else (small, large)
+
+
+def log_ratio(ratio: float) -> float:
+    """The residual of an equation. A side that vanishes to rounding gives a large negative number."""
+    return math.log(max(ratio, 1e-300))
+
+
+def overlap_fields(q: float, one_minus_q: float, law: UnitLaw) -> dict[str, float]:
+    """q and Q2, with their complements."""
+    square, variance = kernels.vote_moments(law.logit)
+    return {
+        "q": q,
+        "one_minus_q": one_minus_q,
+        "Q2": law.weights @ square,
+        "one_minus_Q2": law.weights @ variance,
+    }

@@ -1,0 +1,137 @@
+"""Solving on ever finer rules, until two in a row agree: their difference bounds the error."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from replicalc.errors import NotConverged
+from replicalc.numerics.newton import Iterate, newton
+from replicalc.numerics.votes import ladder
+from replicalc.numerics.votes.interface import Array, UnitLaw
+from replicalc.solve.accuracy import LOOSEST, ROUNDING, Targets, scale
+from replicalc.solve.problem import Equations, Rule
+
+_MAX_RUNGS = 7
+_GRID_REFINEMENT = 1.4
+_COMPLEMENTS = ("q", "q_star", "Q2", "p")
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A saddle point, with a bound on the error of each field. ``rung`` is the index of the last rule used."""
+
+    point: Array
+    fields: dict[str, float]
+    uncertainty: dict[str, float]
+    residual: float
+    method: str
+    jacobian: Array
+    law: UnitLaw
+    rung: int
+
+
+def _rules(equations: Equations, law: UnitLaw, tol: float) -> Iterator[Rule]:
+    # The one-unit rule's error falls like exp(-4 / step); the first is a little better than asked for.
+    step = min(4 / math.log(300 / tol), 0.35)
+    for rung, trace in enumerate(islice(ladder(equations.decoder, equations.scenario, law), _MAX_RUNGS)):
+        yield Rule(trace, step / _GRID_REFINEMENT**rung)
+
+
+class _Rung:
+    """The equations on one rule, as a vector function of the unknowns that are free."""
+
+    def __init__(self, equations: Equations, rule: Rule, start: Array, targets: Targets) -> None:
+        self.equations, self.rule, self.start, self.targets = equations, rule, start, targets
+        self.free = np.isfinite(start)
+        self.count = int(self.free.sum())
+
+    def point(self, unknowns: Array) -> Array:
+        point = self.start.copy()
+        point[self.free] = unknowns
+        return point
+
+    def __call__(self, unknowns: Array) -> Array:
+        self.last = self.equations.evaluate(self.point(unknowns), self.rule)
+        values = np.array([*np.array(self.last.residuals)[self.free], *self.last.fields.values()])
+        if not np.all(np.isfinite(values)):
+            raise NotConverged("The averages overflowed. Try a less extreme K, alpha or r.")
+        return values
+
+    def allowed(self, values: Array) -> Array:
+        fields = zip(self.last.fields, values[self.count :], strict=True)
+        return (
+            np.array([self.targets.tol] * self.count + [self.targets.allowed(*each) for each in fields]) / 4
+        )
+
+    def solve(self, jacobian: Array | None) -> Iterate:
+        if self.count:
+            return newton(self, self.start[self.free], self.allowed, jacobian)
+        values = self(np.empty(0))
+        return Iterate(np.empty(0), values, 0 * values, np.empty((len(values), 0)), converged=True)
+
+
+def refine(
+    equations: Equations,
+    start: Array,
+    law: UnitLaw,
+    targets: Targets,
+    jacobian: Array | None = None,
+    first_rung: int = 0,
+) -> Solution:
+    """The saddle point near ``start``, as accurately as asked or as the finest rule allows."""
+    reachable = Targets(max(targets.tol, 4 * ROUNDING), targets.rough)
+    previous, best, best_shortfall = None, None, math.inf
+    for index, rule in islice(enumerate(_rules(equations, law, reachable.tol)), first_rung, None):
+        rung = _Rung(equations, rule, start, reachable)
+        end = rung.solve(jacobian)
+        residual = float(np.abs(end.values[: rung.count]).max(initial=0.0))
+        if not end.converged and residual > 1e-6:
+            previous, jacobian = None, None  # this rule has no root nearby; a finer one may
+            continue
+        start, jacobian = rung.point(end.point), end.jacobian
+        fields = dict(
+            zip(rung.last.fields, map(float, (end.values + end.correction)[rung.count :]), strict=True)
+        )
+        if previous is not None:
+            unfinished = dict(zip(fields, np.abs(end.correction[rung.count :]), strict=True))
+            uncertainty = _error_bounds(fields, previous, unfinished, reachable)
+            shortfall = max(uncertainty[name] / reachable.allowed(name, fields[name]) for name in fields)
+            # A finer rule is the better one, unless rounding has taken over.
+            if shortfall < 10 * best_shortfall:
+                best = Solution(
+                    start, fields, uncertainty, residual, rule.trace.method, jacobian, rung.last.law, index
+                )
+                best_shortfall = shortfall
+            if shortfall <= 1:
+                break
+        previous = fields
+    if best is None or best_shortfall * reachable.tol > LOOSEST:
+        raise NotConverged(
+            f"At K={equations.decoder.K:.6g} the finest rules for the average over the units do not agree here. "
+            "Try a less extreme load or r; in storage, a load further below the Gardner capacity."
+        )
+    return best
+
+
+def _error_bounds(
+    fields: dict[str, float], previous: dict[str, float], unfinished: dict[str, float], targets: Targets
+) -> dict[str, float]:
+    """Twice the change from the rule before, plus Newton's last step, plus rounding.
+
+    Two rules may agree on one field by accident. So no field is trusted much further than the one that changed
+    most, nor further than a fraction of its tolerance.
+    """
+    change = {name: abs(value - previous[name]) for name, value in fields.items()}
+    smooth = [name for name in fields if name not in targets.rough]
+    shared = max(targets.tol / 50, *(change[name] / scale(name, fields[name]) for name in smooth))
+    bounds = {}
+    for name, value in fields.items():
+        size = abs(value) if name in _COMPLEMENTS else scale(name, value)
+        floor = targets.allowed(name, value) / 3 if name in targets.rough else shared * size
+        bounds[name] = float(max(2 * change[name], floor) + unfinished[name] + ROUNDING * size)
+    for name in fields.keys() & _COMPLEMENTS:
+        bounds[name] = min(bounds[name], bounds[f"one_minus_{name}"] + math.ulp(1.0))
+    return bounds

@@ -1,0 +1,140 @@
+"""The storage problem's equations at r = 1, at any r, and as r -> 0: generated integrands on numerical rules."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from replicalc.numerics.votes.interface import Array, TraceAverages
+from replicalc.solve.problem import (
+    LOGARITHM_LIMIT,
+    Evaluation,
+    Problem,
+    Rule,
+    log_ratio,
+    overlap_fields,
+    split,
+)
+from replicalc.solve.units import Grid, Unit, count_unit, gardner_unit, tilted_unit
+from replicalc_generated import stability, storage
+
+
+@dataclass(frozen=True)
+class Storage(Problem):
+    """A storage problem, whose fields include the replicons if ``replicons`` is set."""
+
+    replicons: bool = False
+
+    def plain(self) -> Problem:
+        return replace(self, replicons=False)
+
+    def at_one_replica(self) -> Problem:
+        return Gardner(self.decoder, self.alpha)
+
+    def averages(self, unit: Unit, rule: Rule) -> TraceAverages:
+        return rule.trace.averages(unit.law, 4 if self.replicons else 2)
+
+    def replicon_011(self, unit: Unit, averages: TraceAverages, rule: Rule) -> float:
+        assert unit.curvature is not None and unit.total_curvature is not None  # noqa: PT018
+        slopes, curvatures = (unit.slope, unit.slope[::-1]), (unit.curvature, unit.curvature[::-1])
+        same_unit = stability.same_unit(
+            unit.law.logit,
+            *slopes,
+            *curvatures,
+            unit.total_curvature,
+            unit.stiffness,
+            self.K,
+            *averages.shift,
+        )
+        two_units = rule.trace.pair_covariance(unit.law, stability.pair_factor(*slopes, unit.stiffness))
+        return stability.replicon_011(self.alpha, unit.law.weights @ same_unit, two_units)
+
+
+@dataclass(frozen=True)
+class Gardner(Storage):
+    """r = 1, for q alone."""
+
+    def evaluate(self, point: Array, rule: Rule) -> Evaluation:
+        q, eps = split(1.0, point[0])
+        unit = gardner_unit(Grid.resolving(q, eps, rule.step), eps)
+        averages = self.averages(unit, rule)
+        entropy = storage.gardner_entropy(q, eps, self.alpha, averages.log_chance)
+        fields = overlap_fields(q, eps, unit.law) | {"objective": entropy}
+        if self.replicons:
+            fields["replicon_011"] = self.replicon_011(unit, averages, rule)
+        ratio = (
+            storage.outer_ratio(q, eps, 0.0, 1.0, self.alpha, unit.response(self.K, averages)) if q else 1.0
+        )
+        return Evaluation((log_ratio(ratio),), fields, unit.law)
+
+
+@dataclass(frozen=True)
+class Spectrum(Storage):
+    """Any r, with ``ln((1-q*) / (q*-q))`` as the second unknown. r = 0 serves while q* stays below 1."""
+
+    r: float = 1.0
+    inner_limits: ClassVar = (-LOGARITHM_LIMIT, 40.0)
+
+    def evaluate(self, point: Array, rule: Rule) -> Evaluation:
+        K, alpha, r = self.K, self.alpha, self.r
+        q, eps = split(1.0, point[0])
+        delta, gap = split(eps, point[1])
+        grid = Grid.resolving(q, gap + delta / max(r, 1.0), rule.step)
+        unit = tilted_unit(grid, delta, gap, r, replicons=self.replicons)
+        if r == 1:
+            unit = replace(gardner_unit(grid, eps), means=unit.means)
+        averages = self.averages(unit, rule)
+        summed = {name: unit.given_output(values, K, averages) for name, values in unit.means.items()}
+
+        overlaps = (q, delta, gap, r)
+        phi = storage.free_energy(*overlaps, alpha, K, grid.weights @ unit.log_total, averages.log_chance)
+        fields = overlap_fields(q, eps, unit.law) | {"objective": phi}
+        if r:
+            w = storage.size(*overlaps, alpha, summed["size"])
+            g, entropy = storage.legendre(phi, w, r)
+            fields |= {"q_star": q + gap, "one_minus_q_star": delta, "g": g, "w": w, "entropy": entropy}
+        else:
+            fields["entropy"] = phi
+        if self.replicons:
+            fields["replicon_011"] = self.replicon_011(unit, averages, rule)
+            fields["replicon_122"] = stability.replicon_122(alpha, summed["bend_squared"])
+        outer = storage.outer_ratio(*overlaps, alpha, unit.response(K, averages)) if q else 1.0
+        inner = storage.inner_ratio(*overlaps, alpha, summed["inner"])
+        return Evaluation((log_ratio(outer), -log_ratio(inner)), fields, unit.law)
+
+
+@dataclass(frozen=True)
+class Count(Storage):
+    """r -> 0 with q* -> 1. The second unknown is ln(1 + mu), in which the equations are regular at mu = 0."""
+
+    inner_limits: ClassVar = (0.0, LOGARITHM_LIMIT)
+
+    def evaluate(self, point: Array, rule: Rule) -> Evaluation:
+        K, alpha = self.K, self.alpha
+        (q, eps), mu = split(1.0, point[0]), math.expm1(point[1])
+        grid = Grid.resolving(q, eps, rule.step)
+        unit = count_unit(grid, eps, mu)
+        averages = self.averages(unit, rule)
+        opposed = unit.given_output(unit.means["opposed"], K, averages)
+
+        G = storage.count_free_energy(
+            q, eps, mu, alpha, K, grid.weights @ unit.log_total, averages.log_chance
+        )
+        fields = overlap_fields(q, eps, unit.law) | {"objective": G, "mu": mu, "entropy": G}
+        if self.replicons:
+            fields["replicon_011"] = self.replicon_011(unit, averages, rule)
+            fields["replicon_122"] = stability.replicon_122(alpha, opposed)
+        outer = storage.count_outer_ratio(q, eps, mu, alpha, unit.response(K, averages)) if q else 1.0
+        return Evaluation(
+            (log_ratio(outer), log_ratio(storage.count_inner_ratio(alpha, opposed))), fields, unit.law
+        )
+
+
+def counting_problem(plain: Storage) -> Storage:
+    """The equations that hold as r -> 0.
+
+    At mu = 0 a field opposes its vote half of the time. If that is not enough for the equation for mu, then
+    mu stays 0: q* stays below 1, and every internal representation can be realised.
+    """
+    if storage.count_inner_ratio(plain.alpha, plain.K / 2) >= 1:
+        return Count(plain.decoder, plain.alpha, plain.replicons)
+    return Spectrum(plain.decoder, plain.alpha, plain.replicons, r=0.0)

@@ -1,0 +1,82 @@
+"""The equations for learning a rule, at r = 1 and at any r: generated integrands on numerical rules."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from replicalc.numerics.votes import guided_averages
+from replicalc.numerics.votes.interface import Array, Scenario
+from replicalc.solve.problem import Evaluation, Problem, Rule, log_ratio, overlap_fields, split
+from replicalc.solve.units import Grid, gardner_unit, tilted_unit
+from replicalc_generated import storage, teacher
+
+
+@dataclass(frozen=True)
+class Teacher(Problem):
+    """r = 1 and p = q, for q alone. The fields include the error rates if ``errors`` is set."""
+
+    errors: bool = False
+    scenario: ClassVar = Scenario.TEACHER
+
+    def plain(self) -> Problem:
+        return replace(self, errors=False)
+
+    def evaluate(self, point: Array, rule: Rule) -> Evaluation:
+        q, eps = split(1.0, point[0])
+        unit = gardner_unit(Grid.resolving(q, eps, rule.step), eps)
+        averages = rule.trace.averages(unit.law)
+        entropy = teacher.bayes_entropy(q, eps, self.alpha, averages.log_chance)
+        fields = overlap_fields(q, eps, unit.law) | {"objective": entropy}
+        if self.errors:
+            fields["gibbs_error"], fields["bayes_error"] = rule.trace.errors(unit.law)
+        # The load is inversely proportional to the response, which may be 0.
+        ratio = self.alpha * unit.response(self.K, averages) / teacher.load(q, eps, 1.0) if q else 1.0
+        return Evaluation((log_ratio(ratio),), fields, unit.law)
+
+
+@dataclass(frozen=True)
+class TeacherSpectrum(Problem):
+    """Any r. After those of storage, the third unknown is ``ln(p^2 / (q - p^2))``.
+
+    The teacher only replaces q by q - p^2 in the weights' entropy, so the storage routines serve with that.
+    """
+
+    r: float = 1.0
+    scenario: ClassVar = Scenario.TEACHER
+
+    def evaluate(self, point: Array, rule: Rule) -> Evaluation:
+        K, alpha, r = self.K, self.alpha, self.r
+        q, eps = split(1.0, point[0])
+        delta, gap = split(eps, point[1])
+        p_squared, unexplained = split(q, point[2])
+        p = math.sqrt(p_squared)
+
+        # The teacher's layer, in terms of the students' field, may be the thinner one.
+        gain, variance = teacher.field(1.0, p, q, unexplained) if q else (0.0, 1.0)
+        grid = Grid.resolving(q, min(gap + delta / max(r, 1.0), variance / max(gain, 1e-3) ** 2), rule.step)
+        unit = tilted_unit(grid, delta, gap, r)
+        guide = gardner_unit(replace(grid, h=gain * grid.h), variance)
+        averages, cross = guided_averages(self.decoder, grid.weights, guide.law.logit, unit.law.logit)
+
+        overlaps = (unexplained, delta, gap, r)
+        psi = storage.free_energy(*overlaps, alpha, K, grid.weights @ unit.log_total, averages.log_chance)
+        w = storage.size(*overlaps, alpha, unit.given_output(unit.means["size"], K, averages))
+        s, entropy = storage.legendre(psi, w, r)
+        fields = overlap_fields(q, eps, unit.law) | {"objective": s, "w": w, "entropy": entropy}
+        fields |= {
+            "p": p,
+            "one_minus_p": (eps + unexplained) / (1 + p),
+            "q_star": q + gap,
+            "one_minus_q_star": delta,
+        }
+
+        inner = storage.inner_ratio(*overlaps, alpha, unit.given_output(unit.means["inner"], K, averages))
+        outer = aligned = 1.0
+        if q:
+            outer = storage.outer_ratio(*overlaps, alpha, unit.response(K, averages))
+            guide_slope = guide.stiffness * (guide.slope + guide.slope[::-1])
+            cross_response = grid.weights @ teacher.cross_response(
+                guide_slope, unit.slope, unit.slope[::-1], cross
+            )
+            aligned = teacher.overlap_ratio(p, delta, gap, r, alpha, cross_response)
+        return Evaluation((log_ratio(outer), -log_ratio(inner), log_ratio(aligned)), fields, unit.law)

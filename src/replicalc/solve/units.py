@@ -1,0 +1,112 @@
+"""One unit's kernel, tabulated on a quadrature rule in its field h = sqrt(q) x.
+
+The rule is symmetric, so reversing a table gives the values for the opposite vote.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from replicalc.numerics.tilted import layer_rule, tilted_means, tilted_rule
+from replicalc.numerics.votes.interface import Array, TraceAverages, UnitLaw
+from replicalc_generated import kernels, prelude, storage
+
+# A layer this many times thinner than the law of a block's field makes A - 1 small, and K times its error large.
+_THIN_LAYER = 30.0
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A rule for the mean over h, and the step that sets its accuracy."""
+
+    h: Array
+    weights: Array
+    step: float
+
+    @classmethod
+    def resolving(cls, q: float, variance: float, step: float) -> "Grid":
+        """The rule for a kernel that changes where h^2 is of the order of ``variance``."""
+        x, weights = prelude.gaussian_rule(math.sqrt(variance / q) if q else math.inf, step)
+        return cls(math.sqrt(q) * x, weights, step)
+
+
+@dataclass(frozen=True)
+class Unit:
+    """The logit of a unit's vote, ln A, and derivatives of ln b and ln A in h over the stiffness.
+
+    ``means`` holds the means of observables under the kernel, by name.
+    """
+
+    law: UnitLaw
+    stiffness: float
+    log_total: Array
+    slope: Array
+    total_slope: Array
+    curvature: Array | None = None
+    total_curvature: Array | None = None
+    means: dict[str, Array] = field(default_factory=dict)
+
+    def response(self, K: float, averages: TraceAverages) -> float:
+        """K E (D_1 / D)^2, in units of the stiffness."""
+        integrand = storage.response(self.total_slope, self.slope, self.slope[::-1], K, *averages.shift[:2])
+        return float(self.law.weights @ integrand)
+
+    def given_output(self, values: Array, K: float, averages: TraceAverages) -> float:
+        """K times the mean of an observable under the whole trace."""
+        integrand = storage.given_output(self.law.logit, values, values[::-1], K, averages.shift[0])
+        return float(self.law.weights @ integrand)
+
+
+def gardner_unit(grid: Grid, one_minus_q: float) -> Unit:
+    """The kernel at r = 1, where A = 1."""
+    log_kernel, slope, curvature = kernels.gardner_unit(grid.h, one_minus_q)
+    law, zero = UnitLaw(grid.weights, log_kernel - log_kernel[::-1]), np.zeros_like(grid.h)
+    return Unit(law, storage.stiffness(one_minus_q, 0.0, 1.0), zero, slope, zero, curvature, zero)
+
+
+def count_unit(grid: Grid, one_minus_q: float, mu: float) -> Unit:
+    """The kernel as r -> 0 with mu > 0."""
+    law = UnitLaw(grid.weights, kernels.count_logit(grid.h, one_minus_q, mu))
+    opposed, slope, curvature = kernels.count_unit(grid.h, one_minus_q, mu)
+    log_total, total_slope, total_curvature = kernels.count_total(grid.h, one_minus_q, mu)
+    stiffness = storage.count_stiffness(one_minus_q, mu)
+    return Unit(
+        law, stiffness, log_total, slope, total_slope, curvature, total_curvature, {"opposed": opposed}
+    )
+
+
+def tilted_unit(grid: Grid, delta: float, gap: float, r: float, *, replicons: bool = False) -> Unit:
+    """The kernel at any r >= 0, by quadrature. ``delta`` is 1 - q*, and ``gap`` is q* - q."""
+    offset, spread = grid.h / math.sqrt(gap), math.sqrt(gap / delta)
+    stiffness = storage.stiffness(delta, gap, r)
+    u, y, widths, log_density = tilted_rule(offset, spread, r, grid.step)
+    log_weight, *integrands = kernels.saddle_integrands(u, r)
+    log_kernel, (pull, inner, size) = tilted_means(widths, log_density + log_weight, tuple(integrands))
+    law = UnitLaw(grid.weights, log_kernel - log_kernel[::-1])
+    slope, means = kernels.slope(pull, delta, gap, r), {"inner": inner, "size": size}
+
+    curvature = total_curvature = None
+    if replicons:
+        _, *integrands = kernels.replicon_integrands(u, y, r)
+        _, moments = tilted_means(widths, log_density + log_weight, tuple(integrands))
+        pull, pull_squared, bend, means["bend_squared"], mean_y, y_pull = moments
+        if gap < delta:
+            curvature = kernels.curvature(pull, pull_squared, bend, delta, gap, r)
+        else:
+            curvature = kernels.curvature_by_parts(pull, mean_y, y_pull, delta, gap, r)
+        total_curvature = kernels.total_curvature(
+            law.logit, slope, slope[::-1], curvature, curvature[::-1], stiffness
+        )
+
+    if spread * math.sqrt(min(r, 1.0)) > _THIN_LAYER:
+        u, y, weights = layer_rule(offset, spread, r, grid.step)
+        excess = kernels.layer_weight(u, r)
+        moments = [weights @ excess, (weights * y) @ excess, (weights * y**2) @ excess]
+        log_total, total_slope, total_curvature = kernels.layer_total(
+            moments[0], moments[1], moments[2], gap, stiffness
+        )
+    else:
+        log_total = np.logaddexp(log_kernel, log_kernel[::-1])
+        total_slope = kernels.total_slope(law.logit, slope, slope[::-1])
+    return Unit(law, stiffness, log_total, slope, total_slope, curvature, total_curvature, means)
