@@ -6,6 +6,7 @@ import typer
 
 from replicalc.cli import tabulate
 from replicalc.cli.numbers import parse_numbers
+from replicalc.cli.tabulate import Repeated
 
 FUNCTIONS = (
     "gardner",
@@ -18,7 +19,6 @@ FUNCTIONS = (
     "teacher_spectrum",
     "learning_threshold",
 )
-Repeated = list[str] | None
 
 
 def solve(

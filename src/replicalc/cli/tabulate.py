@@ -17,8 +17,9 @@ if TYPE_CHECKING:
     from replicalc.tables.grid import Grid
 
 _OUTPUT = "Output"
+Repeated = list[str] | None
 Decoders = Annotated[
-    list[str] | None,
+    Repeated,
     typer.Option(
         "--decoder",
         metavar="NAME",
@@ -35,7 +36,7 @@ Plot = Annotated[
     typer.Option("--plot", metavar="FILE", help="Also draw a .png, .pdf or .svg.", rich_help_panel=_OUTPUT),
 ]
 PlotY = Annotated[
-    list[str] | None,
+    Repeated,
     typer.Option(
         "--y", metavar="FIELD", help="Draw this in place of the main result.", rich_help_panel=_OUTPUT
     ),

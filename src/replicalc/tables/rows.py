@@ -9,7 +9,20 @@ from typing import Any, Literal
 Status = Literal["ok", "no_solution", "not_converged", "invalid_input", "error", "interrupted"]
 
 MAX_SWEEP_ROWS = 100_000
-ARGUMENTS = ("K", "N", "decoder", "activation", "criterion", "inputs", "seed", "tol", "alpha", "r")
+ARGUMENTS = (
+    "K",
+    "N",
+    "decoder",
+    "activation",
+    "criterion",
+    "inputs",
+    "seed",
+    "instances",
+    "sweeps",
+    "tol",
+    "alpha",
+    "r",
+)
 PROVENANCE = ("ansatz", "branch", "method", "residual")
 
 

@@ -1,0 +1,70 @@
+"""``replicalc simulate``."""
+
+import functools
+from typing import Annotated
+
+import typer
+
+from replicalc.cli import tabulate
+from replicalc.cli.numbers import parse_numbers
+from replicalc.cli.tabulate import Repeated
+
+FUNCTIONS = ("overlaps", "count")
+
+
+def simulate(
+    function: Annotated[
+        str, typer.Argument(metavar="FUNCTION", help=", ".join(FUNCTIONS), autocompletion=lambda: FUNCTIONS)
+    ],
+    K: Annotated[Repeated, typer.Option("--K", "-K", "--k", "-k", metavar="N", help="Hidden units.")] = None,
+    N: Annotated[
+        Repeated, typer.Option("--N", "-N", metavar="N", help="Weights in all: a multiple of K.")
+    ] = None,
+    alpha: Annotated[
+        Repeated, typer.Option("--alpha", metavar="X", help="Load: patterns per weight.")
+    ] = None,
+    decoder: tabulate.Decoders = None,
+    inputs: Annotated[
+        Repeated, typer.Option("--inputs", metavar="NAME", help="gaussian (default) or binary.")
+    ] = None,
+    seed: Annotated[Repeated, typer.Option("--seed", metavar="N", help="0 by default.")] = None,
+    instances: Annotated[
+        Repeated,
+        typer.Option("--instances", metavar="N", help="Random machines: 64 for overlaps, 100 for count."),
+    ] = None,
+    sweeps: Annotated[
+        Repeated,
+        typer.Option("--sweeps", metavar="N", help="The length of a chain, in overlaps: 640 by default."),
+    ] = None,
+    jobs: tabulate.Jobs = None,
+    json: tabulate.Json = False,
+    csv: tabulate.Csv = False,
+    plot: tabulate.Plot = None,
+    y: tabulate.PlotY = None,
+) -> None:
+    """Measure real machines, beside the theory.
+
+    **overlaps** samples the students of a teacher; **count** enumerates internal representations. To sweep,
+    repeat a flag or give START:STOP:COUNT:
+
+    `replicalc simulate overlaps --K 3 --N 60 --alpha 1:4:4 --plot overlaps.png`
+    """
+    name = tabulate.choose(function, FUNCTIONS)
+    counts = {"K": K, "N": N, "seed": seed, "instances": instances, "sweeps": sweeps}
+    flags = {
+        "decoder": decoder,
+        "inputs": inputs,
+        **{flag: parse_numbers(f"--{flag}", texts or [], whole=True) for flag, texts in counts.items()},
+        "alpha": parse_numbers("--alpha", alpha or []),
+    }
+    output = tabulate.Output(json, csv, plot, y)
+
+    from replicalc import simulate as simulations
+    from replicalc.solve import sweep
+
+    simulation = getattr(simulations, name)
+    # The jobs go to the instances of each row, which show their own progress.
+    table = sweep(
+        functools.partial(simulation, jobs=jobs), progress=False, **tabulate.checked_flags(simulation, flags)
+    )
+    tabulate.report(table.grid, output)

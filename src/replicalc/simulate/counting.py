@@ -1,0 +1,88 @@
+"""`count`: the exact number of internal representations of small machines."""
+
+import functools
+import math
+
+from replicalc.errors import InvalidInput
+from replicalc.simulate import representations
+from replicalc.simulate.cells import MAX_PATTERNS
+from replicalc.simulate.experiment import Experiment, mean_and_stderr, plan
+from replicalc.simulate.results import SimulatedCount
+from replicalc.simulate.theory import theory_fields
+
+MAX_STEPS = 3 * 10**10
+MAX_CANDIDATE_CELLS = 2 * 10**7
+
+
+def count(
+    K: int,
+    N: int,
+    alpha: float,
+    seed: int = 0,
+    *,
+    decoder: str = "committee",
+    inputs: str = "gaussian",
+    instances: int = 100,
+    jobs: int | None = None,
+    progress: bool = True,
+) -> SimulatedCount:
+    """Count exactly the internal representations that store random patterns with random outputs.
+
+    The cost grows exponentially with N. It is estimated first, and a job of more than 64 patterns or 3e10 steps,
+    some minutes of one core, is refused. At K = 3 and alpha = 2 that admits N = 15, and N = 18 with few instances.
+
+    Parameters
+    ----------
+    K, N
+        The number of hidden units, and of weights in all. K must divide N.
+    alpha
+        Patterns per weight.
+    seed
+        With the other arguments it fixes the result, whatever ``jobs`` is.
+    decoder
+        As in `replicalc.solve`.
+    inputs
+        ``"gaussian"`` or ``"binary"``.
+    instances
+        The number of sets of patterns. Standard errors fall as its square root.
+    jobs, progress
+        As in `replicalc.solve.sweep`.
+    """
+    experiment = plan(K, N, alpha, seed, decoder, inputs, instances)
+    machine = experiment.machine
+    _check_cost(experiment)
+    theory, notes = theory_fields("count", ["entropy"], experiment)
+
+    batch = functools.partial(representations.count_instances, machine)
+    counts = experiment.run(batch, 1, jobs=jobs, progress=progress)
+    if unsolvable := counts.count(0):
+        notes.insert(
+            0, f"{unsolvable} of {len(counts)} instances have no solution. Each counts as entropy 0."
+        )
+    return SimulatedCount(
+        **experiment.fields(len(counts), notes),
+        **mean_and_stderr("entropy", [math.log(max(number, 1)) / machine.N for number in counts]),
+        **theory,
+        entropy_annealed=representations.log_mean_count(machine, machine.P) / machine.N,
+        unsolvable=unsolvable,
+        counts=tuple(counts),
+    )
+
+
+def _check_cost(experiment: Experiment) -> None:
+    machine = experiment.machine
+    job = f"K={machine.K}, N={machine.N} and alpha={experiment.alpha:g}"
+    if machine.P > MAX_PATTERNS:
+        raise InvalidInput(f"{job} give {machine.P} patterns; the limit is {MAX_PATTERNS}. Lower N or alpha.")
+    if (candidates := representations.candidate_cells(machine)) > MAX_CANDIDATE_CELLS:
+        raise InvalidInput(
+            f"{job} give a unit {candidates:.1e} candidate cells; the limit is {MAX_CANDIDATE_CELLS:.0e}. Lower N."
+        )
+    log_steps = representations.log_steps(machine)
+    affordable = math.floor(math.exp(math.log(MAX_STEPS) - log_steps))
+    if experiment.instances > affordable:
+        raise InvalidInput(
+            f"{job} would take about 10^{log_steps / math.log(10) + math.log10(experiment.instances):.1f} steps for "
+            f"{experiment.instances} instances; the limit is 10^{math.log10(MAX_STEPS):.1f}. Lower N"
+            + (f", or ask for at most {affordable} instances." if affordable >= 2 else ".")
+        )
