@@ -57,12 +57,13 @@ def derive(model: Model) -> GardnerCapacity:
         "gardner_capacity",
         "The load at which q reaches 1 in a large committee",
         limit.lhs,
-        derived(
-            "If the wrong output wins by S votes, the weakest (S + 1)/2 of the (K + S)/2 opposing fields "
-            "must move to zero. The share p of those fields that lie below a small t is linear in t.",
-            share,
-            weaker,
+        assumed(
+            "If the wrong output wins by S votes, the nearest allowed orthant is reached by moving the "
+            "weakest (S + 1)/2 of the (K + S)/2 opposing fields to zero. For even K that is the mean over "
+            "the two outputs.",
+            by=CHECK,
         ),
+        derived("The share p of the opposing fields that lie below a small t is linear in t.", share, weaker),
         checked(
             "The shares are uniform, so the i-th smallest has a beta distribution, with this mean square.",
             sp.Function("E")(share**2),

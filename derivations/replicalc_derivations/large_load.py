@@ -93,8 +93,8 @@ def derive(model: Model) -> LargeLoad:
                     by=f"{CHECKS}::test_overlaps_follow_their_laws_in_alpha",
                 ),
                 layer_step(
-                    "As Q2 -> 1, the Gaussian tail of H gives the first two terms of the average, and the "
-                    "layer around y = 0 the third. The integral means its finite part.",
+                    "As Q2 -> 1, the layer around y = 0 gives the term with the integral, which means its "
+                    "finite part. The others come from the Gaussian tail of H.",
                     in_overlaps(average),
                     in_overlaps(layer),
                 ),

@@ -42,6 +42,12 @@ def test_stationary_point_ignores_what_does_not_vary():
     assert balance.expand(energy, terms=2).as_expr() == -5 * n - sp.log(n) - 2
 
 
+def test_a_second_balance_on_the_root_of_the_first():
+    # t = 1/n - 1/n^2 + ... exactly solves n = 1/t - 1, and then 1/t^2 = c gives n = sqrt(c) - 1.
+    first = root(n * t + t - 1, t, n)
+    assert first.root(1 / t**2 - c, c).expand(n, terms=2).as_expr() == sp.sqrt(c) - 1
+
+
 @pytest.mark.parametrize(
     ("equation", "reason"),
     [
