@@ -1,6 +1,7 @@
 """The topics, in the order in which they are derived and published."""
 
 from replicalc_derivations import (
+    activation,
     count,
     count_stability,
     crossover,
@@ -44,4 +45,5 @@ TOPICS = (
     replicon_laws,
     learning_curve,
     crossover,
+    activation,
 )

@@ -3,6 +3,7 @@
 """The theory of tree committee machines in NumPy. The subpackage ``mp`` holds the same in mpmath."""
 
 from replicalc_generated import (
+    activations,
     asymptotics,
     edgeworth,
     kernels,
@@ -15,6 +16,7 @@ from replicalc_generated import (
 )
 
 __all__ = [
+    "activations",
     "asymptotics",
     "edgeworth",
     "kernels",

@@ -3,6 +3,7 @@
 """The theory of tree committee machines in mpmath, at the caller's precision."""
 
 from replicalc_generated.mp import (
+    activations,
     asymptotics,
     edgeworth,
     kernels,
@@ -15,6 +16,7 @@ from replicalc_generated.mp import (
 )
 
 __all__ = [
+    "activations",
     "asymptotics",
     "edgeworth",
     "kernels",
