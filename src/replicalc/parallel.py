@@ -1,8 +1,10 @@
 """Runs independent chunks of work through joblib, and keeps what is finished when Ctrl-C comes."""
 
+import signal
+import threading
 import warnings
-from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
 from typing import TypeVar
 
 from replicalc.errors import InvalidInput
@@ -82,7 +84,8 @@ def _run_on_workers(
 
     streams = joblib.parallel.get_active_backend()[0].supports_return_generator
     parallel = joblib.Parallel(jobs, batch_size=1, return_as="generator_unordered" if streams else "list")
-    results = parallel(joblib.delayed(_run_one_chunk)(work, chunk) for chunk in chunks)
+    with _ignoring_ctrl_c() if streams else nullcontext():  # a stream only starts its workers here
+        results = parallel(joblib.delayed(_run_one_chunk)(work, chunk) for chunk in chunks)
     try:
         for pairs in results:
             yield from pairs
@@ -91,3 +94,16 @@ def _run_on_workers(
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # joblib warns of the tasks that Ctrl-C cancels
                 results.close()
+
+
+@contextmanager
+def _ignoring_ctrl_c() -> Iterator[None]:
+    """Processes started here inherit this. A terminal sends Ctrl-C to them too, and each would print a traceback."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is None:
+        yield  # Python cannot set the handler, or could not restore it
+        return
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)

@@ -12,7 +12,7 @@ from replicalc.cli.app import app
 from replicalc.simulate import representations
 
 
-def assert_near_theory(result, finite_size=0.0):
+def assert_near_theory(result, finite_size):
     for name in ("q", "q_star", "gibbs_error"):
         measured, stderr, theory = (getattr(result, name + suffix) for suffix in ("", "_stderr", "_theory"))
         assert abs(measured - theory) < 3 * stderr + finite_size, name
@@ -32,7 +32,17 @@ def test_the_defaults_agree_with_the_theory(inputs):
     assert result.mixed
     assert result.q_stderr < 0.01
     assert result.q_star_stderr < 0.003
-    assert_near_theory(result)
+    assert_near_theory(result, finite_size=1 / 120)
+
+
+@pytest.mark.slow
+def test_the_gap_to_the_theory_vanishes_as_one_over_N():
+    small, large = (simulate.overlaps(3, N, 2, seed=N, instances=256) for N in (30, 60))
+    assert "finite-size" in small.notes[0]
+    for name in ("q", "q_star", "gibbs_error"):
+        limit = 2 * getattr(large, name) - getattr(small, name)
+        stderr = math.hypot(2 * getattr(large, f"{name}_stderr"), getattr(small, f"{name}_stderr"))
+        assert abs(limit - getattr(large, f"{name}_theory")) < 3 * stderr, name
 
 
 def test_a_short_chain_is_reported():

@@ -30,7 +30,7 @@ def simulate(
     seed: Annotated[Repeated, typer.Option("--seed", metavar="N", help="0 by default.")] = None,
     instances: Annotated[
         Repeated,
-        typer.Option("--instances", metavar="N", help="Random machines: 64 for overlaps, 100 for count."),
+        typer.Option("--instances", metavar="N", help="Random machines: 32 for overlaps, 100 for count."),
     ] = None,
     sweeps: Annotated[
         Repeated,

@@ -96,7 +96,7 @@ def report(grid: "Grid", output: Output) -> None:
     interrupted = any(row.status == "interrupted" or row.value("interrupted") for row in grid.rows)
     failed = [row for row in grid.rows if row.status != "ok"]
     if len(grid.rows) == 1 and failed:
-        raise KeyboardInterrupt if interrupted else ReplicalcError(failed[0].message)
+        raise ReplicalcError(failed[0].message)
 
     grid = dataclasses.replace(grid, stability=output.stability and not interrupted)
     try:

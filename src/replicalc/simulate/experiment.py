@@ -41,18 +41,19 @@ class Experiment:
         self, batch: Batch[Outcome], batch_size: int, *, jobs: int | None, progress: bool
     ) -> list[Outcome]:
         """The outcomes of ``batch(instances, rng)``. After Ctrl-C, those that finished, if they give an error bar."""
-        indices = range(self.instances)
+        starts = range(0, self.instances, batch_size)
         finished = run_chunks(
-            functools.partial(_run_batch, batch, self.seed),
-            indices,
-            [indices[start : start + batch_size] for start in indices[::batch_size]],
+            functools.partial(_run_batches, batch, self.seed),
+            [(start, min(batch_size, self.instances - start)) for start in starts],
+            [[index] for index in range(len(starts))],
             jobs=jobs,
             description=f"K={self.machine.K} N={self.machine.N} alpha={self.alpha:.4g}",
             progress=progress,
         )
-        if len(finished) < 2:
+        outcomes = [outcome for index in sorted(finished) for outcome in finished[index]]
+        if len(outcomes) < 2:
             raise KeyboardInterrupt
-        return [finished[index] for index in sorted(finished)]
+        return outcomes
 
     def fields(self, finished: int, notes: Sequence[str]) -> dict[str, Any]:
         """The fields that every `Simulation` has, but for the theory's."""
@@ -76,11 +77,12 @@ class Experiment:
         }
 
 
-def _run_batch(batch: Batch[Outcome], seed: int, indices: Sequence[int]) -> Generator[Outcome, None, None]:
-    """A batch's random numbers depend on the seed and on its place, not on who runs it."""
-    yield from batch(
-        len(indices), np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(indices[0],)))
-    )
+def _run_batches(
+    batch: Batch[Outcome], seed: int, places: Sequence[tuple[int, int]]
+) -> Generator[list[Outcome], None, None]:
+    """A batch's random numbers depend on the seed and on its first instance, not on who runs it."""
+    for start, instances in places:
+        yield batch(instances, np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(start,))))
 
 
 def at_most(name: str, value: object, limit: int, minimum: int = 1) -> int:

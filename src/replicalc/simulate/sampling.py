@@ -26,7 +26,7 @@ def overlaps(
     *,
     decoder: str = "committee",
     inputs: str = "gaussian",
-    instances: int = 64,
+    instances: int = 32,
     sweeps: int = 640,
     jobs: int | None = None,
     progress: bool = True,
@@ -68,7 +68,7 @@ def overlaps(
     stuck = sum(not instance.left_start for instance in measured)
     doubts = _doubts(machine, means, stuck, sweeps)
     return SimulatedOverlaps(
-        **experiment.fields(len(measured), [*doubts, *theory_notes]),
+        **experiment.fields(len(measured), [*(doubts or _gap_to_theory(means, theory)), *theory_notes]),
         **means,
         **theory,
         sweeps=sweeps,
@@ -98,3 +98,18 @@ def _doubts(machine: Machine, means: Mapping[str, float], stuck: int, sweeps: in
                 f"Try sweeps={4 * sweeps}."
             )
     return doubts
+
+
+def _gap_to_theory(means: Mapping[str, float], theory: Mapping[str, Any]) -> list[str]:
+    """A note if good chains resolve a difference from the theory, which small errors and small N will."""
+    apart = [
+        name
+        for name in _OBSERVABLES
+        if theory[f"{name}_theory"] is not None
+        and abs(means[name] - theory[f"{name}_theory"]) > _SIGNIFICANT * means[f"{name}_stderr"]
+    ]
+    note = (
+        f"More than {_SIGNIFICANT} standard errors from the theory: {', '.join(apart)}. The theory is for "
+        "infinite N, and a finite-size shift would halve when N is doubled."
+    )
+    return [note] if apart else []

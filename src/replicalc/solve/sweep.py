@@ -79,6 +79,8 @@ def sweep(
         progress=progress and len(points) > 1,
     )
     rows = [finished.get(index) or Row(point, "interrupted") for index, point in enumerate(points)]
+    if not finished:
+        raise KeyboardInterrupt  # there is nothing to keep
     if len(finished) < len(rows):
         print(
             f"The sweep was stopped with {len(finished)} of its {len(rows)} rows finished.", file=sys.stderr

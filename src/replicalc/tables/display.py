@@ -147,7 +147,7 @@ def _place(grid: Grid, rows: list[Row]) -> str:
     if not grid.swept:
         return ""
     first = ", ".join(f"{name}={_cell(rows[0], name, _SWEEP_DIGITS)}" for name in grid.swept)
-    more = {1: "", 2: " and 1 more row"}.get(len(rows), f" and {len(rows) - 1} more rows")
+    more = f" (and likewise in {len(rows) - 1} more)" if len(rows) > 1 else ""
     return f"At {first}{more}: "
 
 
