@@ -16,7 +16,7 @@ from numpy.polynomial import polynomial
 from scipy.special import expit
 
 from replicalc.numerics.votes.interface import Array, UnitLaw
-from replicalc.numerics.votes.logits import TINY, entropy, log_add, log_chance, log_variance, rounded_minimum
+from replicalc.numerics.votes.logits import TINY, entropy, log_add, log_chance, log_variance
 
 BATCH = 2**16  # elements in a temporary array: small enough for the processor's cache
 
@@ -29,6 +29,7 @@ _LAGRANGE = np.array(
     ]
 )
 _EVEN_FIELDS = 6.0  # the nodes are evenly spaced up to this field, and geometrically beyond
+_FINEST = 600  # the resolution follows the grid's up to here, where the error is that of rounding
 _DECISIVE_FIELD = 80.0  # with a teacher, larger fields act as this one does, to rounding
 
 
@@ -77,7 +78,7 @@ def storage_sums(
 ) -> tuple[float, Array]:
     """The weighted sums of ln P and of d^k at each node, over configurations with these ln P+ and ln P-."""
     without_unit = weights @ log_add(log_plus, log_minus) - math.log(2) * weights.sum()
-    field, weights = compress(np.abs(log_plus - log_minus), weights, len(law.logit))
+    field, weights = compress(np.abs(log_plus - log_minus), weights, min(len(law.logit), _FINEST))
     size, unit_weights = _half(law)
     m, t = np.tanh(size / 2), np.tanh(field / 2)
     log_v = log_variance(size)[:, None]
@@ -93,19 +94,26 @@ def storage_sums(
     return float(without_unit + unit_weights @ log_norm @ weights / 2), _mirrored(shift, law)
 
 
-def teacher_sums(
-    law: UnitLaw, weights: Array, plus: Array, minus: Array, outputs: int
-) -> tuple[float, Array]:
-    """The weighted sums of P ln P, and of P d and P d^2 at each node.
+def _log_terms(rows: Array) -> Array:
+    """The sum of P ln P over the first half of the rows, given 1 - P in the second."""
+    chance, complement = np.split(rows, 2)
+    logs = np.where(chance < 0.5, np.log(chance + TINY), np.log1p(-np.minimum(complement, 0.75)))
+    return (chance * logs).sum(axis=0)
 
-    ``plus`` and ``minus`` have a row for each output; ``outputs`` is 1 if the second mirrors the first. The
-    output's entropy is split into its entropy given the vote and its information about the vote. Neither is
-    negative, so a small sum keeps its relative accuracy.
+
+def teacher_sums(law: UnitLaw, weights: Array, plus: Array, minus: Array) -> tuple[float, Array]:
+    """The weighted sums over both outputs of P ln P, and of P d and P d^2 at each node.
+
+    ``plus`` and ``minus`` have the rows of `with_complements`. The output's entropy is split into its entropy
+    given the vote and its information about the vote. Neither is negative, so a small sum keeps its relative
+    accuracy.
     """
-    given_vote = weights @ (entropy(plus.min(axis=0)) + entropy(minus.min(axis=0))) / 2
+    outputs = len(plus) // 2
+    given_vote = -weights @ (_log_terms(plus) + _log_terms(minus)) / outputs
     plus, minus = plus[:outputs] + TINY, minus[:outputs] + TINY
     field = np.minimum(np.abs(np.log(plus / minus)), _DECISIVE_FIELD)
-    field, weights = compress(field.ravel(), (weights * (plus + minus) / outputs).ravel(), len(law.logit))
+    masses = weights * (plus + minus) / outputs
+    field, weights = compress(field.ravel(), masses.ravel(), min(len(law.logit), _FINEST // 4))
     size, unit_weights = _half(law)
     t, against_field, against_unit = np.tanh(np.abs(field) / 2), expit(-np.abs(field)), expit(-size)
     against_both = against_field + against_unit[:, None] * t  # (1 - m t) / 2
@@ -114,27 +122,6 @@ def teacher_sums(
     shift[1] = (1 / (against_both * (1 - against_both))) @ (weights * t * t)
     shift[1] *= (against_unit * (1 - against_unit)) ** 2
     return -float(given_vote + information), _mirrored(shift, law)
-
-
-def gibbs_sum(variance: float, weights: Array, plus: Array, minus: Array) -> float:
-    """The weighted sum of 2 P (1-P), averaged over a unit 1 whose vote has this mean variance."""
-    rarer = np.argmin(plus + minus, axis=0)[None]
-    gap = np.take_along_axis(plus - minus, rarer, axis=0)[0]
-    return float(weights @ (plus[0] * plus[1] + minus[0] * minus[1] + variance * gap**2 / 2))
-
-
-def bayes_sum(law: UnitLaw, weights: Array, plus: Array, minus: Array, width: float) -> float:
-    """The weighted sum of min(P, 1-P), averaged over unit 1, with the kink rounded over ``width``."""
-    up, down = expit(law.logit)[:, None], expit(-law.logit)[:, None]
-    # Where the vote cannot bring P near 1/2, the rarer output stays the same and its chance is linear.
-    far = np.maximum(plus, minus).min(axis=0) < expit(-8 * width)
-    total = weights[far] @ (plus + minus).min(axis=0)[far] * law.weights.sum() / 2
-    near, step = np.flatnonzero(~far), max(1, BATCH // len(up))
-    for start in range(0, len(near), step):
-        batch = near[start : start + step]
-        chance, complement = up * plus[:, None, batch] + down * minus[:, None, batch]
-        total += law.weights @ rounded_minimum(chance, complement, width) @ weights[batch]
-    return float(total)
 
 
 def pair_sum(pair: UnitLaw, weights: Array, log_table: Array) -> float:

@@ -6,36 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from replicalc.decoders import Decoder
 from replicalc.numerics.votes import cavity
 from replicalc.numerics.votes.interface import Array, Scenario, TraceAverages, UnitLaw
-from replicalc.numerics.votes.logits import (
-    central_spacing,
-    log_add,
-    log_chance,
-    mean_variance,
-    rounded_minimum,
-)
+from replicalc.numerics.votes.logits import log_add, log_chance
+from replicalc.numerics.votes.mistakes import chance_rule, machine_errors, unit_errors
+from replicalc.numerics.votes.outputs import output_rows, with_complements
 
-IMPOSSIBLE = -1e200  # the logarithm of a chance of 0; finite, so that differences are defined
+_IMPOSSIBLE = -1e200  # the logarithm of a chance of 0; finite, so that differences are defined
 
 Indices = NDArray[np.intp]
-
-
-def output_table(decoder: Decoder) -> Array:
-    """1 where the output (row: +1, -1) follows from the number of positive votes (column), else 0."""
-    outputs = np.array(decoder.outputs())
-    return np.array([outputs, ~outputs], dtype=float)
-
-
-def distinct_outputs(decoder: Decoder) -> int:
-    """1 if negating every vote negates the output, so that both outputs have the same averages; else 2."""
-    if decoder.family == "committee":
-        return 2 - decoder.K % 2
-    table = output_table(decoder)
-    return 1 if np.array_equal(table[0], table[1, ::-1]) else 2
 
 
 @functools.lru_cache(maxsize=8)
@@ -57,10 +38,10 @@ def _growth(nodes: int, units: int) -> tuple[tuple[Indices, Indices, Array], ...
 def log_tables(law: UnitLaw, table: Array, units: int) -> Iterator[tuple[Array, Array]]:
     """Batches of weights, and of ln P by output, positive votes of the remaining units, and configuration.
 
-    The configurations are those of ``units`` units; ``table`` has the rows of `output_table` that are wanted.
+    The configurations are those of ``units`` units; ``table`` has a row for each output.
     """
     up, down = log_chance(law.logit), log_chance(-law.logit)
-    weights, logs = np.ones(1), np.where(table > 0, 0.0, IMPOSSIBLE)[:, :, None]
+    weights, logs = np.ones(1), np.where(table > 0, 0.0, _IMPOSSIBLE)[:, :, None]
 
     def grown(parent: Indices, node: Indices, orderings: Array) -> tuple[Array, Array]:
         before = logs.take(parent, axis=2)
@@ -76,12 +57,6 @@ def log_tables(law: UnitLaw, table: Array, units: int) -> Iterator[tuple[Array, 
     for start in range(0, len(final[0]), cavity.BATCH):
         batch = slice(start, start + cavity.BATCH)
         yield grown(final[0][batch], final[1][batch], final[2][batch])
-
-
-def unit_errors(law: UnitLaw) -> tuple[float, float]:
-    """The means of 2 p (1-p) and of min(p, 1-p) for one unit."""
-    smaller = rounded_minimum(expit(law.logit), expit(-law.logit), central_spacing(law))
-    return mean_variance(law) / 2, float(law.weights @ smaller)
 
 
 @dataclass(frozen=True)
@@ -117,32 +92,36 @@ class Grid:
     method = "grid"
 
     def averages(self, law: UnitLaw, moments: int = 2) -> TraceAverages:
-        K, table, outputs = self.decoder.K, output_table(self.decoder), distinct_outputs(self.decoder)
+        K, rows = self.decoder.K, output_rows(self.decoder)
         if self.scenario is Scenario.TEACHER:
             sums = [
-                cavity.teacher_sums(law, weights, np.exp(logs[:, 1]), np.exp(logs[:, 0]), outputs)
-                for weights, logs in log_tables(law, table, K - 1)
+                cavity.teacher_sums(law, weights, np.exp(logs[:, 1]), np.exp(logs[:, 0]))
+                for weights, logs in log_tables(law, with_complements(rows), K - 1)
             ]
         else:
             sums = [
-                cavity.storage_sums(law, weights / outputs, log_plus, log_minus, moments)
-                for weights, logs in log_tables(law, table[:outputs], K - 1)
+                cavity.storage_sums(law, weights / len(rows), log_plus, log_minus, moments)
+                for weights, logs in log_tables(law, rows, K - 1)
                 for log_minus, log_plus in logs
             ]
         log_chances, shifts = zip(*sums, strict=True)
         return TraceAverages(sum(log_chances), K * sum(shifts)[:moments])
 
     def pair_covariance(self, law: UnitLaw, factor: Array) -> float:
-        K, outputs = self.decoder.K, distinct_outputs(self.decoder)
+        K, rows = self.decoder.K, output_rows(self.decoder)
         pair = UnitLaw(law.weights * factor, law.logit)
-        batches = log_tables(law, output_table(self.decoder)[:outputs], K - 2)
+        batches = log_tables(law, rows, K - 2)
         total = sum(cavity.pair_sum(pair, weights, table) for weights, logs in batches for table in logs)
-        return K * (K - 1) * total / outputs
+        return K * (K - 1) * total / len(rows)
 
     def errors(self, law: UnitLaw) -> tuple[float, float]:
-        gibbs = bayes = 0.0
-        for weights, logs in log_tables(law, output_table(self.decoder), self.decoder.K - 1):
-            minus, plus = np.exp(logs).swapaxes(0, 1)
-            gibbs += cavity.gibbs_sum(mean_variance(law), weights, plus, minus)
-            bayes += cavity.bayes_sum(law, weights, plus, minus, central_spacing(law))
-        return gibbs, bayes
+        size = min(len(law.logit) // 3, 45) + 3  # follows the grid, so that refining it shows the error
+        batches = log_tables(
+            chance_rule(law, size), with_complements(output_rows(self.decoder)), self.decoder.K - 1
+        )
+        return machine_errors(
+            self.decoder,
+            law,
+            ((weights, np.exp(logs[:, 1]), np.exp(logs[:, 0])) for weights, logs in batches),
+            size,
+        )

@@ -8,9 +8,10 @@ from scipy.special import expit
 from replicalc.decoders import Decoder
 from replicalc.errors import InvalidInput, NotConverged
 from replicalc.numerics.votes.cavity import compress
-from replicalc.numerics.votes.grid import IMPOSSIBLE, distinct_outputs, log_tables, output_table
+from replicalc.numerics.votes.grid import log_tables
 from replicalc.numerics.votes.interface import Array, TraceAverages, UnitLaw
 from replicalc.numerics.votes.logits import log_add, log_chance
+from replicalc.numerics.votes.outputs import output_rows
 
 MAX_GUIDED_UNITS = 5
 _MOST_MULTISETS = 6_000_000
@@ -35,7 +36,7 @@ def guided_averages(
         )
     if math.comb(nodes + K - 2, K - 1) > _MOST_MULTISETS:
         raise NotConverged(f"A grid of {nodes} nodes is too fine for K={K}. Ask for a larger tol.")
-    table = output_table(decoder)[: distinct_outputs(decoder)]
+    table = output_rows(decoder)
     student, teacher = (log_tables(UnitLaw(weights, each), table, K - 1) for each in (logit, teacher_logit))
     log_up, log_down = log_chance(logit)[:, None], log_chance(-logit)[:, None]
     teacher_up, teacher_down = expit(teacher_logit), expit(-teacher_logit)
@@ -47,7 +48,7 @@ def guided_averages(
         # Given the teacher's first vote, the weight of an output no longer depends on unit 1.
         for vote, sign, chance in ((0, -1, teacher_down), (1, 1, teacher_up)):
             given = shares * np.exp(teacher_logs[:, vote])
-            mean_log += float((given * np.maximum(logs[:, vote], IMPOSSIBLE)).sum() * (weights @ chance))
+            mean_log += float((given * logs[:, vote]).sum() * (weights @ chance))
             theta, masses = compress(field, given.ravel(), 2 * nodes)
             log_ratio = log_add(
                 log_up + theta * (1 - vote), log_down - theta * vote

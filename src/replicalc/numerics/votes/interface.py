@@ -29,7 +29,8 @@ class Scenario(Enum):
 class UnitLaw:
     """One unit's logit at the nodes of a quadrature rule, whose ``weights`` sum to 1.
 
-    The law is symmetric: reversing the nodes keeps ``weights`` and negates ``logit``.
+    The law is symmetric: reversing the nodes keeps ``weights`` and negates ``logit``. The rule is the
+    trapezoid rule in a variable of which both are smooth functions: the Bayes error interpolates them.
     """
 
     weights: Array

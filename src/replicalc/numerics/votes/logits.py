@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.special import erfc
 
 from replicalc.numerics.votes.interface import Array, UnitLaw
 
@@ -40,17 +39,3 @@ def central_spacing(law: UnitLaw) -> float:
     """The distance between neighbouring logits near 0."""
     middle = len(law.logit) // 2
     return float(abs(law.logit[middle] - law.logit[middle - 1]))
-
-
-def rounded_minimum(chance: Array, complement: Array, width: float) -> Array:
-    """The smaller of two chances that sum to 1, with the kink rounded over ``width`` in their logit.
-
-    Quadrature converges slowly on a kink. The rounding kernel has no second or fourth moment, so it changes
-    an average over a smooth law by O(width^6) only.
-    """
-    rarer, likelier = np.minimum(chance, complement), np.maximum(chance, complement)
-    x = np.minimum(np.log(likelier / np.maximum(rarer, TINY)) / max(width, 1e-100), 40.0)
-    sign_deficit = erfc(x / math.sqrt(2)) - x * (7 - x * x) * np.exp(-x * x / 2) / (
-        4 * math.sqrt(2 * math.pi)
-    )
-    return rarer + (likelier - rarer) * sign_deficit / 2

@@ -12,7 +12,7 @@ from scipy import integrate, special
 
 from replicalc.decoders import Decoder
 from replicalc.numerics.votes.interface import Array
-from replicalc.numerics.votes.multisets import is_threshold
+from replicalc.numerics.votes.outputs import is_threshold
 
 _NORMAL_LIMIT = 10**11  # from here on a committee's count is normal, up to terms of relative size 1/K
 _ROUNDING = 1e-13
@@ -64,7 +64,7 @@ def _to_threshold(K: int, needed: int) -> tuple[float, float]:
     def integrand(y: float) -> float:
         x = y / root
         if K >= _NORMAL_LIMIT:
-            moved = special.ndtr(((2 * needed - K) / root - root * math.erf(x / math.sqrt(2))))
+            moved = special.ndtr((2 * needed - K) / root - root * math.erf(x / math.sqrt(2)))
         else:
             moved = special.betainc(K - needed, needed, special.ndtr(-x)) if needed < K else 1.0
         return y * y * math.exp(-x * x / 2) * moved

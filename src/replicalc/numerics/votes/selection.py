@@ -10,12 +10,25 @@ from replicalc.numerics.votes.edgeworth import MAX_TERMS, Edgeworth
 from replicalc.numerics.votes.grid import Grid, SingleUnit
 from replicalc.numerics.votes.interface import Array, Scenario, TraceAverages, UnitLaw, VoteTrace
 from replicalc.numerics.votes.logits import TINY, mean_variance
-from replicalc.numerics.votes.multisets import Multisets, Resolution, is_threshold
+from replicalc.numerics.votes.multisets import Multisets
+from replicalc.numerics.votes.outputs import is_threshold
 from replicalc.numerics.votes.products import Conjunction, Parity
+from replicalc.numerics.votes.rules import MOSTLY_DECIDED, OneSided, Symmetric, Variable
 from replicalc.numerics.votes.undecided import FewUndecided
 
-MOST_WORK = 3e9  # nanoseconds a call, roughly
-MOST_LISTED_UNITS = 3000
+_MOST_WORK = 4e9  # nanoseconds a call, roughly
+_MOST_LISTED_UNITS = 3000
+
+
+# For K up to the first entry: the nodes of the coarse rule and then of each rung, and the first rung's depth.
+# Each rung is 5 to 10 times as accurate as the one before.
+_LADDERS = (
+    (6, (6, 13, 19, 27, 39, 56, 81), 17.0),
+    (11, (4, 8, 11, 14, 18, 23, 29), 17.0),
+    (17, (3, 5, 7, 9, 11, 14), 16.0),
+    (30, (3, 4, 5, 6, 8, 10), 14.0),
+    (math.inf, (3, 3, 4, 5, 6, 7, 8), 13.0),
+)
 
 
 def _exact(decoder: Decoder, scenario: Scenario, digits: float) -> VoteTrace | None:
@@ -34,29 +47,25 @@ def _voters(decoder: Decoder, scenario: Scenario, variance: float) -> float:
     return max(decoder.K * variance ** (1 if scenario is Scenario.TEACHER else 2), TINY)
 
 
-def _listed(decoder: Decoder, scenario: Scenario, law: UnitLaw, level: int) -> Multisets | FewUndecided:
-    """The sum over short rules at a level of accuracy: 0 is coarse, and each level gains a factor of about 10."""
-    K, variance = decoder.K, mean_variance(law)
-    voters, depth = _voters(decoder, scenario, variance), 10.0 + 3 * level
-    if scenario is Scenario.TEACHER:
-        if variance < 0.2:
-            size = 1 + level if voters > 3 else 2 + 2 * level
-            return FewUndecided(decoder, Resolution(size, 2 if voters > 3 else 4, depth)).strided(law)
-        size = 3 + level if voters > 6 else 4 + 2 * level
-        return Multisets(decoder, scenario, Resolution(size, 2 if voters > 6 else 4, depth)).strided(law)
-    if not is_threshold(decoder):
-        size = 3 + level if K > 20 else 4 + 2 * level if K > 7 else round(8 * 1.45**level)
-        return Multisets(decoder, scenario, Resolution(size, 4 if voters > 2 else 8, depth)).strided(law)
-    size = (
-        2 + level
-        if K > 30
-        else 3 + level + level // 2
-        if K > 12
-        else 4 + 2 * level
-        if K > 7
-        else round(6 * 1.45**level)
-    )
-    return Multisets(decoder, scenario, Resolution(size, min(3 + 6 / voters, 40), depth)).strided(law)
+def _short_sums(
+    decoder: Decoder, scenario: Scenario, law: UnitLaw, first: int
+) -> Iterator[Multisets | FewUndecided]:
+    """The sums over short rules from this level up. Level 0 is the coarse one."""
+    variance = mean_variance(law)
+    voters = _voters(decoder, scenario, variance)
+    sizes, depth = next((sizes, depth) for most, sizes, depth in _LADDERS if most >= decoder.K)
+    if scenario is Scenario.TEACHER:  # three nodes are too few here
+        sizes = (max(sizes[0], 4), *(size for size in sizes[1:] if size > 3))
+    for level, size in list(enumerate(sizes))[first:]:
+        # The scale follows the cavity fields that the rule must reach.
+        scale = min(4 + size / 8, 8) if scenario is Scenario.TEACHER else min(3 + 6 / voters, 40)
+        variable: Variable = OneSided(scale)
+        if not is_threshold(decoder):
+            variable, size = Symmetric(2 * round(scale / 2.5)), size + size // 3
+        method = FewUndecided if scenario is Scenario.TEACHER and variance < MOSTLY_DECIDED else Multisets
+        yield method(decoder, scenario, variable, size, depth + 3.5 * (level - 1) if level else 10.0).strided(
+            law
+        )
 
 
 def ladder(decoder: Decoder, scenario: Scenario, law: UnitLaw) -> Iterator[VoteTrace]:
@@ -64,8 +73,8 @@ def ladder(decoder: Decoder, scenario: Scenario, law: UnitLaw) -> Iterator[VoteT
     if exact := _exact(decoder, scenario, 32.0):
         yield from itertools.repeat(exact)
     voters, first = _voters(decoder, scenario, mean_variance(law)), 1
-    too_many = decoder.K > MOST_LISTED_UNITS and (scenario is Scenario.STORAGE or voters > 300)
-    if decoder.family == "committee" and (voters > 30 or too_many):
+    too_many = decoder.K > _MOST_LISTED_UNITS and (scenario is Scenario.STORAGE or voters > 1000)
+    if decoder.family == "committee" and (voters > (20 if scenario is Scenario.TEACHER else 10) or too_many):
         for terms in range(1, MAX_TERMS + 1):
             yield Edgeworth(decoder.K, scenario, terms)
             if voters ** -(terms + 1) < 1e-15:
@@ -73,9 +82,8 @@ def ladder(decoder: Decoder, scenario: Scenario, law: UnitLaw) -> Iterator[VoteT
         if too_many:
             return
         first = 4
-    for level in range(first, 9):
-        trace = _listed(decoder, scenario, law, level)
-        if trace.work(law) > MOST_WORK:
+    for trace in _short_sums(decoder, scenario, law, first):
+        if trace.work(law) > _MOST_WORK:
             return
         yield trace
 
@@ -89,9 +97,10 @@ class _Coarse:
     def _chosen(self, law: UnitLaw) -> VoteTrace:
         voters = _voters(self.decoder, self.scenario, mean_variance(law))
         too_many = self.scenario is Scenario.STORAGE and self.decoder.K > 200
-        if self.decoder.family == "committee" and (voters > 4 or too_many):
-            return Edgeworth(self.decoder.K, self.scenario, int(voters > 4))
-        return _listed(self.decoder, self.scenario, law, 0)
+        enough = voters > (6 if self.scenario is Scenario.TEACHER else 2)
+        if self.decoder.family == "committee" and self.decoder.K > 12 and (enough or too_many):
+            return Edgeworth(self.decoder.K, self.scenario, int(enough))
+        return next(_short_sums(self.decoder, self.scenario, law, 0))
 
     def averages(self, law: UnitLaw, moments: int = 2) -> TraceAverages:
         return self._chosen(law).averages(law, moments)

@@ -1,0 +1,118 @@
+"""The Gibbs and Bayes errors: the means of 2 P (1-P) and of min(P, 1-P).
+
+Both are piecewise polynomials in each unit's chance p, so they take Gauss rules in p itself, on which the Gibbs
+error is exact. Quadrature converges slowly on the kink of the minimum. Where units are unsure, the exact mean
+over unit 1 smooths it. Where they are mostly sure, a polynomial with nearly the same mean stands in for it.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from functools import partial
+
+import numpy as np
+from numpy.polynomial import legendre
+from scipy.interpolate import make_interp_spline
+from scipy.special import expit, ndtr
+
+from replicalc.decoders import Decoder
+from replicalc.numerics.votes.interface import Array, UnitLaw
+from replicalc.numerics.votes.logits import TINY, central_spacing, mean_variance
+from replicalc.numerics.votes.rules import MOSTLY_DECIDED, Symmetric, gauss_rule, lobatto_rule, with_decided
+
+IN_CHANCE = Symmetric(2)
+
+# Below this mean variance of a vote, a committee's P spreads over the whole of (0, 1) in the typical way.
+_MOSTLY_SURE = 0.7
+_HIGHEST_DEGREE = 24
+_SUBDIVISIONS = 32
+_LEGENDRE_RULE = legendre.leggauss(96)
+
+# The mean of min(P, 1-P) over unit 1, from P by output (one and its complement), vote of unit 1, configuration.
+Minimum = Callable[[Array], Array]
+
+
+def _subdivided(law: UnitLaw) -> UnitLaw:
+    """The same law on a much finer grid, on which a kink does little harm."""
+    nodes = np.arange(len(law.logit))
+    columns = np.array([np.log(law.weights + TINY), law.logit]).T
+    finer = np.linspace(0, nodes[-1], _SUBDIVISIONS * nodes[-1] + 1)
+    log_weights, logit = make_interp_spline(nodes, columns, k=5)(finer).T
+    return UnitLaw(np.exp(log_weights) / np.exp(log_weights).sum(), logit)
+
+
+def _exact_minimum(law: UnitLaw) -> Minimum:
+    """P is linear in unit 1's mean vote m, so only the function E max(m - s, 0) is needed."""
+    finer = _subdivided(law)
+    order = np.argsort(finer.logit)
+    weights, vote = finer.weights[order], np.tanh(finer.logit[order] / 2)
+    overshoot = np.cumsum((weights * vote)[::-1])[::-1] - vote * np.cumsum(weights[::-1])[::-1]
+
+    def minimum(chances: Array) -> Array:
+        mean, swing = chances.mean(axis=1), np.abs(chances[0, 1] - chances[0, 0]) + TINY
+        return mean.min(axis=0) - swing * np.interp(np.abs(mean[0] - mean[1]) / swing, vote, overshoot)
+
+    return minimum
+
+
+def _polynomial_fit(variance: float, degree: int) -> Array:
+    """The Legendre series in 2 P - 1 that, times P (1-P), comes closest to the minimum for a typical law of P.
+
+    That law is the one of a normal CDF at a wide normal argument. P has it both when one unit decides and when
+    many do. The error of the mean is then the product of two small things: the misfit, and the part of the true
+    law that neither the typical law nor the polynomial accounts for.
+    """
+    nodes, weights = _LEGENDRE_RULE
+    z = 3.5 * (nodes + 1)
+    chance, complement = ndtr(z), ndtr(-z)
+    roots = np.sqrt(weights * np.exp(-0.6 * (variance * z) ** 2 / (1 - variance)) * chance * complement)
+    basis = legendre.legvander(chance - complement, degree)[:, ::2]
+    coefficients = np.zeros(degree + 1)
+    coefficients[::2] = np.linalg.lstsq(basis * roots[:, None], roots / chance)[0]
+    return coefficients
+
+
+def _fitted_minimum(rule: UnitLaw, coefficients: Array, chances: Array) -> Array:
+    mean = np.zeros(chances.shape[2])
+    for weight, vote in zip(rule.weights, expit(np.array([-rule.logit, rule.logit]).T), strict=True):
+        chance, complement = vote @ chances
+        mean += weight * chance * complement * legendre.legval(chance - complement, coefficients)
+    return mean
+
+
+def chance_rule(law: UnitLaw, size: int) -> UnitLaw:
+    """A rule that is exact for polynomials in p of degree 2 size - 3, however few units are undecided."""
+    if mean_variance(law) < MOSTLY_DECIDED:
+        return with_decided(*lobatto_rule(law, IN_CHANCE, size))
+    return gauss_rule(law, IN_CHANCE, size)
+
+
+def unit_errors(law: UnitLaw) -> tuple[float, float]:
+    """Both errors of a single unit."""
+    finer = _subdivided(law)
+    return mean_variance(law) / 2, float(finer.weights @ expit(-np.abs(finer.logit)))
+
+
+def machine_errors(
+    decoder: Decoder, law: UnitLaw, cavities: Iterable[tuple[Array, Array, Array]], size: int
+) -> tuple[float, float]:
+    """Both errors, from batches of weights, P+ and P- in which the other units have a rule of ``size`` nodes.
+
+    P+ and P- have the rows of `with_complements`.
+    """
+    variance = mean_variance(law)
+    minimum: Minimum
+    if variance < (_MOSTLY_SURE if decoder.family == "committee" else 2 * MOSTLY_DECIDED):
+        # The highest degree that the rule, and the grid behind it, can average.
+        degree = min(2 * size - 4, 2 * math.ceil(1.5 / central_spacing(law)), _HIGHEST_DEGREE)
+        minimum = partial(
+            _fitted_minimum, chance_rule(law, degree // 2 + 3), _polynomial_fit(variance, degree)
+        )
+    else:
+        minimum = _exact_minimum(law)
+    gibbs = bayes = 0.0
+    for weights, plus, minus in cavities:
+        chances = np.stack([minus, plus], axis=1)[:: len(plus) // 2]
+        swing = np.abs(chances[0, 1] - chances[0, 0])
+        gibbs += weights @ ((chances[0] * chances[1]).sum(axis=0) + variance * swing**2 / 2)
+        bayes += weights @ minimum(chances)
+    return float(gibbs), float(bayes)
