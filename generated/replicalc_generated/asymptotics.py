@@ -366,7 +366,7 @@ def teacher_one_minus_q_star(alpha: ArrayLike, K: ArrayLike, *, terms: int = 1) 
     if terms == 1:
         return total
     C2 = -0.9699542262341827
-    return total - GAMMA**4 * (3 * C2 * GAMMA * np.pi**(9 / 2) + 5 * np.pi**4) / (4 * K**4 * alpha**4)
+    return total - GAMMA**4 * K**(-4) * (3 * C2 * GAMMA * np.pi**(9 / 2) + 5 * np.pi**4) / (4 * alpha**4)
 
 
 def teacher_entropy(

@@ -159,15 +159,16 @@ def gardner_free_energy(one_minus_q: ArrayLike, alpha: ArrayLike) -> Floats:
     """
     one_minus_q = as_float(one_minus_q)
     alpha = as_float(alpha)
-    q = 1 - one_minus_q
-    Q2 = 2 * np.arcsin(q) / np.pi
+    t1 = -one_minus_q
+    q = 1 + t1
+    Q2 = 2 * np.arctan2(q, np.sqrt(one_minus_q * (2 + t1))) / np.pi
     one_minus_Q2 = 4 * np.arcsin(np.sqrt(2) * np.sqrt(one_minus_q) / 2) / np.pi
-    t1 = np.sqrt(Q2) / np.sqrt(one_minus_Q2)
+    t2 = np.sqrt(Q2) / np.sqrt(one_minus_Q2)
 
     def integrands(y: Floats) -> tuple[Floats, ...]:
-        return (log_H(t1 * y),)
+        return (log_H(t2 * y),)
 
-    (mean1,) = average(integrands, (t1,), (one_minus_q,))
+    (mean1,) = average(integrands, (t2,), (one_minus_q,))
     return alpha * mean1 + np.log(one_minus_q) / 2 + q / (2 * one_minus_q)
 
 
@@ -182,16 +183,17 @@ def gardner_saddle(one_minus_q: ArrayLike, alpha: ArrayLike) -> Floats:
     alpha = as_float(alpha)
     t1 = np.sqrt(one_minus_q)
     t2 = -one_minus_q
-    Q2_slope = 2 / (np.pi * t1 * np.sqrt(2 + t2))
+    t3 = 2 + t2
+    Q2_slope = 2 / (np.pi * t1 * np.sqrt(t3))
     q = 1 + t2
-    Q2 = 2 * np.arcsin(q) / np.pi
+    Q2 = 2 * np.arctan2(q, np.sqrt(one_minus_q * t3)) / np.pi
     one_minus_Q2 = 4 * np.arcsin(np.sqrt(2) * t1 / 2) / np.pi
-    t3 = np.sqrt(Q2) / np.sqrt(one_minus_Q2)
+    t4 = np.sqrt(Q2) / np.sqrt(one_minus_Q2)
 
     def integrands(y: Floats) -> tuple[Floats, ...]:
-        return (hazard(t3 * y)**2,)
+        return (hazard(t4 * y)**2,)
 
-    (mean1,) = average(integrands, (t3,), (one_minus_q,))
+    (mean1,) = average(integrands, (t4,), (one_minus_q,))
     return Q2_slope * alpha * one_minus_q * mean1 / (2 * one_minus_Q2) - q / (2 * one_minus_q)
 
 
@@ -204,16 +206,17 @@ def teacher_free_energy(one_minus_q: ArrayLike, alpha: ArrayLike) -> Floats:
     """
     one_minus_q = as_float(one_minus_q)
     alpha = as_float(alpha)
-    q = 1 - one_minus_q
-    Q2 = 2 * np.arcsin(q) / np.pi
+    t1 = -one_minus_q
+    q = 1 + t1
+    Q2 = 2 * np.arctan2(q, np.sqrt(one_minus_q * (2 + t1))) / np.pi
     one_minus_Q2 = 4 * np.arcsin(np.sqrt(2) * np.sqrt(one_minus_q) / 2) / np.pi
-    t1 = np.sqrt(Q2) / np.sqrt(one_minus_Q2)
+    t2 = np.sqrt(Q2) / np.sqrt(one_minus_Q2)
 
     def integrands(y: Floats) -> tuple[Floats, ...]:
-        t2 = t1 * y
-        return (H(t2) * log_H(t2),)
+        t3 = t2 * y
+        return (H(t3) * log_H(t3),)
 
-    (mean1,) = average(integrands, (t1,), (one_minus_q,))
+    (mean1,) = average(integrands, (t2,), (one_minus_q,))
     return 2 * alpha * mean1 + q / 2 + np.log(one_minus_q) / 2
 
 
@@ -229,14 +232,15 @@ def teacher_saddle(one_minus_q: ArrayLike, alpha: ArrayLike) -> Floats:
     t1 = -one_minus_q
     q = 1 + t1
     t2 = np.sqrt(one_minus_q)
-    Q2_slope = 2 / (np.pi * t2 * np.sqrt(2 + t1))
-    Q2 = 2 * np.arcsin(q) / np.pi
+    t3 = 2 + t1
+    Q2_slope = 2 / (np.pi * t2 * np.sqrt(t3))
+    Q2 = 2 * np.arctan2(q, np.sqrt(one_minus_q * t3)) / np.pi
     one_minus_Q2 = 4 * np.arcsin(np.sqrt(2) * t2 / 2) / np.pi
-    t3 = np.sqrt(Q2) / np.sqrt(one_minus_Q2)
+    t4 = np.sqrt(Q2) / np.sqrt(one_minus_Q2)
 
     def integrands(y: Floats) -> tuple[Floats, ...]:
-        t4 = t3 * y
-        return (H(t4) * hazard(t4)**2,)
+        t5 = t4 * y
+        return (H(t5) * hazard(t5)**2,)
 
-    (mean1,) = average(integrands, (t3,), (one_minus_q,))
+    (mean1,) = average(integrands, (t4,), (one_minus_q,))
     return q / 2 - Q2_slope * alpha * one_minus_q * mean1 / one_minus_Q2

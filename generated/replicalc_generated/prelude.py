@@ -104,7 +104,7 @@ def gaussian_rule(
     width : float
         The width of the layer: 1/a for a function of a*x. It may be infinite.
     step : float
-        The spacing in t. The error falls roughly like exp(-4 / step), and is that of rounding by default.
+        The spacing in t. The error falls roughly like exp(-3 / step), and is that of rounding by default.
 
     Returns
     -------

@@ -282,6 +282,62 @@ def response(
     return K * total_slope**2 + shift_2 * logit_slope**2 + 2 * logit_slope * shift_1 * total_slope
 
 
+def response_by_parts(
+    h: ArrayLike,
+    q: ArrayLike,
+    logit: ArrayLike,
+    total_slope: ArrayLike,
+    slope: ArrayLike,
+    mirror_slope: ArrayLike,
+    curvature: ArrayLike,
+    mirror_curvature: ArrayLike,
+    total_curvature: ArrayLike,
+    stiffness: ArrayLike,
+    K: ArrayLike,
+    shift_1: ArrayLike,
+) -> Floats:
+    """An integrand with the same mean as `response`, which quadrature gets right sooner as q -> 1.
+
+    Parameters
+    ----------
+    h, q, logit, total_slope, slope, mirror_slope, curvature, mirror_curvature, total_curvature, stiffness, K,
+    shift_1 : array_like
+    """
+    h = as_float(h)
+    q = as_float(q)
+    logit = as_float(logit)
+    total_slope = as_float(total_slope)
+    slope = as_float(slope)
+    mirror_slope = as_float(mirror_slope)
+    curvature = as_float(curvature)
+    mirror_curvature = as_float(mirror_curvature)
+    total_curvature = as_float(total_curvature)
+    stiffness = as_float(stiffness)
+    K = as_float(K)
+    shift_1 = as_float(shift_1)
+    logit_slope = mirror_slope + slope
+    chance_yes = special.expit(logit)
+    chance_no = special.expit(-logit)
+    return (
+        K * (total_slope**2 + (total_curvature - h * total_slope / q) / stiffness)
+        + (
+            shift_1
+            * (
+                2 * logit_slope * total_slope
+                + (
+                    (
+                        curvature
+                        - h * logit_slope / q
+                        - stiffness * logit_slope**2 * (chance_yes - chance_no)
+                        - mirror_curvature
+                    )
+                    / stiffness
+                )
+            )
+        )
+    )
+
+
 def given_output(
     logit: ArrayLike,
     value: ArrayLike,

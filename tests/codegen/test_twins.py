@@ -89,10 +89,18 @@ def as_tuple(result):
 
 
 def sensitivity(twin, point, options, exact):
-    """How much each result moves per relative change of the arguments. It dwarfs the result near a zero."""
+    """How much each result moves per relative change of the arguments. It dwarfs the result near a zero.
+
+    A zero at the origin of a field escapes that measure, so it counts by the distance from there.
+    """
     step = mp.mpf(10) ** (8 - mp.dps)
     moved = [as_tuple(twin(**(point | {name: point[name] * (1 + step)}), **options)) for name in point]
-    return [sum(abs(row[index] - value) for row in moved) / step for index, value in enumerate(exact)]
+    moves = [sum(abs(row[index] - value) for row in moved) / step for index, value in enumerate(exact)]
+    for name in {"h", "logit", "x"} & point.keys():
+        unit = math.sqrt(point.get("one_minus_q", 1))
+        for index, value in enumerate(as_tuple(twin(**(point | {name: 0}), **options))):
+            moves[index] += abs(exact[index] * unit / point[name]) if value == 0 else 0
+    return moves
 
 
 def disagreements(function, twin, count):
@@ -120,13 +128,15 @@ def disagreements(function, twin, count):
 
 @pytest.mark.parametrize(("function", "twin"), FUNCTIONS)
 def test_agrees_with_its_twin_at_a_few_points(function, twin):
-    assert disagreements(function, twin, 2 if integrates(function) else 8) == []
+    found = disagreements(function, twin, 2 if integrates(function) else 8)
+    assert not found, "\n".join(found[:10])
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("function", "twin"), FUNCTIONS)
 def test_agrees_with_its_twin_everywhere(function, twin):
-    assert disagreements(function, twin, 40 if integrates(function) else 300) == []
+    found = disagreements(function, twin, 40 if integrates(function) else 300)
+    assert not found, "\n".join(found[:10])
 
 
 @pytest.mark.parametrize(("function", "twin"), FUNCTIONS)

@@ -388,7 +388,9 @@ def teacher_one_minus_q_star(alpha: Number, K: Number, *, terms: int = 1) -> Num
     if terms == 1:
         return total
     C2 = -mp.mpf("0.969954226234182710262325017937")
-    return total - GAMMA**4 * (3 * C2 * GAMMA * mp.pi**(mp.mpf(9) / 2) + 5 * mp.pi**4) / (4 * K**4 * alpha**4)
+    return (
+        total - GAMMA**4 * K**(-4) * (3 * C2 * GAMMA * mp.pi**(mp.mpf(9) / 2) + 5 * mp.pi**4) / (4 * alpha**4)
+    )
 
 
 @guarded

@@ -155,15 +155,16 @@ def gardner_free_energy(one_minus_q: Number, alpha: Number) -> Number:
     """
     one_minus_q = as_float(one_minus_q)
     alpha = as_float(alpha)
-    q = 1 - one_minus_q
-    Q2 = 2 * mp.asin(q) / mp.pi
+    t1 = -one_minus_q
+    q = 1 + t1
+    Q2 = 2 * mp.atan2(q, mp.sqrt(one_minus_q * (2 + t1))) / mp.pi
     one_minus_Q2 = 4 * mp.asin(mp.sqrt(2) * mp.sqrt(one_minus_q) / 2) / mp.pi
-    t1 = mp.sqrt(Q2) / mp.sqrt(one_minus_Q2)
+    t2 = mp.sqrt(Q2) / mp.sqrt(one_minus_Q2)
 
     def integrands(y: Number) -> tuple[Number, ...]:
-        return (log_H(t1 * y),)
+        return (log_H(t2 * y),)
 
-    (mean1,) = average(integrands, (t1,))
+    (mean1,) = average(integrands, (t2,))
     return alpha * mean1 + mp.log(one_minus_q) / 2 + q / (2 * one_minus_q)
 
 
@@ -179,16 +180,17 @@ def gardner_saddle(one_minus_q: Number, alpha: Number) -> Number:
     alpha = as_float(alpha)
     t1 = mp.sqrt(one_minus_q)
     t2 = -one_minus_q
-    Q2_slope = 2 / (mp.pi * t1 * mp.sqrt(2 + t2))
+    t3 = 2 + t2
+    Q2_slope = 2 / (mp.pi * t1 * mp.sqrt(t3))
     q = 1 + t2
-    Q2 = 2 * mp.asin(q) / mp.pi
+    Q2 = 2 * mp.atan2(q, mp.sqrt(one_minus_q * t3)) / mp.pi
     one_minus_Q2 = 4 * mp.asin(mp.sqrt(2) * t1 / 2) / mp.pi
-    t3 = mp.sqrt(Q2) / mp.sqrt(one_minus_Q2)
+    t4 = mp.sqrt(Q2) / mp.sqrt(one_minus_Q2)
 
     def integrands(y: Number) -> tuple[Number, ...]:
-        return (hazard(t3 * y)**2,)
+        return (hazard(t4 * y)**2,)
 
-    (mean1,) = average(integrands, (t3,))
+    (mean1,) = average(integrands, (t4,))
     return Q2_slope * alpha * one_minus_q * mean1 / (2 * one_minus_Q2) - q / (2 * one_minus_q)
 
 
@@ -202,16 +204,17 @@ def teacher_free_energy(one_minus_q: Number, alpha: Number) -> Number:
     """
     one_minus_q = as_float(one_minus_q)
     alpha = as_float(alpha)
-    q = 1 - one_minus_q
-    Q2 = 2 * mp.asin(q) / mp.pi
+    t1 = -one_minus_q
+    q = 1 + t1
+    Q2 = 2 * mp.atan2(q, mp.sqrt(one_minus_q * (2 + t1))) / mp.pi
     one_minus_Q2 = 4 * mp.asin(mp.sqrt(2) * mp.sqrt(one_minus_q) / 2) / mp.pi
-    t1 = mp.sqrt(Q2) / mp.sqrt(one_minus_Q2)
+    t2 = mp.sqrt(Q2) / mp.sqrt(one_minus_Q2)
 
     def integrands(y: Number) -> tuple[Number, ...]:
-        t2 = t1 * y
-        return (H(t2) * log_H(t2),)
+        t3 = t2 * y
+        return (H(t3) * log_H(t3),)
 
-    (mean1,) = average(integrands, (t1,))
+    (mean1,) = average(integrands, (t2,))
     return 2 * alpha * mean1 + q / 2 + mp.log(one_minus_q) / 2
 
 
@@ -228,14 +231,15 @@ def teacher_saddle(one_minus_q: Number, alpha: Number) -> Number:
     t1 = -one_minus_q
     q = 1 + t1
     t2 = mp.sqrt(one_minus_q)
-    Q2_slope = 2 / (mp.pi * t2 * mp.sqrt(2 + t1))
-    Q2 = 2 * mp.asin(q) / mp.pi
+    t3 = 2 + t1
+    Q2_slope = 2 / (mp.pi * t2 * mp.sqrt(t3))
+    Q2 = 2 * mp.atan2(q, mp.sqrt(one_minus_q * t3)) / mp.pi
     one_minus_Q2 = 4 * mp.asin(mp.sqrt(2) * t2 / 2) / mp.pi
-    t3 = mp.sqrt(Q2) / mp.sqrt(one_minus_Q2)
+    t4 = mp.sqrt(Q2) / mp.sqrt(one_minus_Q2)
 
     def integrands(y: Number) -> tuple[Number, ...]:
-        t4 = t3 * y
-        return (H(t4) * hazard(t4)**2,)
+        t5 = t4 * y
+        return (H(t5) * hazard(t5)**2,)
 
-    (mean1,) = average(integrands, (t3,))
+    (mean1,) = average(integrands, (t4,))
     return q / 2 - Q2_slope * alpha * one_minus_q * mean1 / one_minus_Q2

@@ -289,6 +289,63 @@ def response(
 
 
 @guarded
+def response_by_parts(
+    h: Number,
+    q: Number,
+    logit: Number,
+    total_slope: Number,
+    slope: Number,
+    mirror_slope: Number,
+    curvature: Number,
+    mirror_curvature: Number,
+    total_curvature: Number,
+    stiffness: Number,
+    K: Number,
+    shift_1: Number,
+) -> Number:
+    """An integrand with the same mean as `response`, which quadrature gets right sooner as q -> 1.
+
+    Parameters
+    ----------
+    h, q, logit, total_slope, slope, mirror_slope, curvature, mirror_curvature, total_curvature, stiffness, K,
+    shift_1 : number
+    """
+    h = as_float(h)
+    q = as_float(q)
+    logit = as_float(logit)
+    total_slope = as_float(total_slope)
+    slope = as_float(slope)
+    mirror_slope = as_float(mirror_slope)
+    curvature = as_float(curvature)
+    mirror_curvature = as_float(mirror_curvature)
+    total_curvature = as_float(total_curvature)
+    stiffness = as_float(stiffness)
+    K = as_float(K)
+    shift_1 = as_float(shift_1)
+    logit_slope = mirror_slope + slope
+    chance_yes = mp.sigmoid(logit)
+    chance_no = mp.sigmoid(-logit)
+    return (
+        K * (total_slope**2 + (total_curvature - h * total_slope / q) / stiffness)
+        + (
+            shift_1
+            * (
+                2 * logit_slope * total_slope
+                + (
+                    (
+                        curvature
+                        - h * logit_slope / q
+                        - stiffness * logit_slope**2 * (chance_yes - chance_no)
+                        - mirror_curvature
+                    )
+                    / stiffness
+                )
+            )
+        )
+    )
+
+
+@guarded
 def given_output(logit: Number, value: Number, mirror_value: Number, K: Number, shift_1: Number) -> Number:
     """The integrand, over h, of K times the mean of an observable with these values for the two votes.
 

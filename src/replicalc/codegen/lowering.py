@@ -57,7 +57,7 @@ class Lowering:
         if expr.is_Mul or expr.is_Pow:
             return self._product(expr, bound)
         if isinstance(expr, Average):
-            return self._average(expr, bound)
+            return self._average(expr)
         if isinstance(expr, AppliedUndef) and expr.func in self._functions:
             parameters, meaning = self._functions[expr.func]
             term = self.lower(meaning.xreplace(dict(zip(parameters, expr.args, strict=True))), bound)
@@ -136,6 +136,13 @@ class Lowering:
         for factor in sp.ordered(sp.Mul.make_args(rest)):
             if not factor.is_Pow:
                 above.append(self.lower(factor, bound))
+            elif (
+                factor.base.is_Symbol
+                and factor.base.name == "K"
+                and factor.exp.is_Rational
+                and factor.exp < -2
+            ):
+                above.append(self._power(factor.base, factor.exp, bound))  # as a divisor it would overflow
             elif factor.exp.is_Rational and factor.exp < 0:
                 below.append(self._power(factor.base, -factor.exp, bound))
             else:
@@ -182,11 +189,25 @@ class Lowering:
         parts = [self.lower(argument, bound) for argument in expr.args]
         if name == "log":
             return self._logarithm(*parts)
+        if name in ("asin", "acos"):
+            return self._angle(name, *parts)
         if name in ("Max", "Min"):
             return functools.reduce(functools.partial(self._call, name), parts)
         if isinstance(expr, HazardExcess) and self._target.arrays:
             parts.append(self.lower(Hazard(*expr.args), bound))
         return self._call(name, *parts)
+
+    def _angle(self, name: str, argument: Term) -> Term:
+        """asin or acos. Those of 1 - z are steep at small z, so they are taken from z itself."""
+        one, rest = argument.parts if argument.kind is Kind.SUM and len(argument.parts) == 2 else (None, None)
+        if one is not self.lower(sp.S.One) or rest is None or rest.kind is not Kind.NEGATIVE:
+            return self._call(name, argument)
+        other = self._call(
+            "sqrt", self._quotient([rest.parts[0], self._added([self.lower(sp.S(2)), rest])], [])
+        )
+        return (
+            self._call("atan2", argument, other) if name == "asin" else self._call("atan2", other, argument)
+        )
 
     def _logarithm(self, argument: Term) -> Term:
         one = self.lower(sp.S.One)
@@ -198,9 +219,10 @@ class Lowering:
             return self._call("LogH", *argument.parts)
         return self._call("log", argument)
 
-    def _average(self, expr: Average, bound: sp.Symbol | None) -> Term:
+    def _average(self, expr: Average) -> Term:
         x = expr.variable
-        if bound in unabbreviated(expr, self._where).free_symbols:
+        inner = unabbreviated(expr.integrand, self._where).atoms(Average)
+        if any(x in each.free_symbols for each in inner):
             raise DerivationError(f"Nested averages have no generated code: {expr}.")
         moving = tuple(
             (name, meaning)

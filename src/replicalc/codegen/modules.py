@@ -104,9 +104,8 @@ def _names_read(source: str) -> set[str]:
 def _imports(used: set[str], support: set[str], target: Target) -> str:
     libraries = "\n".join(statement for name, statement in _LIBRARIES.items() if name in used)
     ours = sorted(used & support, key=lambda name: (name[0].islower(), name.lower()))
-    return "\n\n".join(
-        filter(None, [libraries, ours and import_statement(f"{target.package}.prelude", ours)])
-    )
+    prelude = import_statement(f"{target.package}.prelude", ours) if ours else ""
+    return f"{libraries}\n\n{prelude}".strip()
 
 
 def import_statement(module: str, names: Sequence[str]) -> str:

@@ -56,6 +56,8 @@ def _apply(expr: sp.Expr, arguments: list[Number]) -> Number:
         return mp.fsum(arguments) if expr.is_Add else mp.fprod(arguments)
     if expr.is_Pow:
         return mp.power(*arguments)
+    if isinstance(expr, sp.Heaviside):
+        return (1 + mp.sign(arguments[0])) / 2
     if name in MPMATH.functions:
         return MPMATH.function(name)(*arguments)
     if expr.is_number:

@@ -16,7 +16,7 @@ from sympy.functions.elementary.piecewise import ExprCondPair
 from replicalc.errors import DerivationError
 from replicalc.symbolic import nodes
 
-_CLASSES = {
+_CLASSES: dict[str, Any] = {
     value.__name__: value
     for value in (*vars(sp).values(), ExprCondPair, *vars(nodes).values())
     if isinstance(value, type) and issubclass(value, sp.Basic)
@@ -38,7 +38,7 @@ def encode(expr: sp.Basic) -> Any:
         return ["Applied", name, *map(encode, expr.args)]
     if isinstance(type(expr), Singleton):
         return ["Singleton", name]
-    if _CLASSES.get(name) is not type(expr):
+    if name not in _CLASSES or not isinstance(expr, _CLASSES[name]):
         raise DerivationError(
             f"The catalogue cannot hold the node {name}, in {expr}. Define it in replicalc.symbolic.nodes."
         )
@@ -68,7 +68,7 @@ def decode(tree: Any, symbols: Mapping[str, sp.Symbol], classes: Mapping[str, ty
     return _rebuild(classes.get(name) or _CLASSES[name], [decode(part, symbols, classes) for part in parts])
 
 
-def _rebuild(kind: type, arguments: list[sp.Basic]) -> sp.Basic:
+def _rebuild(kind: Any, arguments: list[sp.Basic]) -> sp.Basic:
     """A node of ``kind``, in SymPy's canonical form unless that would rearrange it."""
     node = kind(*arguments)
     is_unchanged = type(node) is kind and sorted(map(hash, node.args)) == sorted(map(hash, arguments))

@@ -1,5 +1,6 @@
 """An expression as a numerical function of named arguments."""
 
+import functools
 import inspect
 import math
 import numbers
@@ -23,6 +24,7 @@ from replicalc.symbolic.nodes import Average, FieldAverage, LineIntegral, Trace
 DEFAULT_TOLERANCE = 1e-6
 MAX_AVERAGED_UNITS = 7
 MAX_TRACED_UNITS = 200
+_MAX_CANCELLATION = 1e3
 
 _POINTWISE = (
     Average,
@@ -69,7 +71,8 @@ class Evaluator:
                 raise InvalidInput(
                     f"{node} has no numerical value. Replace it with expr.subs, and evaluate that."
                 )
-        self._expr = expr
+        logarithms = {each: sp.Symbol("log_K") for each in expr.atoms(sp.log) if str(each.args[0]) == "K"}
+        self._expr = expr = expr.xreplace(logarithms)
         self._constants = {each.name: each.digits for each in expr.atoms(NamedConstant)}
         inputs = inputs_of(expr)
         self._takes_fields = FIELDS in inputs
@@ -106,7 +109,7 @@ class Evaluator:
             raise InvalidInput(f"The arguments' shapes do not fit together: {error}") from error
 
         with np.errstate(all="ignore"):  # whatever goes wrong shows in the result
-            if self._expr.has(*_POINTWISE, *_OVERFLOWING):
+            if self._expr.has(*_POINTWISE):
                 result = np.empty(shape)
                 for index in np.ndindex(shape):
                     point = {name: np.broadcast_to(each, shape)[index] for name, each in arrays.items()}
@@ -115,7 +118,7 @@ class Evaluator:
                     )
                     result[index] = self._at(point, row, decoder)
             else:
-                result = self._at(arrays, None, decoder) + np.zeros(shape)
+                result = self._closed_form(arrays, shape)
         if not np.all(np.isfinite(result)):
             index = np.unravel_index(np.argmin(np.isfinite(result)), shape)
             point = {name: np.broadcast_to(each, shape)[index] for name, each in arrays.items()}
@@ -149,8 +152,6 @@ class Evaluator:
 
     def _at(self, point: Mapping[str, Any], fields: Floats, decoder: object) -> Floats:
         try:
-            if self._expr.has(*_OVERFLOWING) and not self._expr.has(*_POINTWISE):
-                return self._precisely(point)
             return self._scope(point, fields, decoder).number(self._expr)
         except NotConverged as error:
             raise NotConverged(
@@ -160,15 +161,43 @@ class Evaluator:
         except DerivationError as error:
             raise NotConverged(f"The formula cannot be evaluated{_place(point)}. {error}") from error
 
-    def _precisely(self, point: Mapping[str, Any]) -> float:
-        values = {name: each.item() if isinstance(each, np.generic) else each for name, each in point.items()}
-        digits = 20 + 2 * max([0, *(int(math.log10(abs(each))) for each in values.values() if each)])
-        if self._takes_log_K and "K" in values:
-            values["log_K"] = _log(values["K"])
-        try:
-            return float(precise_value(self._expr, self._constants | values, digits))
-        except DerivationError:
-            return math.nan
+    def _closed_form(self, arrays: Mapping[str, Any], shape: tuple[int, ...]) -> Floats:
+        """In NumPy, and again in mpmath wherever that overflows or its sums cancel."""
+        result, doubtful = np.full(shape, np.nan), np.full(shape, True)
+        if not self._expr.has(*_OVERFLOWING, LineIntegral, sp.Integral):
+            scope = self._scope(arrays, None, None)
+            result[...] = scope.number(self._expr)
+            loss = np.float64(1)
+            for total in self._expr.atoms(sp.Add):
+                largest = functools.reduce(np.maximum, (scope.scaled(term).log_size() for term in total.args))
+                loss = loss * np.exp(np.maximum(largest - scope.scaled(total).log_size(), 0))
+            doubtful[...] = ~(np.isfinite(result) & (result != 0) & (loss < _MAX_CANCELLATION))
+        for index in map(tuple, np.argwhere(doubtful)):
+            result[index] = self._precisely(
+                {name: np.broadcast_to(each, shape).item(index) for name, each in arrays.items()}
+            )
+        return result
+
+    def _precisely(self, point: Mapping[str, float]) -> float:
+        """At a precision that holds the products of the arguments, raised until the value stays the same."""
+        expr = self._expr
+        if "K" in point:
+            expr = expr.xreplace(
+                {each: sp.log(sp.Symbol("K")) for each in expr.atoms(sp.Symbol) if each.name == "log_K"}
+            )
+        digits = 20 + 2 * sum(int(abs(math.log10(abs(each)))) for each in point.values() if each)
+        previous = math.nan
+        for factor in (1, 2, 4, 8):
+            try:
+                value = float(precise_value(expr, {**self._constants, **point}, digits * factor))
+            except DerivationError as error:
+                if expr.has(LineIntegral, sp.Integral):
+                    raise NotConverged(f"The formula cannot be evaluated{_place(point)}. {error}") from error
+                return math.nan
+            if value == previous:
+                break
+            previous = value
+        return value
 
     def _scope(self, point: Mapping[str, Any], fields: Floats, decoder: object) -> Scope:
         values: dict[str, Floats] = {name: np.float64(digits) for name, digits in self._constants.items()}

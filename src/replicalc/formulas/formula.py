@@ -120,6 +120,7 @@ class Formula:
         ----------
         tol : float
             The relative error allowed in each average. The function raises `NotConverged` rather than miss it.
+            Where the terms of a formula cancel, as near the Gardner capacity, that of their sum is larger.
         """
         return Evaluator(self.expr, tol=tol)
 

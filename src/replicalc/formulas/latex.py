@@ -15,6 +15,10 @@ from replicalc.symbolic.records import Definitions
 WIDTH = 70  # of a line, in visible characters
 
 _OPERATORS = ("ln", "exp", "arcsin", "arccos", "arctan", "max", "min")
+_STRUCTURE = re.compile(
+    r"\\[{}]|[{}]|\\begin|\\end|\\left[(\[]|\\right[)\]]"  # what opens or closes a group
+    r"|(?<= )[-+=] |(?<=\\, )(?=\\(?:left|prod|int|exp|frac)|[A-CE-Z])"  # a sign, or the start of a large factor
+)
 _ESCAPES = {
     "->": r"$\to$",
     "<<": r"$\ll$",
@@ -119,10 +123,7 @@ def equation_lines(sides: Sequence[sp.Basic], width: int = WIDTH) -> list[str]:
     costs: dict[int, float] = {}
     brackets: list[tuple[int, int]] = []
     opened, braces = [], 0
-    for token in re.finditer(
-        r"\\[{}]|[{}]|\\begin|\\end|\\left[(\[]|\\right[)\]]|(?<= )[-+=] |(?<=\\, )(?=\\(?:left|prod|int|exp|frac)|[A-CE-Z])",
-        source,
-    ):
+    for token in _STRUCTURE.finditer(source):
         braces += (token[0] in ("{", r"\begin")) - (token[0] in ("}", r"\end"))
         if braces or token[0] in ("}", r"\{", r"\}", r"\end"):
             continue

@@ -9,12 +9,12 @@ from replicalc.codegen.preludes.for_numpy import Floats, gaussian_rule
 from replicalc.errors import NotConverged
 from replicalc.formulas.scaled import Scaled
 
-LEVELS = 6
+LEVELS = 8
 MAX_POINTS = 4_000_000
 
-_LINE_STEPS = (0.14, 0.1, 0.07, 0.05, 0.035, 0.025)
-_FIELD_STEPS = (0.5, 0.37, 0.27, 0.19, 0.13, 0.09)
-_PANEL_ORDERS = (8, 11, 14, 18, 24, 32)
+_LINE_STEPS = (0.14, 0.1, 0.07, 0.05, 0.035, 0.025, 0.018, 0.012)
+_FIELD_STEPS = (0.5, 0.37, 0.27, 0.19, 0.13, 0.09, 0.065, 0.047)
+_PANEL_ORDERS = (8, 11, 14, 18, 24, 32, 42, 56)
 _REACH = 9.0
 _SPACING = 1.5  # of the outer nodes of a field, in steps
 _CHUNK = 50_000

@@ -53,12 +53,12 @@ def _layers(integrand: sp.Expr, variable: str, known: frozenset[str]) -> list[La
     unknown |= {
         each: 1 for each in integrand.atoms(sp.Symbol) if each.name == VOTE.name and each.name not in known
     }
-    layers = find_layers(integrand.xreplace(renamed), x)
-    return list(
-        dict.fromkeys(
-            Layer(each.slope.subs(unknown), each.offset.subs(unknown), each.kink) for each in layers
-        )
-    )
+    layers = []
+    for slope, offset, kink in find_layers(integrand.xreplace(renamed), x):
+        # An inner average over y widens the layer of a function of slope x + c y by sqrt(1 + c^2).
+        widening = sp.sqrt(1 + sum(offset.diff(y) ** 2 for y in inner if y.name not in known))
+        layers.append(Layer((slope / widening).subs(unknown), (offset / widening).subs(unknown), kink))
+    return list(dict.fromkeys(layers))
 
 
 @dataclass(frozen=True)
@@ -180,8 +180,9 @@ class Scope:
                     return mean
                 if previous is not None:
                     change = add([mean, Scaled(-previous.mantissa, previous.scale)])
-                    error = np.nanmax(np.exp(change.log_size() - size.log()))
-                    if error <= self.tol:
+                    earlier, error = error, np.nanmax(np.exp(change.log_size() - size.log()))
+                    # Two poor rules can agree by chance, so the one before them must have been close too.
+                    if error <= self.tol and earlier <= 300 * self.tol:
                         return mean
                 previous = mean
             raise NotConverged("the finest quadrature rules disagree")

@@ -117,7 +117,8 @@ def to_text(expr: sp.Basic) -> str:
 
 def _break_costs(line: str) -> dict[int, float]:
     """How bad a break is at each space: best before a sign, and outside brackets, above all short ones."""
-    costs, opened = {}, []
+    costs: dict[int, float] = {}
+    opened = []
     for index, character in enumerate(line):
         if character in "([":
             opened.append(index)

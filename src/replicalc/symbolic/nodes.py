@@ -5,7 +5,12 @@ numerical form that keeps its relative accuracy far into the tails. SymPy's own 
 it rewrites ``erfc(-x)`` as ``2 - erfc(x)``, which loses the tail.
 """
 
+import itertools
+from collections.abc import Callable
+
 import sympy as sp
+from mpmath import mp
+from sympy.core.function import AppliedUndef
 
 
 def density(u: sp.Expr) -> sp.Expr:
@@ -13,7 +18,23 @@ def density(u: sp.Expr) -> sp.Expr:
     return sp.exp(-(u**2) / 2) / sp.sqrt(2 * sp.pi)
 
 
-class H(sp.Function):
+class _Special(sp.Function):
+    """A function that ``evalf`` computes from its definition."""
+
+    _in_mpmath: Callable[..., mp.mpf]
+
+    def _eval_evalf(self, prec: int) -> sp.Float | None:
+        arguments = [argument.evalf(prec // 3 + 10) for argument in self.args]
+        if not all(argument.is_Float or argument.is_zero for argument in arguments):
+            return None
+        with mp.workprec(prec + 30):
+            numbers = [mp.mpf(sp.Float(argument)) for argument in arguments]
+            # A tail depends on u^2, and R(u) - u cancels by as much again.
+            with mp.extraprec(4 * max(0, *map(mp.mag, numbers))):
+                return sp.Float(self._in_mpmath(*numbers), precision=prec)
+
+
+class H(_Special):
     """The Gaussian tail ``H(u)``: the chance that a standard normal exceeds ``u``."""
 
     nargs = 1
@@ -23,11 +44,13 @@ class H(sp.Function):
     def eval(cls, u: sp.Expr) -> sp.Expr | None:
         return {sp.S.Zero: sp.S.Half, sp.oo: sp.S.Zero, -sp.oo: sp.S.One}.get(u)
 
+    _in_mpmath = staticmethod(lambda u: mp.ncdf(-u))
+
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return -density(self.args[0])
 
 
-class LogH(sp.Function):
+class LogH(_Special):
     """``ln H(u)``."""
 
     nargs = 1
@@ -37,45 +60,55 @@ class LogH(sp.Function):
     def eval(cls, u: sp.Expr) -> sp.Expr | None:
         return -sp.log(2) if u == 0 else None
 
+    _in_mpmath = staticmethod(lambda u: mp.log(mp.ncdf(-u)) if u > 0 else mp.log1p(-mp.ncdf(u)))
+
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return -Hazard(self.args[0])
 
 
-class Hazard(sp.Function):
+class Hazard(_Special):
     """``R(u) = density(u) / H(u)``."""
 
     nargs = 1
     is_positive = True
 
+    _in_mpmath = staticmethod(lambda u: mp.npdf(u) / mp.ncdf(-u))
+
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return self * HazardExcess(self.args[0])
 
 
-class HazardExcess(sp.Function):
+class HazardExcess(_Special):
     """``R(u) - u``, a node of its own because the difference cancels at large ``u``."""
 
     nargs = 1
     is_positive = True
 
+    _in_mpmath = staticmethod(lambda u: mp.npdf(u) / mp.ncdf(-u) - u)
+
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return self * Hazard(self.args[0]) - 1
 
 
-class Logistic(sp.Function):
+class Logistic(_Special):
     """``1 / (1 + exp(-z))``: the chance that belongs to the logit ``z``."""
 
     nargs = 1
     is_positive = True
 
+    _in_mpmath = staticmethod(lambda z: mp.sigmoid(z))
+
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return self * Logistic(-self.args[0])
 
 
-class LogAddExp(sp.Function):
+class LogAddExp(_Special):
     """``ln(exp(a) + exp(b))``, which stays finite where both exponentials underflow."""
 
     nargs = 2
     is_real = True
+
+    _in_mpmath = staticmethod(lambda a, b: max(a, b) + mp.log1p(mp.exp(-abs(a - b))))
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return Logistic(self.args[argindex - 1] - self.args[2 - argindex])
@@ -106,6 +139,36 @@ class _Binder(sp.Expr):
 
     def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
         return sp.S.Zero if symbol == self.variable else self.func(self.integrand.diff(symbol), self.variable)
+
+    def _eval_evalf(self, prec: int) -> sp.Float | None:
+        """The value, or None (which leaves the integral as it is) unless the quadrature converges."""
+        x = self.variable
+        f = self.integrand.xreplace(
+            {each: each.evalf(prec // 3 + 5) for each in self.integrand.atoms(_Binder)}
+        )
+        if self.free_symbols or f.has(_Binder, Trace, AppliedUndef):
+            return None
+        f = (f * density(x) if isinstance(self, Average) else f).evalf(prec // 3 + 10)
+        special = {each.__name__: each._in_mpmath for each in _Special.__subclasses__()}
+        function = sp.lambdify(x, f, [special, "mpmath"])
+        with mp.workprec(prec + 30):
+            # Panels that widen away from each layer, where the argument of a function passes through zero.
+            edges = {mp.mpf(edge) for edge in (-64, -16, -4, 0, 4, 16, 64)}
+            for argument in {each.args[0] for each in f.atoms(sp.Function)}:
+                polynomial = argument.as_poly(x)
+                if polynomial is not None and polynomial.degree() in (1, 2):
+                    degree = polynomial.degree()
+                    top, second = (each._to_mpmath(mp.prec, False) for each in polynomial.all_coeffs()[:2])
+                    width = abs(top) ** (-mp.one / degree)
+                    steps = [width * 4**power for power in range(3 + max(0, -mp.mag(width) // 2))]
+                    edges |= {side * step - second / top / degree for step in steps for side in (-1, 0, 1)}
+            ends = itertools.pairwise(sorted(edge for edge in edges if abs(edge) <= 64))
+            parts = [
+                mp.quad(function, each, error=True, method="gauss-legendre", maxdegree=6) for each in ends
+            ]
+            value, error = map(mp.fsum, zip(*parts, strict=True))
+            error += abs(function(mp.mpf(-64))) + abs(function(mp.mpf(64)))
+            return sp.Float(value, precision=prec) if error <= mp.ldexp(abs(value), -prec) else None
 
 
 class Average(_Binder):
