@@ -1,0 +1,165 @@
+"""Checks of a printed formula against solved saddle points."""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from replicalc.audit.claims import Finding
+from replicalc.audit.values import Point, Value, evaluated, expressed, listed, written
+from replicalc.errors import NotConverged
+from replicalc.formulas import Formula
+from replicalc.formulas.text import to_text
+
+ORDER = sp.Function("O")
+CLOSE = 1e-3  # how near to its limit the last point of a path must come
+_GROWTH = 1.2  # a bounded ratio may creep up by this much in a step; a logarithm gains 1.5 on our paths
+
+
+class Sample(NamedTuple):
+    """A solved number with the bound on its error, and other solved values that a printed formula may use."""
+
+    number: float
+    error: float
+    context: Mapping[str, Value]
+
+
+class _Pair(NamedTuple):
+    solved: float
+    printed: float
+    error: float  # of their difference
+
+
+Measure = Callable[..., Sample]
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    """``measure`` solves for ``quantity`` (default: the printed left side) at each point of ``path``."""
+
+    measure: Measure
+    path: Sequence[Point]
+    quantity: sp.Expr | None = None
+
+    def _pairs(self, expr: sp.Expr) -> list[_Pair]:
+        """The solved and the printed value at each point. A context calls g(r) ``g``, and its slope ``g_slope``."""
+        slopes = {each: sp.Symbol(f"{each.expr.name}_slope") for each in expr.atoms(sp.Derivative)}
+        expr = expr.xreplace(slopes | {each: sp.Symbol(each.name) for each in expr.atoms(AppliedUndef)})
+        pairs = []
+        for point in self.path:
+            solved, error, context = self.measure(**point)
+            at = {**point, **{name: value.number for name, value in context.items()}}
+            printed = evaluated(expr, at).number
+            for name, value in context.items():
+                error += float(abs(evaluated(expr, at | {name: value.number + value.error}).number - printed))
+            pairs.append(_Pair(solved, float(printed), error))
+        return pairs
+
+    def _finding(self, agrees: bool, subject: sp.Expr, outcome: str, found: str) -> Finding:
+        columns = {name: [point[name] for point in self.path] for name in self.path[0]}
+        *rest, last = (f"{to_text(sp.Symbol(name))} = {_column(each)}" for name, each in columns.items())
+        place = f"{', '.join(rest)} and {last}" if rest else last
+        name = to_text(subject if self.quantity is None else self.quantity)
+        return Finding(agrees, "saddle points", f"At {place}, the solved {name} {outcome}.", found)
+
+
+def _column(values: Sequence[Any]) -> str:
+    values = values[:1] if len(set(values)) == 1 else values
+    return ", ".join(values) if isinstance(values[0], str) else listed(values)
+
+
+def _solved(pairs: Sequence[_Pair]) -> str:
+    if all(abs(each.solved) <= each.error for each in pairs):
+        return f"0 within {max(each.error for each in pairs):.0e}"
+    return listed(each.solved if abs(each.solved) > each.error else 0 for each in pairs)
+
+
+def _require_resolution(error: float, needed: float) -> None:
+    """A solver's large error must not pass for agreement, nor for a mistake in the paper."""
+    if not error <= needed:
+        raise NotConverged(
+            f"A solved value has the error {error:.1e}, and a verdict needs {needed:.1e} or less."
+        )
+
+
+class Matches(_Comparison):
+    """The printed formula gives the solved value at every point, within the numerical error."""
+
+    def __call__(self, printed: Formula, derived: object) -> Finding:
+        pairs = self._pairs(expressed(printed, self.quantity))
+        for each in pairs:
+            _require_resolution(each.error, CLOSE * max(abs(each.solved), 1))
+        agrees = all(abs(each.solved - each.printed) <= each.error for each in pairs)
+        if agrees:
+            verdict = f", and the printed formula gives that within {max(each.error for each in pairs):.0e}"
+        else:
+            verdict = f", but the printed formula gives {_column([each.printed for each in pairs])}"
+        return self._finding(agrees, printed.lhs, f"is {_solved(pairs)}{verdict}", _solved(pairs))
+
+
+@dataclass(frozen=True)
+class Approaches(_Comparison):
+    """The solved value comes ever nearer to the printed one along the path, and ends ``within`` it, relatively.
+
+    ``within`` is None for a limit that is too slow to be reached. A symbolic check must then settle the prefactor.
+    """
+
+    within: float | None = CLOSE
+
+    def __call__(self, printed: Formula, derived: object) -> Finding:
+        expr = expressed(printed, self.quantity)
+        pairs = self._pairs(expr)
+        sizes = [abs(each.printed) or 1 for each in pairs]
+        gaps = [
+            Value(abs(p.solved - p.printed) / size, p.error / size)
+            for p, size in zip(pairs, sizes, strict=True)
+        ]
+        _require_resolution(gaps[-1].error, max(CLOSE, gaps[-1].number) / 2)
+        shrinks = all(new.number < max(old.number, new.error) for old, new in itertools.pairwise(gaps))
+        agrees = shrinks and (self.within is None or gaps[-1].number <= self.within)
+        outcome = f"is {_solved(pairs)}"
+        if expr not in (0, 1):
+            divisor = to_text(expr) if expr.is_Symbol else "the printed one"
+            outcome = f"over {divisor} is {', '.join(f'{each.solved / each.printed:#.5g}' for each in pairs)}"
+        return self._finding(agrees, printed.lhs, outcome, _solved(pairs))
+
+
+class ApproachesUpToAConstant(_Comparison):
+    """The solved value minus the printed one settles along the path."""
+
+    def __call__(self, printed: Formula, derived: object) -> Finding:
+        pairs = self._pairs(printed.expr)
+        gaps, error = [each.solved - each.printed for each in pairs], pairs[-1].error + pairs[-2].error
+        _require_resolution(error, 100 * CLOSE)  # far below the logarithms that a step of the path adds
+        agrees = abs(gaps[-1] - gaps[-2]) <= CLOSE + error
+        return self._finding(agrees, printed.lhs, f"minus the printed one is {listed(gaps)}", _solved(pairs))
+
+
+class IsOfOrder(_Comparison):
+    """The solved remainder over the ``f`` of the printed O(f) has stopped growing at the end of the path."""
+
+    def __call__(self, printed: Formula, derived: object) -> Finding:
+        (order,) = printed.expr.args
+        pairs = self._pairs(order)
+        for each in pairs:
+            _require_resolution(each.error, abs(each.solved) / 20)
+        ratios = [each.solved / each.printed for each in pairs]
+        agrees = abs(ratios[-1]) <= _GROWTH * abs(ratios[-2])
+        trend = "stays bounded" if agrees else "keeps growing"
+        outcome = f"divided by {to_text(order)} is {listed(ratios, 3)}: it {trend}"
+        return self._finding(agrees, sp.Symbol("remainder"), outcome, f"more than {to_text(printed.expr)}")
+
+
+class HasSign(_Comparison):
+    """The printed ``sign(f) = 1``, 0 or -1 is true at every point. What cannot be told from 0 has the sign 0."""
+
+    def __call__(self, printed: Formula, derived: object) -> Finding:
+        pairs = self._pairs(printed.expr)
+        for each in pairs:
+            _require_resolution(each.error, max(CLOSE, abs(each.solved) / 2))
+        signs = {0 if abs(each.solved) <= each.error else int(sp.sign(each.solved)) for each in pairs}
+        found = " or ".join(map(written, sorted(signs)))
+        return self._finding(signs == {printed.expr}, printed.lhs.args[0], f"is {_solved(pairs)}", found)
