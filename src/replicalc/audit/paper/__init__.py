@@ -9,14 +9,14 @@ import re
 from dataclasses import replace
 
 from replicalc.audit.claims import Claim, Declared
-from replicalc.audit.paper import approach, entropies, generalization, stability
+from replicalc.audit.paper import approach, count, dominant, generalization, stability
 from replicalc.errors import InvalidInput
 
 SECTIONS = {
     "I": ("Introduction", approach.INTRODUCTION),
     "II": ("The volumes of internal representations", approach.VOLUMES),
-    "III": ("N_R at large K", entropies.COUNT),
-    "IV": ("N_D at large K", entropies.DOMINANT),
+    "III": ("N_R at large K", count.COUNT),
+    "IV": ("N_D at large K", dominant.DOMINANT),
     "V": ("Stability", stability.STABILITY),
     "VI": ("M_D at large K", generalization.GENERALIZATION),
 }

@@ -84,13 +84,13 @@ def _legendre_relation(name: str) -> Formula:
     """The step of a derived formula that writes it through the derivative of g."""
     formula = get(name)
     (step,) = (each for each in formula.own_steps if each.rhs is not None and each.rhs.has(sp.Derivative))
-    return replace(formula, sides=step.sides, where=())  # type: ignore[arg-type]
+    return replace(formula, sides=step.sides, where=())
 
 
 N, P, T, i, unit, pattern, outputs = sp.symbols("N P T i l m sigma")
 V_G, a, b, rho, lam = sp.symbols("V_G a b rho lambda")
 V, J, xi, sigma, votes, overlaps = map(sp.IndexedBase, ("V", "J", "xi", "sigma", "tau", "q"))
-mean, mean_over_J, f = sp.symbols("mean mean_J f", cls=sp.Function)
+mean, mean_over_J, f = sp.symbols("mean E_J f", cls=sp.Function)
 
 _stores_the_pattern = sp.Heaviside(sigma[pattern] * f(votes[pattern])) * sp.Product(
     sp.Heaviside(votes[pattern, unit] * sp.Sum(J[unit, i] * xi[pattern, unit, i], (i, 1, N / K))),
@@ -108,7 +108,7 @@ VOLUMES = (
         "The volume of an internal representation",
         (V[T], mean_over_J(sp.Product(_stores_the_pattern, (pattern, 1, P)))),
         "definition",
-        "It defines V_T, as the share of all weights J that give the P patterns the internal representation T.",
+        "It defines V_T, the share of weights that realise the representation T. E_J is the mean over all weights.",
     ),
     Declared(
         "2",

@@ -1,4 +1,4 @@
-"""Sections III and IV: the entropies N_R and N_D of a large committee, and the loads at which they vanish."""
+"""Section III: the entropy N_R of a large committee, and the load at which it vanishes."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ from sympy import exp, log, pi, sqrt
 
 from replicalc import solve
 from replicalc.audit import measurements as measured
-from replicalc.audit.claims import Claim, Declared
+from replicalc.audit.claims import Claim
 from replicalc.audit.convergence import ORDER, Approaches, HasSign, IsOfOrder
 from replicalc.audit.identities import Identical, identical_or_mirrored
 from replicalc.audit.measurements import (
@@ -20,18 +20,14 @@ from replicalc.audit.measurements import (
     without_r,
 )
 from replicalc.audit.paper.notation import (
-    N_D,
     N_R,
     Q1,
     Q2,
     A,
     B,
     D,
-    Gamma,
     K,
     alpha,
-    alpha_c,
-    alpha_D,
     alpha_R,
     ell,
     g,
@@ -39,30 +35,31 @@ from replicalc.audit.paper.notation import (
     q,
     q_star,
     r,
-    tau,
     x,
-    y,
 )
 from replicalc.formulas import Formula, get
-from replicalc.formulas.symbols import Trace
-from replicalc.symbolic.nodes import Average, FieldAverage, H, LineIntegral, LogH
+from replicalc.symbolic.nodes import Average, H, LogH
 
 G = sp.Function("G")(q, mu)
-x_l, u = sp.IndexedBase("x")[ell], sp.Symbol("u")
+x_l = sp.IndexedBase("x")[ell]
 
 _X = 1 + mu * (1 - q)
 _bump = exp(-(x**2) * mu * q / _X / 2) / sqrt(_X)
 _vote = (B(x_l) + B(-x_l)) / A(x_l)
-_entropy = log(K) - pi**2 * alpha**2 / 256
-_capacity = 16 / pi * sqrt(log(K))
+
+# Section IV prints the same two laws for N_D.
+ENTROPY = log(K) - pi**2 * alpha**2 / 256
+CAPACITY = 16 / pi * sqrt(log(K))
 
 _WIDENING = tuple({"alpha": 4, "K": 10**n + 1} for n in (4, 6, 8))
 _AROUND_THE_SADDLE = tuple(
     {"K": 10**6 + 1, "alpha": 4, "shift": each} for each in ("q - 10%", "q + 10%", "mu - 10%", "mu + 10%")
 )
 _SUM_FOR_DIFFERENCE = "The numerator is B(x) - B(-x). The printed sum equals A(x), which would make Q2 = 1."
-_NEXT_TERM = "The next term is of order alpha ln alpha."
-_SLOW = "The limit is approached so slowly that the formula is well above the solved value at any real K."
+NEXT_TERM = "The next term is of order alpha ln alpha."
+SLOW_LIMIT = (
+    "The limit is approached so slowly that the formula is well above the solved value at any real K."
+)
 
 
 def _mean_square_vote() -> Formula:
@@ -190,7 +187,7 @@ COUNT = (
     Claim(
         "20",
         "N_R at large load",
-        (N_R, _entropy),
+        (N_R, ENTROPY),
         get("eq20"),
         (Identical(), Approaches(field(solve.count, "entropy"), LARGE_LOADS)),
         note="The printed remainder has its own row.",
@@ -198,130 +195,22 @@ COUNT = (
     Claim(
         "remainder_20",
         "The remainder of (20)",
-        (N_R - _entropy, ORDER(log(alpha))),
+        (N_R - ENTROPY, ORDER(log(alpha))),
         get("count_entropy"),
         (IsOfOrder(remainder(solve.count, "eq20"), LARGE_LOADS),),
         otherwise="does_not_follow",
         condition=get("eq20").condition,
-        reading=_NEXT_TERM,
+        reading=NEXT_TERM,
     ),
     Claim(
         "21",
         "The load at which N_R vanishes",
-        (alpha_R, _capacity),
+        (alpha_R, CAPACITY),
         get("eq21"),
         (
             Identical(),
             Approaches(field(solve.capacity, "alpha", criterion="count"), LARGE_MACHINES, within=None),
         ),
-        note=_SLOW,
-    ),
-)
-
-_inner = (y * sqrt(q_star - q) + x * tau * sqrt(q)) / sqrt(1 - q_star)
-_outer = H(tau * x * sqrt(q / (1 - q)))
-
-DOMINANT = (
-    Claim(
-        "23",
-        "The entropy of the internal representations that dominate the volume",
-        (
-            N_D,
-            sp.Symbol("gardner_entropy")
-            + (2 * q * q_star - q_star - q**2) / (2 * (1 - q) ** 2)
-            - log(1 - q_star) / 2
-            - alpha * K * FieldAverage(Trace(_outer, Average(H(_inner) * LogH(_inner), y)) / Trace(_outer)),
-        ),
-        get("eq23"),
-        (Identical(),),
-    ),
-    Claim(
-        "24",
-        "The overlap between internal representations",
-        (q, 1 - 128 / (pi**2 * alpha**2)),
-        get("eq24"),
-        (Identical(1 - q), Approaches(field(solve.dominant, "one_minus_q"), LARGE_LOADS, 1 - q)),
-    ),
-    Claim(
-        "25",
-        "The mean square vote",
-        (Q2, 1 - 32 / (pi**2 * alpha)),
-        get("eq25"),
-        (Identical(1 - Q2), Approaches(field(solve.dominant, "one_minus_Q2"), LARGE_LOADS, 1 - Q2)),
-    ),
-    Claim(
-        "26",
-        "The overlap within an internal representation",
-        (q_star, 1 - Gamma**2 / (2 * pi**2 * K**2 * alpha**2)),
-        get("eq26"),
-        (
-            Identical(1 - q_star),
-            Approaches(field(solve.dominant, "one_minus_q_star"), LARGE_LOADS, 1 - q_star),
-        ),
-        reading="The factor pi^2 belongs in the numerator, where the paper's own (55) has it.",
-    ),
-    Claim(
-        "27",
-        "The constant Gamma",
-        (1 / Gamma, -sqrt(pi) * LineIntegral(H(u) * LogH(u), u)),
-        get("eq27"),
-        (Identical(Gamma),),
-        note=f"Gamma = {float(Gamma):.15g}.",
-    ),
-    Claim(
-        "28",
-        "N_D at large load",
-        (N_D, _entropy),
-        get("eq28"),
-        (Identical(), Approaches(field(solve.dominant, "entropy"), LARGE_LOADS)),
-        note="The printed remainder has its own row.",
-    ),
-    Claim(
-        "remainder_28",
-        "The remainder of (28)",
-        (N_D - _entropy, ORDER(log(alpha))),
-        get("dominant_entropy"),
-        (IsOfOrder(remainder(solve.dominant, "eq28"), LARGE_LOADS),),
-        otherwise="does_not_follow",
-        condition=get("eq28").condition,
-        reading=_NEXT_TERM,
-    ),
-    Claim(
-        "29",
-        "The load at which N_D vanishes",
-        (alpha_D, _capacity),
-        get("eq29"),
-        (
-            Identical(),
-            Approaches(field(solve.capacity, "alpha", criterion="dominant"), LARGE_MACHINES, within=None),
-        ),
-        note=_SLOW,
-    ),
-    Claim(
-        "loads_coincide",
-        "N_D and N_R vanish at the same load",
-        (alpha_D, alpha_R),
-        None,
-        (
-            Approaches(
-                given(
-                    field(solve.capacity, "alpha", criterion="dominant"),
-                    "alpha_R",
-                    field(solve.capacity, "alpha", criterion="count"),
-                ),
-                LARGE_MACHINES,
-                within=1e-2,  # the gap closes like 1 / ln K
-            ),
-        ),
-        otherwise="does_not_follow",
-        condition="ln K >> 1",
-    ),
-    Declared(
-        "alpha_c",
-        "The true capacity equals alpha_D and alpha_R",
-        (alpha_c, _capacity),
-        "open",
-        "The paper offers this as an expectation. The replica-symmetric saddle point is unstable at these loads "
-        "(see unstable_011), so the calculation neither proves nor refutes it.",
+        note=SLOW_LIMIT,
     ),
 )
