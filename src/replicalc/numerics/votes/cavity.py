@@ -10,13 +10,16 @@ the others' configurations, which may be negative, and may come in batches.
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.polynomial import polynomial
 from scipy.special import expit
 
-from replicalc.numerics.votes.interface import Array, UnitLaw
+from replicalc.numerics.votes.interface import Array, TraceAverages, UnitLaw
 from replicalc.numerics.votes.logits import TINY, entropy, log_add, log_chance, log_variance
+
+Cavities = Iterator[tuple[Array, Array, Array]]
 
 BATCH = 2**16  # elements in a temporary array: small enough for the processor's cache
 
@@ -73,12 +76,22 @@ def _mirrored(half: Array, law: UnitLaw) -> Array:
     return whole
 
 
-def storage_sums(
-    law: UnitLaw, weights: Array, log_plus: Array, log_minus: Array, moments: int
-) -> tuple[float, Array]:
-    """The weighted sums of ln P and of d^k at each node, over configurations with these ln P+ and ln P-."""
-    without_unit = weights @ log_add(log_plus, log_minus) - math.log(2) * weights.sum()
-    field, weights = compress(np.abs(log_plus - log_minus), weights, min(len(law.logit), _FINEST))
+def _merged(parts: list[tuple[Array, Array]], resolution: int) -> tuple[Array, Array]:
+    """One law of the field's size, from those of the batches."""
+    if len(parts) == 1:
+        return parts[0]
+    field, weights = (np.concatenate(each) for each in zip(*parts, strict=True))
+    return compress(np.abs(field), weights, resolution)
+
+
+def storage_averages(K: int, law: UnitLaw, log_cavities: Cavities, moments: int) -> TraceAverages:
+    """The averages in storage, from batches of weights, ln P+ and ln P-, with the rows of `output_rows`."""
+    resolution, without_unit, parts = min(len(law.logit), _FINEST), -math.log(2), []
+    for weights, log_plus, log_minus in log_cavities:
+        without_unit += log_add(log_plus, log_minus).mean(axis=0) @ weights
+        for field in np.abs(log_plus - log_minus):
+            parts.append(compress(field, weights / len(log_plus), resolution))
+    field, weights = _merged(parts, resolution)
     size, unit_weights = _half(law)
     m, t = np.tanh(size / 2), np.tanh(field / 2)
     log_v = log_variance(size)[:, None]
@@ -91,7 +104,9 @@ def storage_sums(
         for j in range(k % 2, k + 1, 2):
             shift[k - 1] += math.comb(k, j) / 2**k * (-m) ** j * (power @ (weights * t ** (k + j)))
         power = power * ratio
-    return float(without_unit + unit_weights @ log_norm @ weights / 2), _mirrored(shift, law)
+    return TraceAverages(
+        float(without_unit + unit_weights @ log_norm @ weights / 2), K * _mirrored(shift, law)
+    )
 
 
 def _log_terms(rows: Array) -> Array:
@@ -101,19 +116,20 @@ def _log_terms(rows: Array) -> Array:
     return (chance * logs).sum(axis=0)
 
 
-def teacher_sums(law: UnitLaw, weights: Array, plus: Array, minus: Array) -> tuple[float, Array]:
-    """The weighted sums over both outputs of P ln P, and of P d and P d^2 at each node.
+def teacher_averages(K: int, law: UnitLaw, cavities: Cavities, moments: int) -> TraceAverages:
+    """The averages with a teacher, from batches of weights, P+ and P-, with the rows of `with_complements`.
 
-    ``plus`` and ``minus`` have the rows of `with_complements`. The output's entropy is split into its entropy
-    given the vote and its information about the vote. Neither is negative, so a small sum keeps its relative
-    accuracy.
+    The output's entropy is split into its entropy given unit 1's vote and its information about that vote.
+    Neither is negative, so a small sum keeps its relative accuracy.
     """
-    outputs = len(plus) // 2
-    given_vote = -weights @ (_log_terms(plus) + _log_terms(minus)) / outputs
-    plus, minus = plus[:outputs] + TINY, minus[:outputs] + TINY
-    field = np.minimum(np.abs(np.log(plus / minus)), _DECISIVE_FIELD)
-    masses = weights * (plus + minus) / outputs
-    field, weights = compress(field.ravel(), masses.ravel(), min(len(law.logit), _FINEST // 4))
+    resolution, given_vote, parts = min(len(law.logit), _FINEST // 4), 0.0, []
+    for weights, plus, minus in cavities:
+        outputs = len(plus) // 2
+        given_vote -= weights @ (_log_terms(plus) + _log_terms(minus)) / outputs
+        plus, minus = plus[:outputs] + TINY, minus[:outputs] + TINY
+        field = np.minimum(np.abs(np.log(plus / minus)), _DECISIVE_FIELD)
+        parts.append(compress(field.ravel(), (weights * (plus + minus) / outputs).ravel(), resolution))
+    field, weights = _merged(parts, resolution)
     size, unit_weights = _half(law)
     t, against_field, against_unit = np.tanh(np.abs(field) / 2), expit(-np.abs(field)), expit(-size)
     against_both = against_field + against_unit[:, None] * t  # (1 - m t) / 2
@@ -121,7 +137,7 @@ def teacher_sums(law: UnitLaw, weights: Array, plus: Array, minus: Array) -> tup
     shift = np.zeros((2, len(size)))
     shift[1] = (1 / (against_both * (1 - against_both))) @ (weights * t * t)
     shift[1] *= (against_unit * (1 - against_unit)) ** 2
-    return -float(given_vote + information), _mirrored(shift, law)
+    return TraceAverages(-float(given_vote + information), float(K) * _mirrored(shift, law)[:moments])
 
 
 def pair_sum(pair: UnitLaw, weights: Array, log_table: Array) -> float:

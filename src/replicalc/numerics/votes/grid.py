@@ -11,7 +11,7 @@ from replicalc.decoders import Decoder
 from replicalc.numerics.votes import cavity
 from replicalc.numerics.votes.interface import Array, Scenario, TraceAverages, UnitLaw
 from replicalc.numerics.votes.logits import log_add, log_chance
-from replicalc.numerics.votes.mistakes import chance_rule, machine_errors, unit_errors
+from replicalc.numerics.votes.mistakes import bayes_error, chance_rule, gibbs_error, unit_errors
 from replicalc.numerics.votes.outputs import output_rows, with_complements
 
 _IMPOSSIBLE = -1e200  # the logarithm of a chance of 0; finite, so that differences are defined
@@ -91,21 +91,18 @@ class Grid:
     scenario: Scenario
     method = "grid"
 
+    def _teacher_cavities(self, law: UnitLaw) -> cavity.Cavities:
+        for weights, logs in log_tables(law, with_complements(output_rows(self.decoder)), self.decoder.K - 1):
+            yield weights, np.exp(logs[:, 1]), np.exp(logs[:, 0])
+
     def averages(self, law: UnitLaw, moments: int = 2) -> TraceAverages:
-        K, rows = self.decoder.K, output_rows(self.decoder)
+        K = self.decoder.K
         if self.scenario is Scenario.TEACHER:
-            sums = [
-                cavity.teacher_sums(law, weights, np.exp(logs[:, 1]), np.exp(logs[:, 0]))
-                for weights, logs in log_tables(law, with_complements(rows), K - 1)
-            ]
-        else:
-            sums = [
-                cavity.storage_sums(law, weights / len(rows), log_plus, log_minus, moments)
-                for weights, logs in log_tables(law, rows, K - 1)
-                for log_minus, log_plus in logs
-            ]
-        log_chances, shifts = zip(*sums, strict=True)
-        return TraceAverages(sum(log_chances), K * sum(shifts)[:moments])
+            return cavity.teacher_averages(K, law, self._teacher_cavities(law), moments)
+        batches = log_tables(law, output_rows(self.decoder), K - 1)
+        return cavity.storage_averages(
+            K, law, ((weights, logs[:, 1], logs[:, 0]) for weights, logs in batches), moments
+        )
 
     def pair_covariance(self, law: UnitLaw, factor: Array) -> float:
         K, rows = self.decoder.K, output_rows(self.decoder)
@@ -116,12 +113,5 @@ class Grid:
 
     def errors(self, law: UnitLaw) -> tuple[float, float]:
         size = min(len(law.logit) // 3, 45) + 3  # follows the grid, so that refining it shows the error
-        batches = log_tables(
-            chance_rule(law, size), with_complements(output_rows(self.decoder)), self.decoder.K - 1
-        )
-        return machine_errors(
-            self.decoder,
-            law,
-            ((weights, np.exp(logs[:, 1]), np.exp(logs[:, 0])) for weights, logs in batches),
-            size,
-        )
+        cavities = list(self._teacher_cavities(chance_rule(law, size)))
+        return gibbs_error(law, iter(cavities)), bayes_error(self.decoder, law, iter(cavities), size)

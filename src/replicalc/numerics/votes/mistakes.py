@@ -6,7 +6,7 @@ over unit 1 smooths it. Where they are mostly sure, a polynomial with nearly the
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -15,6 +15,7 @@ from scipy.interpolate import make_interp_spline
 from scipy.special import expit, ndtr
 
 from replicalc.decoders import Decoder
+from replicalc.numerics.votes.cavity import Cavities
 from replicalc.numerics.votes.interface import Array, UnitLaw
 from replicalc.numerics.votes.logits import TINY, central_spacing, mean_variance
 from replicalc.numerics.votes.rules import MOSTLY_DECIDED, Symmetric, gauss_rule, lobatto_rule, with_decided
@@ -34,10 +35,10 @@ Minimum = Callable[[Array], Array]
 def _subdivided(law: UnitLaw) -> UnitLaw:
     """The same law on a much finer grid, on which a kink does little harm."""
     nodes = np.arange(len(law.logit))
-    columns = np.array([np.log(law.weights + TINY), law.logit]).T
+    columns = np.array([np.log(law.weights + TINY), np.arcsinh(law.logit / 10)]).T  # neither grows fast
     finer = np.linspace(0, nodes[-1], _SUBDIVISIONS * nodes[-1] + 1)
-    log_weights, logit = make_interp_spline(nodes, columns, k=5)(finer).T
-    return UnitLaw(np.exp(log_weights) / np.exp(log_weights).sum(), logit)
+    log_weights, tamed = make_interp_spline(nodes, columns, k=5)(finer).T
+    return UnitLaw(np.exp(log_weights) / np.exp(log_weights).sum(), 10 * np.sinh(tamed))
 
 
 def _exact_minimum(law: UnitLaw) -> Minimum:
@@ -92,13 +93,22 @@ def unit_errors(law: UnitLaw) -> tuple[float, float]:
     return mean_variance(law) / 2, float(finer.weights @ expit(-np.abs(finer.logit)))
 
 
-def machine_errors(
-    decoder: Decoder, law: UnitLaw, cavities: Iterable[tuple[Array, Array, Array]], size: int
-) -> tuple[float, float]:
-    """Both errors, from batches of weights, P+ and P- in which the other units have a rule of ``size`` nodes.
+def _by_output(cavities: Cavities) -> Iterator[tuple[Array, Array]]:
+    """From batches with the rows of `with_complements`: weights, and P as a `Minimum` takes it."""
+    for weights, plus, minus in cavities:
+        yield weights, np.stack([minus, plus], axis=1)[:: len(plus) // 2]
 
-    P+ and P- have the rows of `with_complements`.
-    """
+
+def gibbs_error(law: UnitLaw, cavities: Cavities) -> float:
+    """The mean of 2 P (1-P), as a sum of terms that are not negative."""
+    variance, total = mean_variance(law), 0.0
+    for weights, (chance, complement) in _by_output(cavities):
+        total += weights @ ((chance * complement).sum(axis=0) + variance * (chance[1] - chance[0]) ** 2 / 2)
+    return float(total)
+
+
+def bayes_error(decoder: Decoder, law: UnitLaw, cavities: Cavities, size: int) -> float:
+    """The mean of min(P, 1-P), when the other units have a rule of ``size`` nodes."""
     variance = mean_variance(law)
     minimum: Minimum
     if variance < (_MOSTLY_SURE if decoder.family == "committee" else 2 * MOSTLY_DECIDED):
@@ -109,10 +119,4 @@ def machine_errors(
         )
     else:
         minimum = _exact_minimum(law)
-    gibbs = bayes = 0.0
-    for weights, plus, minus in cavities:
-        chances = np.stack([minus, plus], axis=1)[:: len(plus) // 2]
-        swing = np.abs(chances[0, 1] - chances[0, 0])
-        gibbs += weights @ ((chances[0] * chances[1]).sum(axis=0) + variance * swing**2 / 2)
-        bayes += weights @ minimum(chances)
-    return float(gibbs), float(bayes)
+    return float(sum(weights @ minimum(chances) for weights, chances in _by_output(cavities)))

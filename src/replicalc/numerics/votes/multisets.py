@@ -1,5 +1,7 @@
 """The sum over the multisets of a short Gauss rule, for any decoder and up to a few thousand units."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from replicalc.errors import NotConverged
@@ -19,9 +21,9 @@ class Multisets(ShortSum):
 
     method = "multisets"
 
-    def _second_unit(self, law: UnitLaw) -> UnitLaw:
+    def _second_unit(self, law: UnitLaw) -> tuple[UnitLaw, UnitLaw]:
         short, long = (gauss_rule(law, self.variable, size) for size in (self.size, self._long_size))
-        return corrected_rule(short, long, self.decoder.K - 1)
+        return short, corrected_rule(short, long, self.decoder.K - 1)
 
     def _strides(self, law: UnitLaw) -> tuple[int, ...]:
         rule = gauss_rule(law, self.variable, self.size)
@@ -47,10 +49,10 @@ class Multisets(ShortSum):
         first, last, log_floor = self._halves(gauss_rule(law, self.variable, self.size))
         multisets = int(tallies.partners(first, last, self.decoder.K - 2, log_floor)[2].sum())
         tables = sum(len(half.units) * float(half.units.max()) ** 2 for half in (first, last))
-        each = 100 * self.size + 3 * int(first.units.max())
+        each = (150 if self.scenario is Scenario.TEACHER else 70) * self.size + 3 * int(first.units.max())
         return len(output_rows(self.decoder)) * multisets * each + tables / 3
 
-    def _configurations(self, law: UnitLaw) -> Configurations:
+    def _configurations(self, law: UnitLaw) -> Iterator[Configurations]:
         rule, rows = gauss_rule(law, self.variable, self.size), output_rows(self.decoder)
         if self.scenario is Scenario.TEACHER:
             rows = with_complements(rows)
@@ -73,4 +75,5 @@ class Multisets(ShortSum):
                 f"At K={self.decoder.K} the chance of an output falls below {_SMALLEST_CHANCE:g}, too small for "
                 "the sum over multisets. This happens near the Gardner capacity: use a smaller alpha."
             )
-        yield weights / weights.sum(), table
+        weights /= weights.sum()
+        yield Configurations(weights, table, weights.max())

@@ -13,7 +13,7 @@ import numpy as np
 from replicalc.numerics.votes.interface import Array, Scenario, TraceAverages, UnitLaw
 from replicalc.numerics.votes.logits import central_spacing, log_chance, log_variance, mean_variance
 from replicalc.numerics.votes.mistakes import unit_errors
-from replicalc.numerics.votes.series import PowerSeries
+from replicalc.numerics.votes.series import PowerSeries, log_rate
 
 _LN2 = math.log(2)
 
@@ -26,9 +26,8 @@ class _Product:
     method = "product"
 
     def _series(self, law: UnitLaw, log_factor: Array, log_complement: Array) -> PowerSeries:
-        return PowerSeries(
-            law.weights, log_factor, log_complement, self.digits, self.scenario is Scenario.TEACHER
-        )
+        rates = log_rate(log_factor, log_complement)
+        return PowerSeries(law.weights, rates, self.K, self.digits, fast=self.scenario is Scenario.TEACHER)
 
 
 class Parity(_Product):
@@ -96,9 +95,8 @@ class Conjunction(_Product):
         second = K * series.by_node(2 * log_down + log_up, (K - 1) * series.log_moment(1))
         # (1 - Pi) ln(1 - Pi) is the sum over n >= 2 of (Pi^n - Pi) / (n (n - 1)), and E p is 1/2.
         tilted = 2 * law.weights * np.exp(log_up)
-        deficit = tilted @ np.expm1(series.log_power + log_up[:, None])
         shares = np.exp(series.log_weight - series.log_linear(1, 1) - series.log_linear(1, 2))
-        total = K * tilted @ log_up + shares @ np.expm1(K * np.log1p(np.maximum(deficit, -1 + 1e-16)))
+        total = K * tilted @ log_up + shares @ np.expm1(K * series.log_tilted_moment())
         return TraceAverages(
             0.5**K * float(total), np.array([0 * second, (second + second[::-1]) / 2])[:moments]
         )

@@ -14,6 +14,7 @@ from replicalc.numerics.votes.multisets import Multisets
 from replicalc.numerics.votes.outputs import is_threshold
 from replicalc.numerics.votes.products import Conjunction, Parity
 from replicalc.numerics.votes.rules import MOSTLY_DECIDED, OneSided, Symmetric, Variable
+from replicalc.numerics.votes.short_sums import ShortSum
 from replicalc.numerics.votes.undecided import FewUndecided
 
 _MOST_WORK = 4e9  # nanoseconds a call, roughly
@@ -47,25 +48,26 @@ def _voters(decoder: Decoder, scenario: Scenario, variance: float) -> float:
     return max(decoder.K * variance ** (1 if scenario is Scenario.TEACHER else 2), TINY)
 
 
-def _short_sums(
-    decoder: Decoder, scenario: Scenario, law: UnitLaw, first: int
-) -> Iterator[Multisets | FewUndecided]:
+def _short_sums(decoder: Decoder, scenario: Scenario, law: UnitLaw, first: int) -> Iterator[ShortSum]:
     """The sums over short rules from this level up. Level 0 is the coarse one."""
-    variance = mean_variance(law)
-    voters = _voters(decoder, scenario, variance)
+    variance, teacher = mean_variance(law), scenario is Scenario.TEACHER
     sizes, depth = next((sizes, depth) for most, sizes, depth in _LADDERS if most >= decoder.K)
-    if scenario is Scenario.TEACHER:  # three nodes are too few here
+    if teacher:  # three nodes are too few here
         sizes = (max(sizes[0], 4), *(size for size in sizes[1:] if size > 3))
+    # The more units there are, the more it saves to sum the decided ones apart.
+    decided = teacher and variance < (0.35 if decoder.K > 30 else MOSTLY_DECIDED)
+    method = FewUndecided if decided else Multisets
     for level, size in list(enumerate(sizes))[first:]:
-        # The scale follows the cavity fields that the rule must reach.
-        scale = min(4 + size / 8, 8) if scenario is Scenario.TEACHER else min(3 + 6 / voters, 40)
+        # The scale follows the cavity fields that the rule must reach. These forms are fitted to the errors.
+        if teacher:
+            scale = min(1 + 0.55 * size, 4 + size / 8, 8)
+        else:
+            scale = min(3 + 6 / _voters(decoder, scenario, variance), 40)
         variable: Variable = OneSided(scale)
         if not is_threshold(decoder):
-            variable, size = Symmetric(2 * round(scale / 2.5)), size + size // 3
-        method = FewUndecided if scenario is Scenario.TEACHER and variance < MOSTLY_DECIDED else Multisets
-        yield method(decoder, scenario, variable, size, depth + 3.5 * (level - 1) if level else 10.0).strided(
-            law
-        )
+            variable, size = Symmetric(2 * round(scale / 2.2)), size + size // 3
+        deeper = depth + (2.7 if teacher else 3.2) * (level - 1) if level else 10.0
+        yield method(decoder, scenario, variable, size, deeper).strided(law)
 
 
 def ladder(decoder: Decoder, scenario: Scenario, law: UnitLaw) -> Iterator[VoteTrace]:
@@ -74,14 +76,14 @@ def ladder(decoder: Decoder, scenario: Scenario, law: UnitLaw) -> Iterator[VoteT
         yield from itertools.repeat(exact)
     voters, first = _voters(decoder, scenario, mean_variance(law)), 1
     too_many = decoder.K > _MOST_LISTED_UNITS and (scenario is Scenario.STORAGE or voters > 1000)
-    if decoder.family == "committee" and (voters > (20 if scenario is Scenario.TEACHER else 10) or too_many):
+    if decoder.family == "committee" and (voters > (13 if scenario is Scenario.TEACHER else 10) or too_many):
         for terms in range(1, MAX_TERMS + 1):
             yield Edgeworth(decoder.K, scenario, terms)
             if voters ** -(terms + 1) < 1e-15:
                 yield from itertools.repeat(Edgeworth(decoder.K, scenario, terms))
         if too_many:
             return
-        first = 4
+        first = 3 if scenario is Scenario.TEACHER and voters < 40 else 4  # the first that beats the expansion
     for trace in _short_sums(decoder, scenario, law, first):
         if trace.work(law) > _MOST_WORK:
             return

@@ -16,29 +16,42 @@ from replicalc.numerics.votes.logits import TINY, log_add
 _LARGEST_LOGIT = 1e14  # beyond it, doubles cannot tell neighbouring values of ln j apart
 
 
+def log_rate(log_factor: Array, log_complement: Array) -> Array:
+    """ln(-ln f), from ln f and ln(1 - f). f^j dies away where ln j is minus this."""
+    return np.where(log_complement < -36, log_complement, np.log(np.clip(-log_factor, 1e-20, 2000.0)))
+
+
+def _reach(weights: Array, log_rates: Array, K: float, digits: float) -> float:
+    """The ln j beyond which the powers of K - 2 units are too unlikely all to survive."""
+    order = np.argsort(-log_rates)
+    negligible = (K - 2) * np.log1p(-np.minimum(np.cumsum(weights[order]), 1 - 1e-15)) < -2 * digits
+    return max(-float(log_rates[order[np.argmax(negligible)]]), 0.0) if negligible.any() else math.inf
+
+
 class PowerSeries:
     """The rule for one law, with errors of about exp(-digits).
 
     Each node's f^j falls from 1 to 0 within a window of terms, and only that window is stored. Between windows
-    the summand is constant in ln j, and one term stands for the gap. A series that falls like 1/j^2 whatever
+    the summand is constant in ln j, and one term stands for the gap. Nodes whose power outlasts every term that
+    matters have no window. A series that falls like 1/j^2 whatever
     the law is ``fast``, and ends with the first window.
     """
 
-    def __init__(
-        self, weights: Array, log_factor: Array, log_complement: Array, digits: float, fast: bool
-    ) -> None:
-        self._weights = weights
-        log_rate = np.where(log_complement < -36, log_complement, np.log(np.clip(-log_factor, 1e-20, 2000.0)))
-        self._rate = np.exp(log_rate)[:, None]
-        step, last = 7.0 / digits, -float(log_rate.min())
-        if last > _LARGEST_LOGIT and not fast:
+    def __init__(self, weights: Array, log_rates: Array, K: float, digits: float, fast: bool) -> None:
+        """``log_rates`` is ln(-ln f) at each node."""
+        self._live = -log_rates < (digits if fast else _reach(weights, log_rates, K, digits)) + digits
+        self._weights, self._lasting = weights[self._live], float(weights[~self._live].sum())
+        log_rates = log_rates[self._live]
+        self._rate = np.exp(log_rates)[:, None]
+        step, last = 7.0 / digits, -float(log_rates.min(initial=0.0))
+        if last > _LARGEST_LOGIT:
             raise NotConverged(
                 f"A logit of {last:.3g} is beyond the limit of {_LARGEST_LOGIT:g} for this decoder. This happens "
                 "at the Gardner capacity: use a smaller alpha."
             )
         window = np.arange(math.ceil((digits + (digits if fast else np.clip(last, 0, digits)) + 5) / step))
         starts = (
-            np.zeros(len(weights), int) if fast else (np.maximum(-log_rate - digits, 0) / step).astype(int)
+            np.zeros(len(log_rates), int) if fast else (np.maximum(-log_rates - digits, 0) / step).astype(int)
         )
         edges = np.unique(np.append(starts, 0))
         lengths = np.minimum(np.diff(edges, append=edges[-1] + len(window)), len(window))
@@ -48,7 +61,7 @@ class PowerSeries:
         self._log_index[0] = -1e4
         self.log_weight = log_add(0 * u, growth + math.log(step)) + np.log(np.diff(u, append=u[-1] + 1))
         self._terms = np.searchsorted(u, starts)[:, None] + window
-        self.log_power = -np.exp(np.minimum(log_rate[:, None] + self._log_index[self._terms], 60.0))
+        self._log_power = -np.exp(np.minimum(log_rates[:, None] + self._log_index[self._terms], 60.0))
 
     def log_linear(self, slope: float, offset: float) -> Array:
         """ln(slope j + offset)."""
@@ -64,10 +77,10 @@ class PowerSeries:
 
     def log_moment(self, offset: int) -> Array:
         """ln E f^(j + offset), accurate near 0 too, where a large K multiplies it."""
-        logs, count = self.log_power - offset * self._rate, len(self._log_index)
+        logs, count = self._log_power - offset * self._rate, len(self._log_index)
         waiting = np.cumsum(np.bincount(self._terms[:, 0], self._weights, count + 1)[::-1])[-2::-1]
         gone = np.cumsum(np.bincount(self._terms[:, -1] + 1, self._weights, count + 1))[:-1]
-        moment = self._over_nodes(np.exp(np.maximum(logs, -700.0)), self._weights) + waiting
+        moment = self._over_nodes(np.exp(np.maximum(logs, -700.0)), self._weights) + waiting + self._lasting
         deficit = self._over_nodes(np.expm1(logs), self._weights) - gone
         return np.where(moment < 0.5, np.log(moment + TINY), np.log1p(np.maximum(deficit, -0.75)))
 
@@ -77,11 +90,18 @@ class PowerSeries:
 
     def by_node(self, log_front: Array, log_terms: Array) -> Array:
         """The sum of the terms times f^j, times a factor in front, at each node."""
-        return np.exp(log_front[:, None] + self.log_power + (self.log_weight + log_terms)[self._terms]).sum(
-            axis=1
-        )
+        logs = log_front[self._live, None] + self._log_power + (self.log_weight + log_terms)[self._terms]
+        sums = np.zeros(len(log_front))
+        sums[self._live] = np.exp(logs).sum(axis=1)
+        return sums
 
     def over_pairs(self, factor: Array, log_front: Array, log_terms: Array) -> float:
         """The sum of the terms times the square of E[factor front f^j]."""
-        logs = log_front[:, None] + self.log_power + (self.log_weight + log_terms)[self._terms] / 2
-        return float((self._over_nodes(np.exp(logs), self._weights * factor) ** 2).sum())
+        logs = log_front[self._live, None] + self._log_power + (self.log_weight + log_terms)[self._terms] / 2
+        return float((self._over_nodes(np.exp(logs), self._weights * factor[self._live]) ** 2).sum())
+
+    def log_tilted_moment(self) -> Array:
+        """ln(E f^(j + 2) / E f) in a fast series, accurate near 0 too."""
+        tilted = self._weights * np.exp(-self._rate[:, 0])
+        deficit = tilted @ np.expm1(self._log_power - self._rate) / (tilted.sum() + self._lasting)
+        return np.log1p(np.maximum(deficit, -1 + 1e-16))

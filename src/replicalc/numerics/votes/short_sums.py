@@ -4,10 +4,11 @@ K - 2 units sit on the short rule, and a subclass lists their configurations. Un
 cancels their error to first order, and unit 1 has the whole grid.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit
@@ -16,11 +17,33 @@ from replicalc.decoders import Decoder
 from replicalc.numerics.votes import cavity
 from replicalc.numerics.votes.interface import Array, Scenario, TraceAverages, UnitLaw
 from replicalc.numerics.votes.logits import TINY
-from replicalc.numerics.votes.mistakes import IN_CHANCE, machine_errors
+from replicalc.numerics.votes.mistakes import IN_CHANCE, bayes_error, gibbs_error
 from replicalc.numerics.votes.rules import Variable, gauss_rule
 from replicalc.numerics.votes.tallies import Indices
 
-Configurations = Iterator[tuple[Array, Array]]
+_CORRECTED_DEPTH = 0.55  # the share of the depth down to which configurations get the correction
+
+
+class Configurations(NamedTuple):
+    """A batch of configurations of K - 2 units, and the largest weight in any batch.
+
+    ``table`` holds P by output, + votes of units 1 and 2, and configuration.
+    """
+
+    weights: Array
+    table: Array
+    heaviest: float
+
+
+def _with_unit(rule: UnitLaw, weights: Array, table: Array) -> cavity.Cavities:
+    vote = expit(np.array([-rule.logit, rule.logit]).T)
+    used, step = np.flatnonzero(weights), max(1, cavity.BATCH // len(vote))
+    for start in range(0, len(used), step):
+        batch = used[start : start + step]
+        chances = table.take(batch, axis=2)
+        plus, minus = vote @ chances[:, 1:], vote @ chances[:, :2]
+        joint = np.outer(rule.weights, weights[batch])
+        yield joint.ravel(), plus.reshape(len(table), -1), minus.reshape(len(table), -1)
 
 
 @dataclass(frozen=True)
@@ -46,12 +69,12 @@ class ShortSum(ABC):
         """The longest strides that keep the accuracy."""
 
     @abstractmethod
-    def _configurations(self, law: UnitLaw) -> Configurations:
-        """Batches of weights, and of P by output, + votes of units 1 and 2, and configuration of the others."""
+    def _configurations(self, law: UnitLaw) -> Iterator[Configurations]:
+        """The configurations of K - 2 units on the short rule."""
 
     @abstractmethod
-    def _second_unit(self, law: UnitLaw) -> UnitLaw:
-        """Unit 2's signed rule."""
+    def _second_unit(self, law: UnitLaw) -> tuple[UnitLaw, UnitLaw]:
+        """The short rule, and the signed one."""
 
     @property
     def _long_size(self) -> int:
@@ -65,43 +88,39 @@ class ShortSum(ABC):
         """A law with few distinct logits gives a shorter rule than was planned, which is summed in full."""
         return np.array(self.steps if len(self.steps) == len(rule.logit) else [1] * len(rule.logit))
 
-    def _cavities(self, law: UnitLaw) -> Iterator[tuple[Array, Array, Array]]:
+    def _cavities(self, law: UnitLaw) -> cavity.Cavities:
         """Batches of weights, P+ and P- for all the units but the first."""
-        second = self._second_unit(law)
-        vote = expit(np.array([-second.logit, second.logit]).T)
-        step = max(1, cavity.BATCH // len(vote))
-        for weights, table in self._configurations(law):
-            for start in range(0, len(weights), step):
-                batch = table[:, :, start : start + step]
-                plus, minus = vote @ batch[:, 1:], vote @ batch[:, :2]
-                joint = np.outer(second.weights, weights[start : start + step])
-                yield joint.ravel(), plus.reshape(len(table), -1), minus.reshape(len(table), -1)
+        short, signed = self._second_unit(law)
+        for weights, table, heaviest in self._configurations(law):
+            # The correction is small and its rule is long, so the many light configurations go without it.
+            floor = heaviest * math.exp(-_CORRECTED_DEPTH * self.depth)
+            corrected = weights * np.clip(np.log((weights + TINY) / (floor + TINY)), 0.0, 1.0)
+            yield from _with_unit(signed, corrected, table)
+            yield from _with_unit(short, weights - corrected, table)
 
     def averages(self, law: UnitLaw, moments: int = 2) -> TraceAverages:
-        batches = self._cavities(law)
+        K, cavities = self.decoder.K, self._cavities(law)
         if self.scenario is Scenario.TEACHER:
-            sums = [cavity.teacher_sums(law, *batch) for batch in batches]
-        else:
-            sums = [
-                cavity.storage_sums(
-                    law, weights / len(pluses), np.log(plus + TINY), np.log(minus + TINY), moments
-                )
-                for weights, pluses, minuses in batches
-                for plus, minus in zip(pluses, minuses, strict=True)
-            ]
-        log_chances, shifts = zip(*sums, strict=True)
-        return TraceAverages(sum(log_chances), float(self.decoder.K) * sum(shifts)[:moments])
+            return cavity.teacher_averages(K, law, cavities, moments)
+        logs = ((weights, np.log(plus + TINY), np.log(minus + TINY)) for weights, plus, minus in cavities)
+        return cavity.storage_averages(K, law, logs, moments)
 
     def pair_covariance(self, law: UnitLaw, factor: Array) -> float:
         pair = gauss_rule(UnitLaw(law.weights * factor, law.logit), self.variable, self._long_size)
         total = sum(
             cavity.pair_sum(pair, weights / len(tables), np.log(table + TINY))
-            for weights, tables in self._configurations(law)
+            for weights, tables, _ in self._configurations(law)
             for table in tables
         )
         return self.decoder.K * (self.decoder.K - 1) * total
 
     def errors(self, law: UnitLaw) -> tuple[float, float]:
-        size = min(self.size, 3 + self.size // 2)  # these averages converge faster than the others
-        in_chance = replace(self, variable=IN_CHANCE, size=size).strided(law)
-        return machine_errors(self.decoder, law, in_chance._cavities(law), size)
+        exact = replace(self, variable=IN_CHANCE, size=3, depth=self.depth + 4).strided(law)
+        # The Bayes error converges faster than the other averages, and is wanted less accurately.
+        size = min(self.size, (self.size + 5) // 2)
+        rough = replace(self, variable=IN_CHANCE, size=size, depth=min(self.depth, 12 + size / 2)).strided(
+            law
+        )
+        return gibbs_error(law, exact._cavities(law)), bayes_error(
+            self.decoder, law, rough._cavities(law), size
+        )

@@ -5,6 +5,7 @@ only shift the count by a binomial number. The few others are dealt out to the r
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import poch
@@ -36,13 +37,12 @@ class FewUndecided(ShortSum):
 
     method = "few undecided units"
 
-    def _second_unit(self, law: UnitLaw) -> UnitLaw:
+    def _second_unit(self, law: UnitLaw) -> tuple[UnitLaw, UnitLaw]:
         short, short_excess = lobatto_rule(law, self.variable, self.size)
         long, long_excess = lobatto_rule(law, self.variable, self._long_size)
         units = float(self.decoder.K - 1)
-        return with_decided(
-            corrected_rule(short, long, units), short_excess + units * (long_excess - short_excess)
-        )
+        excess = short_excess + units * (long_excess - short_excess)
+        return with_decided(short, short_excess), with_decided(corrected_rule(short, long, units), excess)
 
     def _strides(self, law: UnitLaw) -> tuple[int, ...]:
         weights = lobatto_rule(law, self.variable, self.size)[0].weights
@@ -86,14 +86,17 @@ class FewUndecided(ShortSum):
         _, shifts, rows = self._window(int(ways.units.max()))
         return len(rows) * len(ways.units) * shifts * (30.0 * self.size + shifts / 2)
 
-    def _configurations(self, law: UnitLaw) -> Configurations:
+    def _configurations(self, law: UnitLaw) -> Iterator[Configurations]:
         inner, excess = lobatto_rule(law, self.variable, self.size)
         ways, weights, depth = self._undecided(inner)
         votes, most = ways.votes(inner.logit), int(ways.units.max())
         first, shifts, rows = self._window(most)
         decided = [self.decoder.K - 2 - units for units in range(most + 1)]
         coins = _coin_chances(decided, excess / (1 - inner.weights.sum()), first, shifts)
-        step = max(1, BATCH // shifts)
+        heaviest, step = weights.max() * coins.max(), max(1, BATCH // shifts)
+        floor = heaviest * math.exp(-depth - 2)
+        if self.decoder.family != "committee":  # a spelled decoder's doubt may lie far out in the tails
+            heaviest = floor = 0.0
         for start in range(0, len(weights), step):
             batch = slice(start, start + step)
             chances = tallies.output_chances(votes[batch], with_complements(rows), shifts + 2)
@@ -101,10 +104,5 @@ class FewUndecided(ShortSum):
             joint = weights[batch, None] * coins[ways.units[batch]]
             # A configuration adds nothing when its output is certain, whatever units 1 and 2 do.
             doubt = joint * np.minimum(*np.split(table.max(axis=1), 2)).max(axis=0)
-            floor = (
-                weights.max() * coins[:, -1].max() * math.exp(-depth - 4)
-                if shifts < self.decoder.K - 1
-                else 0
-            )
             kept = doubt > floor
-            yield joint[kept], table[:, :, kept]
+            yield Configurations(joint[kept], table[:, :, kept], heaviest)
