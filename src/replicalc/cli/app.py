@@ -12,7 +12,7 @@ import typer
 from typer.core import TyperGroup
 
 import replicalc
-from replicalc.cli import audit, derive, show, simulate, solve
+from replicalc.cli import audit, derive, report, scalings, show, simulate, solve
 from replicalc.errors import InvalidInput, ReplicalcError
 
 FAILED, BAD_INPUT = 1, 2
@@ -78,5 +78,7 @@ def _options(
 app.command()(derive.derive)
 app.command()(show.show)
 app.command()(solve.solve)
+app.command()(scalings.scalings)
 app.command()(audit.audit)
+app.command()(report.report)
 app.command()(simulate.simulate)

@@ -1,0 +1,62 @@
+"""Running the calculations behind the figures. Each study is one sweep, and a process takes one at a time."""
+
+import functools
+from collections.abc import Callable, Generator, Mapping, Sequence
+from typing import Any, Protocol
+
+from replicalc import solve
+from replicalc.parallel import run_chunks
+from replicalc.report.curves import Figure
+from replicalc.tables.table import Table
+
+Study = Callable[[], Any]
+Tables = Mapping[Any, Table]
+
+TOLERANCE = 1e-3  # thinner than a line; the CSV files carry each point's own bound
+
+
+class Topic(Protocol):
+    """A module that makes one figure from the tables of its studies, which it gets under the same keys."""
+
+    @property
+    def STUDIES(self) -> Mapping[Any, Study]: ...
+
+    def figure(self, tables: Tables) -> Figure: ...
+
+
+def sweep(function: Callable[..., Any], /, *, stability: bool = False, **arguments: Any) -> Table:
+    """A silent sweep in this process, which Ctrl-C ends."""
+    table = solve.sweep(function, jobs=1, progress=False, **arguments)
+    if table.interrupted:
+        raise KeyboardInterrupt
+    if stability:
+        table["stable"]  # is computed on first use, which should be here and not after the workers have left
+    return table
+
+
+def study(solver: Callable[..., Any], /, **arguments: Any) -> Study:
+    """A sweep of ``solver`` to be run later, accurate enough for a plot."""
+    return functools.partial(sweep, solver, **({"tol": TOLERANCE} | arguments))
+
+
+def run(groups: Sequence[Mapping[Any, Study]], jobs: int | None) -> list[dict[Any, Any]]:
+    """For each group, the outcome of each of its studies."""
+    # The dearest figures come last in the report. Starting with them leaves no process idle at the end.
+    places = [(index, key) for index, group in enumerate(groups) for key in group][::-1]
+    outcomes = run_chunks(
+        _run_in_turn,
+        [groups[index][key] for index, key in places],
+        [[number] for number in range(len(places))],
+        jobs=jobs,
+        description="Computing the report",
+        progress=True,
+    )
+    if len(outcomes) < len(places):
+        raise KeyboardInterrupt
+    by_place = {place: outcomes[number] for number, place in enumerate(places)}
+    return [{key: by_place[index, key] for key in group} for index, group in enumerate(groups)]
+
+
+def _run_in_turn(studies: Sequence[Study]) -> Generator[Any, None, None]:
+    for each in studies:
+        yield each()
