@@ -5,16 +5,16 @@ independent votes acts like one more sign unit, whose field has the overlap Q2 b
 committee has the energy of a perceptron, with Q2(q) in place of q.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import sympy as sp
 
-from replicalc.symbolic.algebra import along, require_zero, termwise, with_logs_of_tails
+from replicalc.symbolic.algebra import require_zero, with_logs_of_tails
 from replicalc.symbolic.brackets import hazard_polynomial
-from replicalc.symbolic.gaussian import gaussian_average, normal_form, tidy
+from replicalc.symbolic.gaussian import gaussian_average, tidy
 from replicalc.symbolic.nodes import Average
-from replicalc.symbolic.records import Chapter, Formula, Routine, assumed, derived
+from replicalc.symbolic.records import Chapter, Formula, assumed, derived
 from replicalc_derivations import count, dominant, vote_shift
 from replicalc_derivations.count import A, B, in_x
 from replicalc_derivations.model import Model
@@ -22,7 +22,6 @@ from replicalc_derivations.symbols import (
     Q2,
     D,
     K,
-    X,
     alpha,
     eps,
     h,
@@ -30,7 +29,6 @@ from replicalc_derivations.symbols import (
     mu,
     one_minus_Q2,
     q,
-    stiffness,
     u,
     x,
     y,
@@ -216,66 +214,8 @@ def derive(model: Model) -> LargeK:
         ),
     )
 
-    result = LargeK(
-        log_chance,
-        argument,
-        energy_rate,
-        overlap_map,
-        count_free_energy,
-        gardner.entropic + energy,
-        Chapter(""),
-    )
-    return replace(result, chapter=Chapter("Large K", formulas, _count_routines(model, result)))
-
-
-def _count_routines(model: Model, theory: LargeK) -> tuple[Routine, ...]:
-    """(18) and its gradient. mu enters through X and mu / X alone, so that mu = 10^200 does not overflow."""
-    limit = count.derive(model)
-
-    def scaled(expr: sp.Expr) -> sp.Expr:
-        return expr.subs(h, sp.sqrt(q) * x).subs(mu, stiffness * X)
-
-    def rates(variable: sp.Symbol) -> dict[sp.Symbol, sp.Expr]:
-        """How the symbols change with the logarithm of this variable."""
-        meanings = {eps: eps, mu: mu, q: 1 - eps, X: limit.X, stiffness: mu / limit.X}
-        return {
-            symbol: scaled(sp.factor(variable * meaning.diff(variable)).subs(limit.X, X))
-            for symbol, meaning in meanings.items()
-        }
-
-    here, mirror, total = sp.symbols("B_here B_mirror A", positive=True)
-    kernels = {here: scaled(limit.B), mirror: scaled(limit.B.subs(h, -h)), total: scaled(limit.A)}
-    mean_vote = vote_shift.derive(model).mean_vote.subs({yes: here / total, no: mirror / total})
-    variance = sp.factor(((here + mirror) / total) ** 2 - mean_vote**2)
-    where = [
-        (q, 1 - eps),
-        (X, limit.X),
-        (stiffness, mu / X),
-        *kernels.items(),
-        (Q2, Average(sp.factor(mean_vote) ** 2, x)),
-        (one_minus_Q2, Average(variance, x)),
-    ]
-    entropic = scaled(limit.entropic)
-    gradient = []
-    for variable, label in ((eps, "eps"), (mu, "mu")):
-        path = rates(variable)
-        moved = {name: sp.Symbol(f"{name}_rate_{label}", real=True) for name in kernels}
-        where += [(moved[name], normal_form(along(kernel, path))) for name, kernel in kernels.items()]
-        gradient.append(
-            termwise(along(entropic, path))
-            - alpha * theory.average(theory.energy_rate) * Average(along(variance, moved), x)
-            + alpha * K * Average(moved[total] / total, x)
-        )
-    free_energy = scaled(theory.count_free_energy).subs(sp.log(X), sp.log(limit.X))
-    arguments = (eps, mu, alpha, K)
-    return (
-        Routine("large_k", "count_free_energy", "G(q, mu), (18).", arguments, free_energy, tuple(where)),
-        Routine(
-            "large_k",
-            "count_saddle",
-            "The gradient of G, (18), in ln(1-q) and ln(mu).",
-            arguments,
-            tuple(gradient),
-            tuple(where),
-        ),
+    chapter = Chapter("Large K", formulas)
+    gardner_free_energy = gardner.entropic + energy
+    return LargeK(
+        log_chance, argument, energy_rate, overlap_map, count_free_energy, gardner_free_energy, chapter
     )

@@ -12,7 +12,7 @@ import sympy as sp
 
 from replicalc.symbolic.algebra import along, require_zero, with_logs_of_tails
 from replicalc.symbolic.gaussian import normal_form, tidy
-from replicalc.symbolic.nodes import H, Hazard, HazardExcess, LogAddExp, Logistic, density
+from replicalc.symbolic.nodes import H, Hazard, HazardExcess, Logistic, density
 from replicalc.symbolic.records import Chapter, Routine
 from replicalc_derivations import count, free_energy, legendre, saddle
 from replicalc_derivations.model import Model
@@ -147,15 +147,14 @@ def _as_r_vanishes(model: Model) -> tuple[Routine, ...]:
     total_slope = sp.factor(log_excess.diff(h) / limit.stiffness) * Logistic(share)
     total_curvature = total_slope.diff(h) + total_slope.diff(share) * log_excess.diff(h)
 
-    log_kernel = LogAddExp(log_agreeing, log_opposing)
     scale = ((X, limit.X),)
     return (
         Routine(
             "kernels",
-            "count_logit",
-            "ln B(h) - ln B(-h): the logit of a unit's vote as r -> 0.",
+            "count_sides",
+            "The logarithms of the two terms of B, in which a block's field agrees with the vote and opposes it.",
             (h, eps, mu),
-            log_kernel - log_kernel.subs(h, -h),
+            (log_agreeing, log_opposing.subs(sp.log(X), sp.log(limit.X))),
             scale,
         ),
         Routine(

@@ -18,7 +18,7 @@ from replicalc.symbolic.algebra import along, require_zero, solve_linear
 from replicalc.symbolic.nodes import Logistic
 from replicalc.symbolic.records import Chapter, Routine
 from replicalc_derivations.model import Model
-from replicalc_derivations.symbols import K, stiffness
+from replicalc_derivations.symbols import K, h, q, stiffness
 
 logit = sp.Symbol("logit", real=True)
 shift = sp.Symbol("d", real=True)
@@ -84,12 +84,17 @@ def derive(model: Model) -> VoteShift:
     rates = {total_slope: total_curvature, logit_slope: along(logit_rate, in_field)}
     second = along(first, rates | {shift: shift_rate * stiffness * logit_slope})
 
+    # By parts in h, the mean of the second derivative is that of h / q times the first. That removes d^2.
+    by_parts = first**2 + (second - h * first / q) / stiffness
+    require_zero(by_parts.diff(shift, 2), "the square of the shift cancels")
+
     value, mirror_value = sp.symbols("value mirror_value", real=True)
     given_output = (yes + shift) * value + (no - shift) * mirror_value
     mean_vote = yes - no
     variance = sp.factor((yes + no) ** 2 - mean_vote**2)
 
     slopes = ((logit_slope, logit_rate),)
+    curvatures = (curvature, mirror_curvature, total_curvature)
     code = (
         Routine(
             "kernels",
@@ -122,6 +127,14 @@ def derive(model: Model) -> VoteShift:
             (total_slope, slope, mirror_slope, K, *SHIFTS[:2]),
             summed_over_units(first**2),
             slopes,
+        ),
+        Routine(
+            "storage",
+            "response_by_parts",
+            "An integrand with the same mean as `response`, which quadrature gets right sooner as q -> 1.",
+            (h, q, logit, total_slope, slope, mirror_slope, *curvatures, stiffness, K, SHIFTS[0]),
+            summed_over_units(by_parts).subs(SHIFTS[1], 0),
+            (*CHANCES, *slopes),
         ),
         Routine(
             "storage",

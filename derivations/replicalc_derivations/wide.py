@@ -23,6 +23,7 @@ from replicalc_derivations.symbols import D_1, D_11, Q2, D, K, alpha, eps, in_ov
 from replicalc_derivations.teacher import OUTPUTS, S_G
 
 Q2_slope, Q2_curvature = sp.symbols("Q2_slope Q2_curvature", real=True)  # derivatives of Q2 in q
+_complement_ratio = sp.Symbol("complement_ratio", positive=True)
 
 
 @dataclass(frozen=True)
@@ -104,10 +105,16 @@ def derive(model: Model) -> Wide:
         "bayes_error": bayes_error.xreplace(from_complement),
     }
     order = (q, eps, Q2, one_minus_Q2, Q2_slope, Q2_curvature, alpha)
-    code = [
-        Routine("wide", name, _SUMMARIES[name], tuple(each for each in order if expr.has(each)), expr)
-        for name, expr in results.items()
-    ]
+    code = []
+    for name, expr in results.items():
+        arguments = tuple(each for each in order if expr.has(each))
+        # A perceptron's 1 - q reaches 10^-200. Dividing it out first keeps the load from underflowing.
+        body = expr.subs(eps, one_minus_Q2 / _complement_ratio) if name == "teacher_load" else expr
+        code.append(
+            Routine(
+                "wide", name, _SUMMARIES[name], arguments, body, ((_complement_ratio, one_minus_Q2 / eps),)
+            )
+        )
 
     overlap_map = theory.overlap_map
     of_model = (

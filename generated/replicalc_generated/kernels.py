@@ -207,8 +207,8 @@ def layer_total(
     )
 
 
-def count_logit(h: ArrayLike, one_minus_q: ArrayLike, mu: ArrayLike) -> Floats:
-    """ln B(h) - ln B(-h): the logit of a unit's vote as r -> 0.
+def count_sides(h: ArrayLike, one_minus_q: ArrayLike, mu: ArrayLike) -> tuple[Floats, Floats]:
+    """The logarithms of the two terms of B, in which a block's field agrees with the vote and opposes it.
 
     Parameters
     ----------
@@ -218,13 +218,9 @@ def count_logit(h: ArrayLike, one_minus_q: ArrayLike, mu: ArrayLike) -> Floats:
     one_minus_q = as_float(one_minus_q)
     mu = as_float(mu)
     t1 = np.sqrt(one_minus_q)
-    t2 = h / t1
-    t3 = mu * one_minus_q
-    X = t3 + 1
-    t4 = h / (np.sqrt(X) * t1)
-    t5 = -np.log1p(t3) / 2
-    t6 = -mu / (2 * X) * h**2
-    return np.logaddexp(log_H(t2), log_H(-t4) + t5 + t6) - np.logaddexp(log_H(-t2), log_H(t4) + t5 + t6)
+    t2 = mu * one_minus_q
+    X = t2 + 1
+    return (spread(log_H(h / t1), mu), log_H(-h / (np.sqrt(X) * t1)) - np.log1p(t2) / 2 - mu / (2 * X) * h**2)
 
 
 def count_unit(h: ArrayLike, one_minus_q: ArrayLike, mu: ArrayLike) -> tuple[Floats, Floats, Floats]:

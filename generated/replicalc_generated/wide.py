@@ -154,6 +154,7 @@ def teacher_load(
     Q2 = as_float(Q2)
     one_minus_Q2 = as_float(one_minus_Q2)
     Q2_slope = as_float(Q2_slope)
+    complement_ratio = one_minus_Q2 / one_minus_q
     t1 = np.sqrt(Q2) / np.sqrt(one_minus_Q2)
 
     def integrands(y: Floats) -> tuple[Floats, ...]:
@@ -161,7 +162,7 @@ def teacher_load(
         return (H(t2) * hazard(t2)**2,)
 
     (mean1,) = average(integrands, (t1,), (Q2, one_minus_Q2))
-    return one_minus_Q2 * q / (2 * one_minus_q * mean1) / Q2_slope
+    return complement_ratio * q / (2 * mean1) / Q2_slope
 
 
 def gibbs_error(one_minus_Q2: ArrayLike) -> Floats:

@@ -5,16 +5,7 @@
 
 from mpmath import mp
 
-from replicalc_generated.mp.prelude import (
-    H,
-    Number,
-    as_float,
-    guarded,
-    hazard,
-    hazard_excess,
-    log_add_exp,
-    log_H,
-)
+from replicalc_generated.mp.prelude import H, Number, as_float, guarded, hazard, hazard_excess, log_H
 
 
 @guarded
@@ -217,8 +208,8 @@ def layer_total(
 
 
 @guarded
-def count_logit(h: Number, one_minus_q: Number, mu: Number) -> Number:
-    """ln B(h) - ln B(-h): the logit of a unit's vote as r -> 0.
+def count_sides(h: Number, one_minus_q: Number, mu: Number) -> tuple[Number, Number]:
+    """The logarithms of the two terms of B, in which a block's field agrees with the vote and opposes it.
 
     Parameters
     ----------
@@ -228,13 +219,9 @@ def count_logit(h: Number, one_minus_q: Number, mu: Number) -> Number:
     one_minus_q = as_float(one_minus_q)
     mu = as_float(mu)
     t1 = mp.sqrt(one_minus_q)
-    t2 = h / t1
-    t3 = mu * one_minus_q
-    X = t3 + 1
-    t4 = h / (mp.sqrt(X) * t1)
-    t5 = -mp.log1p(t3) / 2
-    t6 = -mu / (2 * X) * h**2
-    return log_add_exp(log_H(t2), log_H(-t4) + t5 + t6) - log_add_exp(log_H(-t2), log_H(t4) + t5 + t6)
+    t2 = mu * one_minus_q
+    X = t2 + 1
+    return (log_H(h / t1), log_H(-h / (mp.sqrt(X) * t1)) - mp.log1p(t2) / 2 - mu / (2 * X) * h**2)
 
 
 @guarded

@@ -152,6 +152,7 @@ def teacher_load(
     Q2 = as_float(Q2)
     one_minus_Q2 = as_float(one_minus_Q2)
     Q2_slope = as_float(Q2_slope)
+    complement_ratio = one_minus_Q2 / one_minus_q
     t1 = mp.sqrt(Q2) / mp.sqrt(one_minus_Q2)
 
     def integrands(y: Number) -> tuple[Number, ...]:
@@ -159,7 +160,7 @@ def teacher_load(
         return (H(t2) * hazard(t2)**2,)
 
     (mean1,) = average(integrands, (t1,))
-    return one_minus_Q2 * q / (2 * one_minus_q * mean1) / Q2_slope
+    return complement_ratio * q / (2 * mean1) / Q2_slope
 
 
 @guarded

@@ -9,7 +9,7 @@ from replicalc.numerics.votes.interface import Array
 
 _DIFFERENCE = 1e-5  # the unknowns are logarithms, so one step suits them all
 _LONGEST_STEP = 2.0
-_MAX_ITERATIONS = 40
+_MAX_ITERATIONS = 20
 
 
 @dataclass(frozen=True)

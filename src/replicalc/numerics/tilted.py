@@ -7,6 +7,7 @@ times thinner than the law of y. Each offset gets its own window, cut into panel
 
 import math
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -21,7 +22,12 @@ def _panel(count: int) -> tuple[Array, Array]:
 
 def _resolution(step: float) -> tuple[float, int]:
     """The fall of the log-integrand at which to cut, and the nodes a panel, to match a trapezoid step."""
-    return min(5.5 / step, 42.0), min(math.ceil(7.5 / step), 120)
+    return min(5.5 / step, 42.0), math.ceil(min(7.0 / step, 28 * step**-0.3))
+
+
+def _shoulder(r: float) -> float:
+    """The u at which H^r begins to fall."""
+    return 0.5 / math.sqrt(r) if r else 0.0
 
 
 def _mapped(low: Array, high: Array, count: int, *, geometric: bool) -> tuple[Array, Array]:
@@ -51,7 +57,7 @@ def tilted_rule(offset: Array, spread: float, r: float, step: float) -> tuple[Ar
     edge = math.sqrt(2 * depth) / spread
     left_edge = -math.sqrt(2 * (depth + math.log1p(r))) / spread
     panels = []
-    for first, last in ((-np.inf, left_edge), (left_edge, edge), (edge, np.inf)):
+    for first, last in pairwise((-np.inf, left_edge, edge, max(edge, _shoulder(r) / spread), np.inf)):
         start, end = np.clip(low, first, last), np.clip(high, first, last)
         if np.any(end > start):
             panels.append(_mapped(start, end, count, geometric=first > 0))
@@ -76,8 +82,9 @@ def layer_rule(offset: Array, spread: float, r: float, step: float) -> tuple[Arr
     depth, count = _resolution(step)
     edge = np.full(1, math.sqrt(2 * (depth + math.log1p(r))))
     panels = [_mapped(0 * edge, edge, count, geometric=False)]
-    if r < 1:
-        panels.append(_mapped(edge, edge / math.sqrt(r), count, geometric=True))
+    for start, end in pairwise((edge, np.maximum(edge, _shoulder(r)), edge / math.sqrt(min(r, 1.0)))):
+        if end > start:
+            panels.append(_mapped(start, end, count, geometric=True))
     nodes, widths = (np.concatenate(part) for part in zip(*panels, strict=True))
     u = np.concatenate((-nodes, nodes))
     y = u / spread - offset[:, None]

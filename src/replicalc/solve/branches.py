@@ -12,14 +12,16 @@ from replicalc.decoders import MAX_SPELLED_UNITS, Decoder
 from replicalc.errors import NotConverged
 from replicalc.numerics.newton import newton
 from replicalc.numerics.roots import falling_root
-from replicalc.numerics.votes import coarse_trace
+from replicalc.numerics.votes import coarse_trace, ladder
 from replicalc.numerics.votes.interface import Array, Scenario
 from replicalc.solve.problem import LOGARITHM_LIMIT, Evaluation, Problem, Rule
 
 _ROUGH = 2e-3
 # Near the Gardner capacity a coarse grid has no root, so finer ones follow.
-_STEPS = (0.45, 0.2, 0.07)
+COARSE_STEPS = (0.45, 0.2, 0.07)
 _SCAN_SPACING = 0.6
+_SMALL_OVERLAPS = (-23.0, -12.0, -8.0, -5.0, -4.0)  # ln q
+_PRECISE_STEP = 0.13
 # Beyond this the rules no longer resolve a storage problem, and would show false roots.
 _STORAGE_REACH = 24.0
 
@@ -41,17 +43,24 @@ def has_one_branch(decoder: Decoder) -> bool:
     return decoder.family == "committee"
 
 
+def _tells_about_output(decoder: Decoder, votes: int) -> bool:
+    """Whether the product of one vote, or of two, is correlated with the output."""
+    K = decoder.K
+    if decoder.family != "spelled":
+        return decoder.family != "parity" or votes == K
+    # Summed over the choices of those votes, their product is the margin, or half of its square less K.
+    products = [2 * k - K if votes == 1 else (2 * k - K) ** 2 - K for k in range(K + 1)]
+    return sum(math.comb(K, k) * products[k] for k, output in enumerate(decoder.outputs()) if output) != 0
+
+
 def has_symmetric_branch(decoder: Decoder) -> bool:
     """Whether q = 0 is a saddle point: it is if one vote says nothing about the output."""
-    if decoder.family != "spelled":
-        return decoder.family == "parity"
-    K = decoder.K
-    return sum(math.comb(K, k) * (2 * k - K) for k, output in enumerate(decoder.outputs()) if output) == 0
+    return not _tells_about_output(decoder, 1)
 
 
-def candidates(problem: Problem) -> list[Candidate]:
+def candidates(problem: Problem, steps: tuple[float, ...] = COARSE_STEPS) -> list[Candidate]:
     """The local minima of the free energy, the lowest first."""
-    for step in _STEPS:
+    for step in steps:
         search = _Search(problem.plain(), Rule(coarse_trace(problem.decoder, problem.scenario), step))
         found = search.only_branch() if has_one_branch(problem.decoder) else search.all_branches()
         if found:
@@ -68,6 +77,9 @@ class _Search:
     def __init__(self, problem: Problem, rule: Rule) -> None:
         self.problem, self.rule = problem, rule
         self.inner = 0.0
+        self.continuous_onset = has_symmetric_branch(problem.decoder) and _tells_about_output(
+            problem.decoder, 2
+        )
         self.at = cache(self._at)
         # The layer of undecided fields holds one of the K units here. Branches that need all votes begin near it.
         self.one_undecided = -2 * math.log(1 / problem.K)
@@ -77,17 +89,26 @@ class _Search:
         self.limits = (-LOGARITHM_LIMIT, reach)
 
     def _evaluate(self, *point: float) -> Candidate:
-        return Candidate(np.array(point), self.problem.evaluate(np.array(point), self.rule))
+        evaluation = self.problem.evaluate(np.array(point), self.rule)
+        if self._near_onset(point[0]):
+            trace = next(ladder(self.problem.decoder, self.problem.scenario, evaluation.law), self.rule.trace)
+            evaluation = self.problem.evaluate(np.array(point), Rule(trace, _PRECISE_STEP))
+        return Candidate(np.array(point), evaluation)
+
+    def _near_onset(self, outer: float) -> bool:
+        """Whether a rough residual won't do: next to a continuous onset it is as small as q, and its sign decides."""
+        return self.continuous_onset and -math.inf < outer <= _SMALL_OVERLAPS[-1]
 
     def _at(self, outer: float) -> Candidate:
         if self.problem.inner_limits is None:
             return self._evaluate(outer)
         with_inner = cache(lambda inner: self._evaluate(outer, inner))
+        xtol = 1e-12 if self._near_onset(outer) else 5 * _ROUGH
         self.inner = falling_root(
             lambda inner: with_inner(inner).evaluation.residuals[1],
             self.inner,
             self.problem.inner_limits,
-            5 * _ROUGH,
+            xtol,
         )
         return with_inner(self.inner)
 
@@ -131,7 +152,7 @@ class _Search:
 
     def _scan_points(self, symmetric: bool) -> list[float]:
         near_one = self.one_undecided if self.problem.decoder.family != "and" else 0.0
-        points = [-18.0, -12.0, -8.0, -5.0] if symmetric else []
+        points = list(_SMALL_OVERLAPS) if symmetric else []
         points += [*np.arange(-3.0, 3.0, _SCAN_SPACING)]
         points += [*np.arange(max(points[-1] + _SCAN_SPACING, near_one - 9.0), near_one + 6.5, _SCAN_SPACING)]
         if symmetric and self.problem.inner_limits and self.problem.K > MAX_SPELLED_UNITS:

@@ -14,12 +14,12 @@ from replicalc.solve.accuracy import (
     replicon_tolerance,
 )
 from replicalc.solve.arguments import finite_machine, gardner_capacity, is_wide
-from replicalc.solve.branches import has_one_branch, has_symmetric_branch
-from replicalc.solve.crossings import ROUGH_LOAD, LoadSearch
+from replicalc.solve.branches import COARSE_STEPS, has_one_branch, has_symmetric_branch
+from replicalc.solve.crossings import ROUGH_POSITION, LoadSearch
 from replicalc.solve.problem import Problem, Rule
 from replicalc.solve.refinement import Solution
 from replicalc.solve.results import CapacityResult, ThresholdResult
-from replicalc.solve.saddle import branch_name
+from replicalc.solve.saddle import branch_name, find_saddle
 from replicalc.solve.storage_equations import Gardner, Spectrum, counting_problem
 from replicalc.solve.teacher_equations import Teacher
 from replicalc_generated import asymptotics
@@ -30,6 +30,8 @@ CRITERIA = {
     "gardner": "q reaches 1 in Gardner's volume",
     "at": "the mode 011 turns unstable at r = 1",
 }
+_HIGHEST_LOAD = 1e6  # at which to look for learning
+_EDGE = 1e-3  # how near to the Gardner capacity a crossing is looked for
 _ESTIMATE = "A replica-symmetric estimate, not a proven capacity."
 
 
@@ -95,6 +97,20 @@ def _at_overlap_one(decoder: Decoder, criterion: str) -> dict[str, Any]:
     return fields | {"branch": "q = 1", "method": "order statistics"}
 
 
+def _next_to_overlap_one(problem: Problem, criterion: str, field: str) -> dict[str, Any]:
+    """The Gardner capacity, if a solve just below it confirms that the field has not changed sign by then."""
+    fields = _at_overlap_one(problem.decoder, "gardner")
+    solution = find_saddle(problem, Targets(1e-3)).solution
+    margin = -solution.fields[field] if criterion == "at" else solution.fields[field]
+    if margin <= solution.uncertainty[field]:
+        raise NotConverged(
+            f"The load at which {CRITERIA[criterion]} cannot be told from the Gardner capacity "
+            f"{fields['alpha']:.7g}. Use criterion='gardner' for that."
+        )
+    note = f"This is the Gardner capacity: {field} keeps its sign to within {_EDGE:.1%} of it."
+    return fields | {"uncertainty": {"alpha": _EDGE * fields["alpha"]}, "notes": (note,)}
+
+
 def _solved(solution: Solution, branch: str) -> dict[str, Any]:
     return {
         "alpha": solution.fields["alpha"],
@@ -111,30 +127,28 @@ def _crossing(decoder: Decoder, criterion: str, targets: Targets) -> dict[str, A
             return counting_problem(Gardner(decoder, alpha))
         return Gardner(decoder, alpha, replicons=True) if criterion == "at" else Spectrum(decoder, alpha)
 
-    search, field = LoadSearch(problem_at, targets), "replicon_011" if criterion == "at" else "entropy"
-
-    def margin(log_load: float) -> float:
-        problem, best = search.problem(log_load), search.best(log_load)
+    def margin(position: float) -> float:
+        problem, best = search.problem(position), search.best(position)
         if criterion != "at":
             return best.evaluation.fields[field]
-        rule = Rule(coarse_trace(decoder, problem.scenario), 0.3)
-        return -problem.evaluate(best.point, rule).fields[field]
+        return -problem.evaluate(best.point, Rule(coarse_trace(decoder, problem.scenario), 0.3)).fields[field]
 
-    highest = gardner_capacity(decoder)[0]
+    field, highest = "replicon_011" if criterion == "at" else "entropy", gardner_capacity(decoder)[0]
     guess = min(0.45 * highest, 2.5) if criterion == "at" else min(0.7 * highest, 3 + math.log(decoder.K) / 3)
-    root = search.sign_change(margin, guess, 0.99 * highest)
-    if root is None:
-        raise NotConverged(
-            f"Found no load at which {CRITERIA[criterion]}, up to 99% of the Gardner capacity {highest:.7g}. "
-            "Use criterion='gardner' for that."
-        )
+    # A crossing just below the Gardner capacity shows on the finer grids only.
+    for first in range(len(COARSE_STEPS)):
+        search = LoadSearch(problem_at, highest, targets, COARSE_STEPS[first:])
+        if (root := search.sign_change(margin, guess)) is not None:
+            break
+    else:
+        return _next_to_overlap_one(problem_at((1 - _EDGE) * highest), criterion, field)
     if has_one_branch(decoder):
         solution = search.zero(root, field)
     elif search.jumps(root):
         note = f"The saddle point changes branch here, so {field} jumps across 0."
         return _solved(search.coexistence(root), "jump") | {"notes": (note,)}
     else:
-        solution = search.zero(root - ROUGH_LOAD, field)
+        solution = search.zero(root - ROUGH_POSITION, field)
     return _solved(solution, branch_name(solution))
 
 
@@ -161,14 +175,16 @@ def learning_threshold(*, K: float, decoder: str = "committee", tol: float | Non
         )
 
     targets = Targets(tol or default_tolerance(machine.K))
-    search = LoadSearch(lambda alpha: Teacher(machine, alpha), targets)
+    search = LoadSearch(lambda alpha: Teacher(machine, alpha), _HIGHEST_LOAD, targets)
 
-    def ignorant(log_load: float) -> float:
-        return 1.0 if search.best(log_load).point[0] == -math.inf else -1.0
+    def ignorant(position: float) -> float:
+        return 1.0 if search.best(position).point[0] == -math.inf else -1.0
 
-    root = search.sign_change(ignorant, 1 + math.log2(machine.K), 1e12)
+    root = search.sign_change(ignorant, 1 + math.log2(machine.K))
     if root is None:
-        raise NotConverged(f"With decoder={machine.name!r}, no learning was found up to the load 1e12.")
+        raise NotConverged(
+            f"With decoder={machine.name!r}, no learning was found up to the load {_HIGHEST_LOAD:g}."
+        )
     jump = search.jumps(root)
     fields = _solved(search.coexistence(root) if jump else search.onset(root), "jump" if jump else "q = 0")
     notes = targets.notes(fields, fields["uncertainty"])

@@ -1,11 +1,12 @@
 """Loads at which something happens: a field crosses zero, or one branch takes over from another.
 
-The load becomes one more unknown, ln(alpha), so that one refinement gives it with its error bound.
+The load becomes one more unknown, so that one refinement gives it with its error bound. It is measured by a
+*position*: ln(alpha) at first, and the logarithm of the inverse distance as the highest possible load nears.
 """
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -14,102 +15,96 @@ from replicalc.decoders import Decoder
 from replicalc.numerics.roots import falling_root
 from replicalc.numerics.votes.interface import Array, Scenario
 from replicalc.solve.accuracy import Targets
-from replicalc.solve.branches import Candidate, candidates
-from replicalc.solve.problem import Evaluation, Problem, Rule
+from replicalc.solve.branches import COARSE_STEPS, Candidate, candidates
+from replicalc.solve.problem import Evaluation, Problem, Rule, split
 from replicalc.solve.refinement import Solution, refine
 
-ROUGH_LOAD = 3e-3  # the accuracy in ln(alpha) of a coarse search
+ROUGH_POSITION = 4e-3  # the accuracy of a coarse search
+_NEAREST = 9.0  # the last position searched
 
 
 @dataclass(frozen=True)
-class _FreeLoad:
-    problem: Problem
-
-    @property
-    def decoder(self) -> Decoder:
-        return self.problem.decoder
-
-    @property
-    def scenario(self) -> Scenario:
-        return self.problem.scenario
-
-    def at(self, point: Array, log_load: float, rule: Rule) -> Evaluation:
-        return replace(self.problem, alpha=math.exp(log_load)).evaluate(point, rule)
-
-
-@dataclass(frozen=True)
-class _Zero(_FreeLoad):
-    """The saddle-point equations, and ``field = 0``."""
-
-    field: str
-
-    def evaluate(self, point: Array, rule: Rule) -> Evaluation:
-        inner = self.at(point[:-1], point[-1], rule)
-        return Evaluation(
-            (*inner.residuals, inner.fields[self.field]), {"alpha": math.exp(point[-1])}, inner.law
-        )
-
-
-@dataclass(frozen=True)
-class _Coexistence(_FreeLoad):
-    """The saddle-point equations on two branches, and equal free energies."""
-
-    def evaluate(self, point: Array, rule: Rule) -> Evaluation:
-        low, high = (self.at(each, point[-1], rule) for each in np.split(point[:-1], 2))
-        residuals = (*low.residuals, *high.residuals, high.fields["objective"] - low.fields["objective"])
-        return Evaluation(residuals, {"alpha": math.exp(point[-1])}, high.law)
-
-
-@dataclass(frozen=True)
-class _Onset(_FreeLoad):
-    """The equation for q in the limit q -> 0, extrapolated from two small overlaps."""
-
-    def evaluate(self, point: Array, rule: Rule) -> Evaluation:
-        near, far = (self.at(np.array([math.log(odds)]), point[0], rule) for odds in (1e-7, 2e-7))
-        return Evaluation(
-            (2 * near.residuals[0] - far.residuals[0],), {"alpha": math.exp(point[0])}, near.law
-        )
+class _Equations:
+    decoder: Decoder
+    scenario: Scenario
+    evaluate: Callable[[Array, Rule], Evaluation]
 
 
 class LoadSearch:
-    """The rough saddle points of a family of problems, by ln(alpha)."""
+    """The saddle points of a family of problems, for loads below ``highest``."""
 
-    def __init__(self, problem_at: Callable[[float], Problem], targets: Targets) -> None:
-        self.problem_at, self.targets = problem_at, targets
-        self.branches = cache(lambda log_load: candidates(self.problem(log_load)))
+    def __init__(
+        self,
+        problem_at: Callable[[float], Problem],
+        highest: float,
+        targets: Targets,
+        steps: tuple[float, ...] = COARSE_STEPS,
+    ) -> None:
+        self.problem_at, self.highest, self.targets = problem_at, highest, targets
+        self.branches = cache(lambda position: candidates(self.problem(position), steps))
 
-    def problem(self, log_load: float) -> Problem:
-        return self.problem_at(math.exp(log_load))
+    def problem(self, position: float) -> Problem:
+        return self.problem_at(split(self.highest, position)[0])
 
-    def best(self, log_load: float) -> Candidate:
-        return self.branches(log_load)[0]
+    def best(self, position: float) -> Candidate:
+        return self.branches(position)[0]
 
-    def sign_change(self, value: Callable[[float], float], guess: float, highest: float) -> float | None:
-        """The ln(alpha) at which ``value`` of it turns negative, or None if it doesn't below the load ``highest``."""
-        limits = (math.log(guess) - 30, math.log(highest))
-        root = falling_root(value, math.log(guess), limits, ROUGH_LOAD / 2, max_step=0.5)
+    def sign_change(self, value: Callable[[float], float], load: float) -> float | None:
+        """The position at which ``value`` of it turns negative, searching from this load; None if it doesn't."""
+        guess = math.log(load / (self.highest - load))
+        limits = (guess - 30, _NEAREST)
+        root = falling_root(value, guess, limits, ROUGH_POSITION / 2, max_step=0.7)
         return None if root in limits else root
 
-    def zero(self, log_load: float, field: str) -> Solution:
-        """The load near this one at which ``field`` vanishes, on the branch that is best here."""
-        near = self.best(log_load)
-        equations = _Zero(self.problem(log_load), field)
-        return refine(equations, np.append(near.point, log_load), near.evaluation.law, self.targets)
-
-    def jumps(self, log_load: float) -> bool:
-        """Whether q jumps from one branch to another at this load."""
+    def jumps(self, position: float) -> bool:
+        """Whether q jumps from one branch to another here."""
         below, above = (
-            self.best(log_load + side).evaluation.fields["q"] for side in (-ROUGH_LOAD, ROUGH_LOAD)
+            self.best(position + side).evaluation.fields["q"] for side in (-ROUGH_POSITION, ROUGH_POSITION)
         )
-        return len(self.branches(log_load + ROUGH_LOAD)) > 1 and abs(above - below) > 0.05
+        return len(self.branches(position + ROUGH_POSITION)) > 1 and abs(above - below) > 0.05
 
-    def coexistence(self, log_load: float) -> Solution:
-        """The load near this one at which the branches on its two sides have the same free energy."""
-        below, above = self.best(log_load - ROUGH_LOAD), self.best(log_load + ROUGH_LOAD)
-        start = np.concatenate((below.point, above.point, [log_load]))
-        return refine(_Coexistence(self.problem(log_load).plain()), start, above.evaluation.law, self.targets)
+    def zero(self, position: float, field: str) -> Solution:
+        """The load near here at which ``field`` vanishes, on the branch that is best here."""
 
-    def onset(self, log_load: float) -> Solution:
-        """The load near this one at which a branch q > 0 grows out of q = 0."""
-        law = self.best(log_load + ROUGH_LOAD).evaluation.law
-        return refine(_Onset(self.problem(log_load)), np.array([log_load]), law, self.targets)
+        def residuals(problem: Problem, point: Array, rule: Rule) -> tuple[tuple[float, ...], Evaluation]:
+            at = problem.evaluate(point, rule)
+            return (*at.residuals, at.fields[field]), at
+
+        near = self.best(position)
+        return self._refine(residuals, near.point, position, near)
+
+    def coexistence(self, position: float) -> Solution:
+        """The load near here at which the branches on its two sides have the same free energy."""
+
+        def residuals(problem: Problem, point: Array, rule: Rule) -> tuple[tuple[float, ...], Evaluation]:
+            low, high = (problem.plain().evaluate(each, rule) for each in np.split(point, 2))
+            return (*low.residuals, *high.residuals, high.fields["objective"] - low.fields["objective"]), high
+
+        below, above = self.best(position - ROUGH_POSITION), self.best(position + ROUGH_POSITION)
+        return self._refine(residuals, np.concatenate((below.point, above.point)), position, above)
+
+    def onset(self, position: float) -> Solution:
+        """The load near here at which a branch q > 0 grows out of q = 0."""
+
+        def residuals(problem: Problem, _: Array, rule: Rule) -> tuple[tuple[float, ...], Evaluation]:
+            # The limit q -> 0 of the equation for q, extrapolated from two small overlaps.
+            near, far = (problem.evaluate(np.array([math.log(odds)]), rule) for odds in (1e-7, 2e-7))
+            return (2 * near.residuals[0] - far.residuals[0],), near
+
+        return self._refine(residuals, np.empty(0), position, self.best(position + ROUGH_POSITION))
+
+    def _refine(
+        self,
+        residuals: Callable[[Problem, Array, Rule], tuple[tuple[float, ...], Evaluation]],
+        start: Array,
+        position: float,
+        near: Candidate,
+    ) -> Solution:
+        def evaluate(point: Array, rule: Rule) -> Evaluation:
+            problem = self.problem(point[-1])
+            values, at = residuals(problem, point[:-1], rule)
+            return Evaluation(values, {"alpha": problem.alpha}, at.law)
+
+        problem = self.problem(position)
+        equations = _Equations(problem.decoder, problem.scenario, evaluate)
+        return refine(equations, np.append(start, position), near.evaluation.law, self.targets)

@@ -28,12 +28,14 @@ class Evaluation:
     """The equations' residuals at one point, one an unknown, and the fields of a result there.
 
     A residual is the logarithm of the ratio of an equation's sides, and is positive below its root. The field
-    ``objective`` is the free energy that decides between branches: the lowest wins.
+    ``objective`` is the free energy that decides between branches: the lowest wins. ``cancelled`` is the size
+    of the terms that cancel in it, which sets its rounding error.
     """
 
     residuals: tuple[float, ...]
     fields: dict[str, float]
     law: UnitLaw
+    cancelled: float = 0.0
 
 
 class Equations(Protocol):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -11,11 +11,16 @@ from replicalc.errors import NotConverged
 from replicalc.numerics.newton import Iterate, newton
 from replicalc.numerics.votes import ladder
 from replicalc.numerics.votes.interface import Array, UnitLaw
-from replicalc.solve.accuracy import LOOSEST, ROUNDING, Targets, scale
+from replicalc.solve.accuracy import ROUNDING, Targets, scale
 from replicalc.solve.problem import Equations, Rule
 
 _MAX_RUNGS = 7
+_MOST_NODES = 1000  # no finer rule follows one with this many nodes
+_SAFETY = 3.0  # covers an error that falls only in proportion to the step
+_USELESS = 0.3  # a relative error at which a number says nothing
 _GRID_REFINEMENT = 1.4
+_EQUATION_ROUNDING = 4e-15
+_FREE_ENERGIES = ("objective", "entropy", "g", "w")
 _COMPLEMENTS = ("q", "q_star", "Q2", "p")
 
 
@@ -60,11 +65,23 @@ class _Rung:
             raise NotConverged("The averages overflowed. Try a less extreme K, alpha or r.")
         return values
 
+    def fields(self, values: Array) -> dict[str, float]:
+        return dict(zip(self.last.fields, values[self.count :].tolist(), strict=True))
+
     def allowed(self, values: Array) -> Array:
-        fields = zip(self.last.fields, values[self.count :], strict=True)
+        fields = self.fields(values).items()
         return (
             np.array([self.targets.tol] * self.count + [self.targets.allowed(*each) for each in fields]) / 4
         )
+
+    def unfinished(self, end: Iterate) -> dict[str, float]:
+        """The error that this rule itself leaves: Newton's last step, and rounding in equations and fields."""
+        sensitivity = end.jacobian[self.count :] @ np.linalg.pinv(end.jacobian[: self.count])
+        errors = self.fields(np.abs(end.correction))
+        for name, row in zip(errors, sensitivity, strict=True):
+            cancelled = self.last.cancelled if name in _FREE_ENERGIES else 0.0
+            errors[name] += _EQUATION_ROUNDING * float(np.abs(row).sum() + cancelled)
+        return errors
 
     def solve(self, jacobian: Array | None) -> Iterate:
         if self.count:
@@ -83,32 +100,30 @@ def refine(
 ) -> Solution:
     """The saddle point near ``start``, as accurately as asked or as the finest rule allows."""
     reachable = Targets(max(targets.tol, 4 * ROUNDING), targets.rough)
-    previous, best, best_shortfall = None, None, math.inf
+    history: list[dict[str, float]] = []
+    best, best_shortfall, failures = None, math.inf, 0
     for index, rule in islice(enumerate(_rules(equations, law, reachable.tol)), first_rung, None):
         rung = _Rung(equations, rule, start, reachable)
         end = rung.solve(jacobian)
         residual = float(np.abs(end.values[: rung.count]).max(initial=0.0))
-        if not end.converged and residual > 1e-6:
-            previous, jacobian = None, None  # this rule has no root nearby; a finer one may
-            continue
-        start, jacobian = rung.point(end.point), end.jacobian
-        fields = dict(
-            zip(rung.last.fields, map(float, (end.values + end.correction)[rung.count :]), strict=True)
-        )
-        if previous is not None:
-            unfinished = dict(zip(fields, np.abs(end.correction[rung.count :]), strict=True))
-            uncertainty = _error_bounds(fields, previous, unfinished, reachable)
+        if end.converged or residual < 1e-6:
+            start, jacobian = rung.point(end.point), end.jacobian
+            fields = rung.fields(end.values + end.correction)
+            history.append(fields)
+        else:  # this rule has no root nearby; the next may
+            history, jacobian, failures = [], None, failures + 1
+        if len(history) > 1:
+            uncertainty = _error_bounds(history, rung.unfinished(end), reachable)
             shortfall = max(uncertainty[name] / reachable.allowed(name, fields[name]) for name in fields)
             # A finer rule is the better one, unless rounding has taken over.
             if shortfall < 10 * best_shortfall:
-                best = Solution(
-                    start, fields, uncertainty, residual, rule.trace.method, jacobian, rung.last.law, index
-                )
+                method, law = rule.trace.method, rung.last.law
+                best = Solution(start, fields, uncertainty, residual, method, end.jacobian, law, index)
                 best_shortfall = shortfall
-            if shortfall <= 1:
-                break
-        previous = fields
-    if best is None or best_shortfall * reachable.tol > LOOSEST:
+        costly = len(rung.last.law.weights) > _MOST_NODES / (2 if failures else 1)
+        if best_shortfall <= 1 or failures > 1 or (costly and (best or failures)):
+            break
+    if best is None or best_shortfall * reachable.tol > _USELESS:
         raise NotConverged(
             f"At K={equations.decoder.K:.6g} the finest rules for the average over the units do not agree here. "
             "Try a less extreme load or r; in storage, a load further below the Gardner capacity."
@@ -117,21 +132,30 @@ def refine(
 
 
 def _error_bounds(
-    fields: dict[str, float], previous: dict[str, float], unfinished: dict[str, float], targets: Targets
+    history: list[dict[str, float]], unfinished: dict[str, float], targets: Targets
 ) -> dict[str, float]:
-    """Twice the change from the rule before, plus Newton's last step, plus rounding.
+    """A multiple of the change from the rule before, plus Newton's last step, plus rounding.
 
     Two rules may agree on one field by accident. So no field is trusted much further than the one that changed
     most, nor further than a fraction of its tolerance.
     """
-    change = {name: abs(value - previous[name]) for name, value in fields.items()}
+    fields = history[-1]
     smooth = [name for name in fields if name not in targets.rough]
-    shared = max(targets.tol / 50, *(change[name] / scale(name, fields[name]) for name in smooth))
+    *earlier, largest = (
+        max(abs(after[name] - before[name]) / scale(name, fields[name]) for name in smooth)
+        for before, after in pairwise(history)
+    )
+    # If the changes shrink slowly, those still to come add up to more.
+    ratio = min(largest / earlier[-1], 0.8) if earlier and earlier[-1] else 0.0
+    safety = max(_SAFETY, 2 * ratio / (1 - ratio))
+    shared = max(targets.tol / 50, safety * largest / 2)
     bounds = {}
     for name, value in fields.items():
         size = abs(value) if name in _COMPLEMENTS else scale(name, value)
         floor = targets.allowed(name, value) / 3 if name in targets.rough else shared * size
-        bounds[name] = float(max(2 * change[name], floor) + unfinished[name] + ROUNDING * size)
+        bounds[name] = (
+            max(safety * abs(value - history[-2][name]), floor) + unfinished[name] + ROUNDING * size
+        )
     for name in fields.keys() & _COMPLEMENTS:
         bounds[name] = min(bounds[name], bounds[f"one_minus_{name}"] + math.ulp(1.0))
     return bounds

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from replicalc.tables.display import result_as_html
 
@@ -64,7 +64,7 @@ class SaddlePoint(Result):
 class StorageResult(SaddlePoint):
     """A saddle point of the storage problem."""
 
-    def stability_arguments(self) -> dict[str, object]:
+    def stability_arguments(self) -> dict[str, Any]:
         """The arguments at which `solve.stability` examines this saddle point."""
         return {"K": self.K, "alpha": self.alpha, "r": 1.0, "decoder": self.decoder}
 
@@ -73,8 +73,14 @@ class StorageResult(SaddlePoint):
         """Whether no replicon mode is unstable here. Computed on first use."""
         from replicalc import solve
 
-        modes = solve.stability(**self.stability_arguments())  # type: ignore[arg-type]
-        return "unstable" not in (modes.mode_011, modes.mode_122)
+        # Only the signs matter, and a rough solve mostly settles them.
+        for tol in (0.1, 1e-3, None):
+            modes = solve.stability(**self.stability_arguments(), tol=tol)
+            if "unstable" in (modes.mode_011, modes.mode_122):
+                return False
+            if modes.mode_011 == "stable" and (modes.mode_122 != "marginal" or modes.r == 0):
+                break
+        return True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +90,7 @@ class GardnerResult(StorageResult):
     gardner_entropy: float
     activation: str = "sign"
 
-    def stability_arguments(self) -> dict[str, object]:
+    def stability_arguments(self) -> dict[str, Any]:
         return super().stability_arguments() | {"activation": self.activation}
 
 
@@ -104,7 +110,7 @@ class CountResult(StorageResult):
     mu: float
     entropy: float
 
-    def stability_arguments(self) -> dict[str, object]:
+    def stability_arguments(self) -> dict[str, Any]:
         return super().stability_arguments() | {"r": 0.0}
 
 
@@ -119,7 +125,7 @@ class SpectrumResult(StorageResult):
     w: float
     entropy: float
 
-    def stability_arguments(self) -> dict[str, object]:
+    def stability_arguments(self) -> dict[str, Any]:
         return super().stability_arguments() | {"r": self.r}
 
 

@@ -14,7 +14,7 @@ from replicalc.solve.problem import (
     overlap_fields,
     split,
 )
-from replicalc.solve.units import Grid, Unit, count_unit, gardner_unit, tilted_unit
+from replicalc.solve.units import Grid, Unit, count_unit, gardner_unit, layer_variance, tilted_unit
 from replicalc_generated import stability, storage
 
 
@@ -30,22 +30,28 @@ class Storage(Problem):
     def at_one_replica(self) -> Problem:
         return Gardner(self.decoder, self.alpha)
 
+    def grid(self, q: float, variance: float, rule: Rule) -> Grid:
+        # With more units, the sum over the others smooths the ridges out.
+        return Grid.resolving(q, variance, rule.step, ridges=1 < self.K <= 3)
+
+    def by_parts(self, q: float) -> bool:
+        """Whether ridges rule the error: on a tensor grid or a product law, near q = 1."""
+        return q > 0.8 and self.K > 1 and (self.K <= 3 or self.decoder.family in ("parity", "and"))
+
     def averages(self, unit: Unit, rule: Rule) -> TraceAverages:
         return rule.trace.averages(unit.law, 4 if self.replicons else 2)
 
+    def response(self, unit: Unit, grid: Grid, q: float, averages: TraceAverages) -> float:
+        if self.by_parts(q) and unit.stiffness > 1:
+            return unit.response_by_parts(grid.h, q, self.K, averages)
+        return unit.response(self.K, averages)
+
     def replicon_011(self, unit: Unit, averages: TraceAverages, rule: Rule) -> float:
-        assert unit.curvature is not None and unit.total_curvature is not None  # noqa: PT018
-        slopes, curvatures = (unit.slope, unit.slope[::-1]), (unit.curvature, unit.curvature[::-1])
         same_unit = stability.same_unit(
-            unit.law.logit,
-            *slopes,
-            *curvatures,
-            unit.total_curvature,
-            unit.stiffness,
-            self.K,
-            *averages.shift,
+            unit.law.logit, *unit.derivatives(), unit.stiffness, self.K, *averages.shift
         )
-        two_units = rule.trace.pair_covariance(unit.law, stability.pair_factor(*slopes, unit.stiffness))
+        factor = stability.pair_factor(unit.slope, unit.slope[::-1], unit.stiffness)
+        two_units = rule.trace.pair_covariance(unit.law, factor)
         return stability.replicon_011(self.alpha, unit.law.weights @ same_unit, two_units)
 
 
@@ -55,16 +61,19 @@ class Gardner(Storage):
 
     def evaluate(self, point: Array, rule: Rule) -> Evaluation:
         q, eps = split(1.0, point[0])
-        unit = gardner_unit(Grid.resolving(q, eps, rule.step), eps)
+        grid = self.grid(q, eps, rule)
+        unit = gardner_unit(grid, eps)
         averages = self.averages(unit, rule)
         entropy = storage.gardner_entropy(q, eps, self.alpha, averages.log_chance)
         fields = overlap_fields(q, eps, unit.law) | {"objective": entropy}
         if self.replicons:
             fields["replicon_011"] = self.replicon_011(unit, averages, rule)
         ratio = (
-            storage.outer_ratio(q, eps, 0.0, 1.0, self.alpha, unit.response(self.K, averages)) if q else 1.0
+            storage.outer_ratio(q, eps, 0.0, 1.0, self.alpha, self.response(unit, grid, q, averages))
+            if q
+            else 1.0
         )
-        return Evaluation((log_ratio(ratio),), fields, unit.law)
+        return Evaluation((log_ratio(ratio),), fields, unit.law, unit.stiffness)
 
 
 @dataclass(frozen=True)
@@ -78,8 +87,8 @@ class Spectrum(Storage):
         K, alpha, r = self.K, self.alpha, self.r
         q, eps = split(1.0, point[0])
         delta, gap = split(eps, point[1])
-        grid = Grid.resolving(q, gap + delta / max(r, 1.0), rule.step)
-        unit = tilted_unit(grid, delta, gap, r, replicons=self.replicons)
+        grid = self.grid(q, layer_variance(delta, gap, r), rule)
+        unit = tilted_unit(grid, delta, gap, r, curved=self.replicons or (r != 1 and self.by_parts(q)))
         if r == 1:
             unit = replace(gardner_unit(grid, eps), means=unit.means)
         averages = self.averages(unit, rule)
@@ -97,9 +106,9 @@ class Spectrum(Storage):
         if self.replicons:
             fields["replicon_011"] = self.replicon_011(unit, averages, rule)
             fields["replicon_122"] = stability.replicon_122(alpha, summed["bend_squared"])
-        outer = storage.outer_ratio(*overlaps, alpha, unit.response(K, averages)) if q else 1.0
+        outer = storage.outer_ratio(*overlaps, alpha, self.response(unit, grid, q, averages)) if q else 1.0
         inner = storage.inner_ratio(*overlaps, alpha, summed["inner"])
-        return Evaluation((log_ratio(outer), -log_ratio(inner)), fields, unit.law)
+        return Evaluation((log_ratio(outer), -log_ratio(inner)), fields, unit.law, unit.stiffness)
 
 
 @dataclass(frozen=True)
@@ -111,7 +120,7 @@ class Count(Storage):
     def evaluate(self, point: Array, rule: Rule) -> Evaluation:
         K, alpha = self.K, self.alpha
         (q, eps), mu = split(1.0, point[0]), math.expm1(point[1])
-        grid = Grid.resolving(q, eps, rule.step)
+        grid = self.grid(q, eps, rule)
         unit = count_unit(grid, eps, mu)
         averages = self.averages(unit, rule)
         opposed = unit.given_output(unit.means["opposed"], K, averages)
@@ -123,7 +132,9 @@ class Count(Storage):
         if self.replicons:
             fields["replicon_011"] = self.replicon_011(unit, averages, rule)
             fields["replicon_122"] = stability.replicon_122(alpha, opposed)
-        outer = storage.count_outer_ratio(q, eps, mu, alpha, unit.response(K, averages)) if q else 1.0
+        outer = (
+            storage.count_outer_ratio(q, eps, mu, alpha, self.response(unit, grid, q, averages)) if q else 1.0
+        )
         return Evaluation(
             (log_ratio(outer), log_ratio(storage.count_inner_ratio(alpha, opposed))), fields, unit.law
         )

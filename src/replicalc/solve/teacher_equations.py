@@ -7,7 +7,7 @@ from typing import ClassVar
 from replicalc.numerics.votes import guided_averages
 from replicalc.numerics.votes.interface import Array, Scenario
 from replicalc.solve.problem import Evaluation, Problem, Rule, log_ratio, overlap_fields, split
-from replicalc.solve.units import Grid, gardner_unit, tilted_unit
+from replicalc.solve.units import Grid, gardner_unit, layer_variance, tilted_unit
 from replicalc_generated import storage, teacher
 
 
@@ -53,7 +53,9 @@ class TeacherSpectrum(Problem):
 
         # The teacher's layer, in terms of the students' field, may be the thinner one.
         gain, variance = teacher.field(1.0, p, q, unexplained) if q else (0.0, 1.0)
-        grid = Grid.resolving(q, min(gap + delta / max(r, 1.0), variance / max(gain, 1e-3) ** 2), rule.step)
+        grid = Grid.resolving(
+            q, min(layer_variance(delta, gap, r), variance / max(gain, 1e-3) ** 2), rule.step
+        )
         unit = tilted_unit(grid, delta, gap, r)
         guide = gardner_unit(replace(grid, h=gain * grid.h), variance)
         averages, cross = guided_averages(self.decoder, grid.weights, guide.law.logit, unit.law.logit)

@@ -25,9 +25,19 @@ class Grid:
     step: float
 
     @classmethod
-    def resolving(cls, q: float, variance: float, step: float) -> "Grid":
-        """The rule for a kernel that changes where h^2 is of the order of ``variance``."""
-        x, weights = prelude.gaussian_rule(math.sqrt(variance / q) if q else math.inf, step)
+    def resolving(cls, q: float, variance: float, step: float, *, ridges: bool = False) -> "Grid":
+        """The rule for a kernel that changes where h^2 is of the order of ``variance``.
+
+        With ``ridges`` it also resolves the lines on which two units are equally cheap to overrule. Those run
+        through the whole range of x, and their width is the square of the layer's.
+        """
+        width = math.sqrt(variance / q) if q else math.inf
+        if ridges:
+            x, weights = prelude.gaussian_rule(
+                3 * width, step * min(max(0.9 * width**2, 2.8 * step**2, 0.08), 1.0)
+            )
+        else:
+            x, weights = prelude.gaussian_rule(1.5 * width, step)
         return cls(math.sqrt(q) * x, weights, step)
 
 
@@ -52,6 +62,19 @@ class Unit:
         integrand = storage.response(self.total_slope, self.slope, self.slope[::-1], K, *averages.shift[:2])
         return float(self.law.weights @ integrand)
 
+    def derivatives(self) -> tuple[Array, Array, Array, Array, Array]:
+        """The slopes and the curvatures for the two votes, and the curvature of ln A."""
+        if self.curvature is None or self.total_curvature is None:
+            raise ValueError("This unit was tabulated without its curvature.")
+        return self.slope, self.slope[::-1], self.curvature, self.curvature[::-1], self.total_curvature
+
+    def response_by_parts(self, h: Array, q: float, K: float, averages: TraceAverages) -> float:
+        """The same mean as `response`. On a ridge that the grid misses, its error is of second order, not first."""
+        integrand = storage.response_by_parts(
+            h, q, self.law.logit, self.total_slope, *self.derivatives(), self.stiffness, K, averages.shift[0]
+        )
+        return float(self.law.weights @ integrand)
+
     def given_output(self, values: Array, K: float, averages: TraceAverages) -> float:
         """K times the mean of an observable under the whole trace."""
         integrand = storage.given_output(self.law.logit, values, values[::-1], K, averages.shift[0])
@@ -67,7 +90,8 @@ def gardner_unit(grid: Grid, one_minus_q: float) -> Unit:
 
 def count_unit(grid: Grid, one_minus_q: float, mu: float) -> Unit:
     """The kernel as r -> 0 with mu > 0."""
-    law = UnitLaw(grid.weights, kernels.count_logit(grid.h, one_minus_q, mu))
+    log_kernel = np.logaddexp(*kernels.count_sides(grid.h, one_minus_q, mu))
+    law = UnitLaw(grid.weights, log_kernel - log_kernel[::-1])
     opposed, slope, curvature = kernels.count_unit(grid.h, one_minus_q, mu)
     log_total, total_slope, total_curvature = kernels.count_total(grid.h, one_minus_q, mu)
     stiffness = storage.count_stiffness(one_minus_q, mu)
@@ -76,8 +100,14 @@ def count_unit(grid: Grid, one_minus_q: float, mu: float) -> Unit:
     )
 
 
-def tilted_unit(grid: Grid, delta: float, gap: float, r: float, *, replicons: bool = False) -> Unit:
-    """The kernel at any r >= 0, by quadrature. ``delta`` is 1 - q*, and ``gap`` is q* - q."""
+def layer_variance(delta: float, gap: float, r: float) -> float:
+    """The square of the range of h over which the logit changes by 1. A large r makes it steeper."""
+    sharpness = (gap + delta / max(r, 1.0)) / (gap + delta)
+    return sharpness**2 * (gap + delta)
+
+
+def tilted_unit(grid: Grid, delta: float, gap: float, r: float, *, curved: bool = False) -> Unit:
+    """The kernel at any r >= 0, by quadrature. ``delta`` is 1 - q*, and ``gap`` is q* - q; ``curved`` adds second derivatives."""
     offset, spread = grid.h / math.sqrt(gap), math.sqrt(gap / delta)
     stiffness = storage.stiffness(delta, gap, r)
     u, y, widths, log_density = tilted_rule(offset, spread, r, grid.step)
@@ -87,7 +117,7 @@ def tilted_unit(grid: Grid, delta: float, gap: float, r: float, *, replicons: bo
     slope, means = kernels.slope(pull, delta, gap, r), {"inner": inner, "size": size}
 
     curvature = total_curvature = None
-    if replicons:
+    if curved:
         _, *integrands = kernels.replicon_integrands(u, y, r)
         _, moments = tilted_means(widths, log_density + log_weight, tuple(integrands))
         pull, pull_squared, bend, means["bend_squared"], mean_y, y_pull = moments

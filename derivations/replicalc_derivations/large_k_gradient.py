@@ -1,0 +1,93 @@
+"""G, (18), and its gradient, as routines that any root finder can use.
+
+mu enters through X and the stiffness mu / X alone, so that mu = 10^200 does not overflow.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import sympy as sp
+
+from replicalc.symbolic.algebra import along, require_zero, termwise
+from replicalc.symbolic.gaussian import gaussian_average, normal_form
+from replicalc.symbolic.nodes import Average
+from replicalc.symbolic.records import Chapter, Routine
+from replicalc_derivations import count, large_k, vote_shift
+from replicalc_derivations.model import Model
+from replicalc_derivations.symbols import Q2, K, X, alpha, eps, h, mu, one_minus_Q2, q, stiffness, x
+from replicalc_derivations.vote_shift import no, yes
+
+
+@dataclass(frozen=True)
+class LargeKGradient:
+    """This topic makes code only."""
+
+    chapter: Chapter
+
+
+@cache
+def derive(model: Model) -> LargeKGradient:
+    """Differentiate (18) in ln(1-q) and ln mu, through Q2 as well."""
+    limit, theory = count.derive(model), large_k.derive(model)
+
+    def scaled(expr: sp.Expr) -> sp.Expr:
+        return expr.subs(h, sp.sqrt(q) * x).subs(mu, stiffness * X)
+
+    def rates(variable: sp.Symbol) -> dict[sp.Symbol, sp.Expr]:
+        """How the symbols change with the logarithm of this variable."""
+        meanings = {eps: eps, mu: mu, q: 1 - eps, X: limit.X, stiffness: mu / limit.X}
+        return {
+            symbol: scaled(sp.factor(variable * meaning.diff(variable)).subs(limit.X, X))
+            for symbol, meaning in meanings.items()
+        }
+
+    here, mirror, total = sp.symbols("B_here B_mirror A", positive=True)
+    kernels = {here: scaled(limit.B), mirror: scaled(limit.B.subs(h, -h)), total: scaled(limit.A)}
+    mean_vote = vote_shift.derive(model).mean_vote.subs({yes: here / total, no: mirror / total})
+    variance = sp.factor(((here + mirror) / total) ** 2 - mean_vote**2)
+    where = [
+        (q, 1 - eps),
+        (X, limit.X),
+        (stiffness, mu / X),
+        *kernels.items(),
+        (Q2, Average(sp.factor(mean_vote) ** 2, x)),
+        (one_minus_Q2, Average(variance, x)),
+    ]
+    entropic = scaled(limit.entropic)
+
+    # The mean of A does not depend on q. So in the derivative of E ln A in q, 1/A may be measured from 1/(E A),
+    # and it must be: K times the rounding error of a vanishing mean would swamp the rest.
+    excess = limit.A.subs({h: sp.sqrt(1 - eps) * x, X: limit.X}) - 1
+    mean_excess = gaussian_average(excess, x)
+    require_zero(mean_excess.diff(eps), "the mean of A does not depend on q")
+    height = sp.factor((excess.subs(x, 0) / mean_excess) ** 2 - 1).subs(limit.X, X).subs(eps, 1 - q)
+    log_ratio = sp.Symbol("log_excess_over_mean", real=True)
+    where.append(
+        (log_ratio, scaled(sp.log(1 + height) / 2 + sp.log((limit.A - 1) / (limit.A - 1).subs(h, 0))))
+    )
+    weights = {eps: -mean_excess / (1 + mean_excess) * (sp.exp(log_ratio) - 1) / total, mu: 1 / total}
+
+    gradient = []
+    for variable, label in ((eps, "eps"), (mu, "mu")):
+        path = rates(variable)
+        moved = {name: sp.Symbol(f"{name}_rate_{label}", real=True) for name in kernels}
+        where += [(moved[name], normal_form(along(kernel, path))) for name, kernel in kernels.items()]
+        gradient.append(
+            termwise(along(entropic, path))
+            - alpha * theory.average(theory.energy_rate) * Average(along(variance, moved), x)
+            + alpha * K * Average(moved[total] * weights[variable], x)
+        )
+    free_energy = scaled(theory.count_free_energy).subs(sp.log(X), sp.log(limit.X))
+    arguments = (eps, mu, alpha, K)
+    code = (
+        Routine("large_k", "count_free_energy", "G(q, mu), (18).", arguments, free_energy, tuple(where)),
+        Routine(
+            "large_k",
+            "count_saddle",
+            "The gradient of G, (18), in ln(1-q) and ln(mu).",
+            arguments,
+            tuple(gradient),
+            tuple(where),
+        ),
+    )
+    return LargeKGradient(Chapter("The saddle point at large K", code=code))

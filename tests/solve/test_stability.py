@@ -1,0 +1,50 @@
+import math
+
+import pytest
+
+from replicalc import solve
+
+
+@pytest.mark.parametrize(
+    ("K", "decoder", "alpha"), [(3, "committee", 1.0), (2, "and", 1.3), (10**100, "committee", 9.0)]
+)
+def test_mode_122_is_marginal_as_r_vanishes(K, decoder, alpha):
+    s = solve.stability(K=K, alpha=alpha, r=0, decoder=decoder)
+    assert (s.mode_122, s.replicon_122) == ("marginal", pytest.approx(0, abs=1e-9))
+    small_r = solve.stability(K=K, alpha=alpha, r=1e-8, decoder=decoder)
+    assert (small_r.replicon_011, small_r.replicon_122) == pytest.approx((s.replicon_011, 0), abs=1e-3)
+
+
+def test_mode_122_is_stable_while_mu_is_zero():
+    """The units are then free, and each is a perceptron at the load alpha K."""
+    s = solve.stability(K=3, alpha=0.5, r=0)
+    assert s.mode_122 == "stable"
+    assert s.replicon_122 == pytest.approx(solve.stability(K=1, alpha=1.5, r=1).replicon_011, abs=1e-6)
+
+
+def test_large_K_limits():
+    finite, wide = (solve.stability(K=K, alpha=5.0, r=1) for K in (10**40, math.inf))
+    assert finite.replicon_011 == pytest.approx(wide.replicon_011, abs=1e-7)
+    assert finite.replicon_122 == pytest.approx(-0.5, abs=1e-7)
+
+
+def test_parity_at_zero_overlap():
+    assert solve.stability(K=4, alpha=2.0, r=0, decoder="parity").replicon_011 == pytest.approx(
+        1 / 8 - 1, abs=1e-6
+    )
+
+
+def test_stable_property_follows_the_edge_of_its_own_r():
+    assert [solve.dominant(K=3, alpha=alpha).stable for alpha in (1.7295, 1.7303)] == [True, False]
+    assert [solve.count(K=3, alpha=alpha).stable for alpha in (2.324, 2.326)] == [True, False]
+
+
+def test_parity_turns_unstable_at_its_onset_or_its_jump():
+    assert solve.capacity(K=2, criterion="at", decoder="parity").alpha == pytest.approx(
+        math.pi**2 / 8, abs=1e-6
+    )
+    jump = solve.capacity(K=3, criterion="at", decoder="parity")
+    sides = [
+        solve.gardner(K=3, alpha=jump.alpha + step, decoder="parity", tol=1e-6) for step in (-1e-3, 1e-3)
+    ]
+    assert [(side.branch, side.stable) for side in sides] == [("q = 0", True), ("q > 0", False)]

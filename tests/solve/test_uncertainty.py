@@ -1,0 +1,70 @@
+"""The uncertainty of a result bounds its error: against finer rules, and against mpmath."""
+
+import mpmath
+import pytest
+
+from replicalc import solve
+from replicalc.solve.accuracy import default_tolerance
+from replicalc_generated.mp import large_k
+
+
+def assert_bounded(function, finer_tol, **arguments):
+    result, finer = (getattr(solve, function)(**arguments, tol=tol) for tol in (None, finer_tol))
+    assert not any("not reached" in note for note in result.notes)
+    for field, bound in result.uncertainty.items():
+        assert abs(getattr(result, field) - getattr(finer, field)) <= bound + finer.uncertainty[field], field
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments"),
+    [
+        ("dominant", {"K": 3, "alpha": 2.3}),
+        ("count", {"K": 3, "alpha": 2.9}),
+        ("count", {"K": 4, "alpha": 2.0}),
+        ("spectrum", {"K": 2, "alpha": 1.2, "r": 0.1}),
+        ("dominant", {"K": 1000, "alpha": 5.0}),
+        ("stability", {"K": 3, "alpha": 2.0, "r": 0.5}),
+        ("capacity", {"K": 10**6, "criterion": "dominant"}),
+    ],
+    ids=str,
+)
+def test_against_a_finer_rule(function, arguments):
+    assert_bounded(function, default_tolerance(arguments["K"]) / 300, **arguments)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("K", [2, 3, 4, 5, 8, 15, 16, 31, 100, 301, 1000, 10**4 + 1, 10**5 + 1, 10**100])
+@pytest.mark.parametrize("fraction", [0.01, 0.3, 0.7, 1.0])
+def test_default_accuracy_holds_up_to_the_capacity(K, fraction):
+    capacity = solve.capacity(K=K, criterion="count", tol=1e-2).alpha
+    # Two units reach alpha_R only within 0.2% of the Gardner capacity, where the target is missed.
+    alpha = fraction * capacity * (0.9 if K == 2 else 1.02)
+    for function in ("dominant", "count"):
+        assert_bounded(function, default_tolerance(K) / 30, K=K, alpha=alpha)
+
+
+def test_against_mpmath_for_one_unit():
+    s = solve.gardner(K=1, alpha=1.5)
+    with mpmath.workdps(20):
+
+        def load(q):
+            def integrand(x):
+                u = x * mpmath.sqrt(q / (1 - q))
+                return mpmath.npdf(x) * (mpmath.npdf(u) / mpmath.ncdf(-u)) ** 2
+
+            return q / (1 - q) / mpmath.quad(integrand, [-10, -2, 0, 2, 11])
+
+        assert load(s.q - s.uncertainty["q"]) < 1.5 < load(s.q + s.uncertainty["q"])
+
+
+def test_against_mpmath_at_large_K():
+    s = solve.gardner(K=10**100, alpha=30.0)
+    with mpmath.workdps(20):
+        error = s.uncertainty["one_minus_q"]
+        assert (
+            large_k.gardner_saddle(s.one_minus_q - error, 30)
+            < 0
+            < large_k.gardner_saddle(s.one_minus_q + error, 30)
+        )
+        exact = large_k.gardner_free_energy(s.one_minus_q, 30)
+        assert abs(exact - s.gardner_entropy) <= s.uncertainty["gardner_entropy"]

@@ -1,0 +1,36 @@
+import pytest
+import sympy as sp
+from scipy import integrate, stats
+
+from replicalc import DerivationError
+from replicalc.symbolic.gaussian import gaussian_average
+from replicalc.symbolic.nodes import H
+
+x = sp.Symbol("x", real=True)
+third = sp.Rational(1, 3)
+
+
+@pytest.mark.parametrize(
+    "integrand",
+    [
+        x**6 + 2,
+        x**2 * sp.exp(-(x**2) * third + x),
+        x**3 * H(2 * x - third),
+        x * sp.exp(-(x**2)) * sp.Heaviside(1 - 2 * x),
+        H(2 * x) * H(-x * third),
+        x**2 * H(x) * sp.Heaviside(x),
+        (H(x) - H(-x)) ** 2,
+    ],
+)
+def test_closed_forms_agree_with_quadrature(integrand):
+    f = sp.lambdify(x, integrand, [{"H": stats.norm.sf}, "scipy"])
+    expected = integrate.quad(lambda v: f(v) * stats.norm.pdf(v), -12, 12, points=[0, 0.5], epsabs=1e-12)[0]
+    assert float(gaussian_average(integrand, x)) == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    "integrand", [sp.log(H(x)), H(x) ** 3, H(x + 1) * H(x), sp.exp(x**2), sp.exp(x**3), 1 / x]
+)
+def test_what_does_not_close_raises(integrand):
+    with pytest.raises(DerivationError):
+        gaussian_average(integrand, x)
