@@ -106,10 +106,10 @@ def test_entropies_turn_unstable_and_end_at_the_capacity(report):
 
 def test_what_the_caption_says_of_the_series_for_the_capacity(report):
     found = curves(report, "capacities", "b")
-    solved = found["alpha_R, where N_R = 0"]
+    solved = found["alpha_R"]
     two, three, four = (
         abs(np.interp(solved.x, series.x, series.y) - solved.y.to_numpy())
-        for series in (found[f"series, {terms} terms"] for terms in (2, 3, 4))
+        for series in (found[f"{terms} terms"] for terms in (2, 3, 4))
     )
     assert (three > two).all()
     assert (four < two / 2)[solved.x > 2].all()

@@ -118,7 +118,7 @@ def _draw_curve(ax: Axes, curve: Curve, look: dict[str, Any]) -> None:
     # The dashes start at the last point that is known to be stable.
     unstable = np.array([point.stable is False for point in curve.points])
     dashed = np.convolve(unstable, [1, 1, 1])[1:-1] > 0
-    line = look | {"marker": ""}
+    line: dict[str, Any] = look | {"marker": ""}
     ax.plot(x, np.where(unstable, math.nan, y), **line)
     if unstable.any():
         ax.plot(x, np.where(dashed, y, math.nan), **line, linestyle=_UNSTABLE_DASHES)

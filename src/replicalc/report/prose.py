@@ -33,7 +33,7 @@ _TOKEN = re.compile(
         | (?<=[ ])\([a-f](?:,[ ][a-f])*\))
     | (?P<power>(?<![\w.])\d+(?:\.\d+)?e[-+]?\d+\b)
     | \^(?:(?P<exponent>-?\d+(?:\.\d+)?|[A-Za-z]\b) | \((?P<grouped>[^()]*)\))
-    | \bsqrt(?:\((?P<radicand>\w+)\) | [ ](?P<bare_radicand>\w+))
+    | \bsqrt(?:\((?P<radicand>[^()]+)\) | [ ](?P<bare_radicand>\w+))
     | (?P<sign>-> | << | >> | <= | >= | \+- | ~ | (?<=[IJ])\(x\)(?=[IJ]) | \binfinity\b | \bsqrt\b
         | (?<![A-Za-z])-(?!-) | -(?=\d))
     | (?P<word>(?:[A-Za-z][A-Za-z0-9]* | [\u03b1-\u03c9])(?:_[A-Za-z0-9]+(?:,[a-z][0-9]\w*)?)*)(?P<star>(?<=q)\*)?
@@ -48,7 +48,7 @@ _ARTICLE = re.compile(r"(?:^|[.?:] )A (?!and |tends |is )[A-Za-z0-9]")
 
 def to_html(text: str, links: Mapping[str, str] = {}) -> Markup:
     """``text`` with Greek letters, sub- and superscripts. A name with an underscore in ``links`` is linked."""
-    text = _SPACED_SIGN.sub(_unbroken, text)
+    text = re.sub(r"\bln ", f"ln{_NO_BREAK}", _SPACED_SIGN.sub(_unbroken, text))
     articles = {match.end() - 3 for match in _ARTICLE.finditer(text)}
     parts, position = [], 0
     for token in _TOKEN.finditer(text):
@@ -112,5 +112,9 @@ def _symbol(word: str) -> Markup:
         letter = escape(_letter(base))
     else:
         letter = Markup("<var>%s</var>") % _letter(base)
-    below = ",".join(_letter(each) for each in subscripts if each != "star")
+    below = Markup(",").join(
+        _symbol(each) if len(each) == 1 and each.isalpha() else _letter(each)
+        for each in subscripts
+        if each != "star"
+    )
     return letter + "*" * ("star" in subscripts) + (Markup("<sub>%s</sub>") % below if below else "")

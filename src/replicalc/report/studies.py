@@ -34,9 +34,9 @@ def sweep(function: Callable[..., Any], /, *, stability: bool = False, **argumen
     return table
 
 
-def study(solver: Callable[..., Any], /, **arguments: Any) -> Study:
+def study(solver: Callable[..., Any], /, *, tol: float = TOLERANCE, **arguments: Any) -> Study:
     """A sweep of ``solver`` to be run later, accurate enough for a plot."""
-    return functools.partial(sweep, solver, **({"tol": TOLERANCE} | arguments))
+    return functools.partial(sweep, solver, tol=tol, **arguments)
 
 
 def run(groups: Sequence[Mapping[Any, Study]], jobs: int | None) -> list[dict[Any, Any]]:

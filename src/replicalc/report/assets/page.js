@@ -1,6 +1,6 @@
 // The page reads well without this script. It shrinks the few formulas that would otherwise
 // scroll sideways, and opens a row of the audit when a link leads to it.
-const SMALLEST = 0.62;
+const SMALLEST = 0.5;
 
 function fitFormulas() {
   const equations = [...document.querySelectorAll(".equation")];

@@ -31,19 +31,19 @@ def _over_digits(points: Iterable[Point]) -> list[Point]:
 
 def _share_of_asymptote(curve: Curve) -> Curve:
     points = rescaled(curve.points, factor=lambda point: 1 / asymptotics.count_capacity(point.K))
-    return replace(curve, points=points)
+    return replace(curve, label=curve.label.partition(",")[0], points=points)
 
 
 def _series(terms: int) -> Curve:
     points = law_points(functools.partial(asymptotics.count_capacity, terms=terms), "K", K=_SMOOTH)
-    return Curve(f"series, {terms} terms", "asymptote", _over_digits(points), dashes=4 - terms)
+    return Curve(f"{terms} terms", "asymptote", _over_digits(points), dashes=4 - terms)
 
 
 def figure(tables: Tables) -> Figure:
     def solved(criterion: str, label: str, look: int) -> Curve:
         return Curve(label, "solved", _over_digits(solved_points(tables[criterion], "K", "alpha")), look)
 
-    paper = Curve("the paper's asymptote", "printed", _over_digits(printed_points("21", "K", K=_SMOOTH)))
+    paper = Curve("asymptote, as in the paper", "printed", _over_digits(printed_points("21", "K", K=_SMOOTH)))
     count = solved("count", r"$\alpha_R$, where $\mathcal{N}_R = 0$", 1)
     dominant = solved("dominant", r"$\alpha_D$, where $\mathcal{N}_D = 0$", 2)
     edge = solved("at", "replica symmetry breaks", 3)
@@ -66,7 +66,7 @@ def figure(tables: Tables) -> Figure:
             f"alpha_R = {quoted(tables['count'], 'alpha', row)}, where the paper's asymptote, (21), gives "
             f"{number(printed[row].y, 1)}. Both lie above the load at which replica symmetry breaks (at r = 1), "
             f"which levels off at {quoted(tables['at'], 'alpha', -1)}. They are replica-symmetric estimates.",
-            "In (b) the loads are divided by the leading term. The derived series for alpha_R, count_capacity, "
+            "In (b) the loads are divided by the asymptote. The derived series for alpha_R, count_capacity, "
             "is asymptotic: in this whole range three terms do worse than two, and it takes the fourth to "
             "come close.",
         ],

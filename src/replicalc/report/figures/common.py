@@ -12,6 +12,7 @@ from replicalc.tables.table import Table
 MILLION, GOOGOL = 10**6 + 1, 10**100 + 1  # odd, so that the committee has no ties
 LOAD = Axis("alpha", r"load $\alpha$", limits=(0, None))
 LOG_LOAD = Axis("alpha", r"load $\alpha$", log=True)
+MISSING = "[missing]"  # in a caption, for a number that rests on a failed point
 
 _LOOKS = {3: 1, 9: 2, 101: 3, 10001: 5, MILLION: 4}
 
@@ -34,15 +35,15 @@ def printed_points(equation: str, x: str, **arguments: Any) -> list[Point]:
 
 
 def number(value: float, places: int = 2) -> str:
-    """``value`` for a caption. The page lists the failure behind a missing one."""
-    return f"{value:.{places}f}" if math.isfinite(value) else "[missing]"
+    """``value`` for a caption."""
+    return f"{value:.{places}f}" if math.isfinite(value) else MISSING
 
 
 def quoted(table: Table, field: str, row: int = 0, max_digits: int = 3) -> str:
     """A solved value for a caption, with no more digits than its error bound supports."""
     found = table.grid.rows[row]
     if found.result is None:
-        return "[missing]"
+        return MISSING
     return digits.bounded(found.value(field), found.uncertainty[field], max_digits)
 
 

@@ -3,6 +3,7 @@
 import functools
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ from replicalc_generated import asymptotics
 _SIZES = (3, 101, 10001, MILLION)
 _SCALED_LOADS = np.geomspace(0.1, 10**1.5, 16)  # alpha / sqrt K through the cross-over, where solving is dear
 _CROSSOVER_TOLERANCE = 5e-3
-_SIMULATION = {"K": 3, "N": 120, "seed": 0, "instances": 20, "sweeps": 280}
+_SIMULATION: dict[str, Any] = {"K": 3, "N": 120, "seed": 0, "instances": 20, "sweeps": 280}
 _SIMULATED_LOADS = (0.5, 1.0, 2.0, 3.0, 4.0)
 _SCALED = Axis("alpha / sqrt(K)", r"$\alpha / \sqrt{K}$", log=True, limits=(0.02, 40))
 
@@ -100,8 +101,8 @@ def _agreement(tables: Tables) -> str:
     return sentence
 
 
-def _collapsed(curve: Curve, **change: object) -> Curve:
-    points = rescaled(curve.points, x=lambda point: point.alpha / math.sqrt(point.K), **change)  # type: ignore[arg-type]
+def _collapsed(curve: Curve, **change: Any) -> Curve:
+    points = rescaled(curve.points, x=lambda point: point.alpha / math.sqrt(point.K), **change)
     return replace(curve, points=points)
 
 

@@ -10,6 +10,7 @@ from replicalc.report.figures.common import (
     LOAD,
     LOG_LOAD,
     MILLION,
+    MISSING,
     machine_curve,
     printed_points,
     quoted,
@@ -48,7 +49,8 @@ def _panel(tables: Tables, mode: str, r: float, *laws: Curve) -> Panel:
 
 def _distance_from_marginal(tables: Tables) -> str:
     values = [tables[0.0, K]["replicon_122"][tables[0.0, K]["alpha"] > 2 / K] for K in _SIZES]
-    return digits.bound_text(float(np.nanmax(np.abs(np.concatenate(values)))))
+    largest = float(np.abs(np.concatenate(values)).max())
+    return digits.bound_text(largest) if np.isfinite(largest) else MISSING
 
 
 def figure(tables: Tables) -> Figure:

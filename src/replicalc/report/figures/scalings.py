@@ -47,7 +47,7 @@ def _errors(points: list[Point], terms: int) -> Curve:
     law = functools.partial(asymptotics.storage_one_minus_q, terms=terms)
     errors = []
     for point in points:
-        ratio = float(law(point.alpha)) / point.y
+        ratio = float(law(point.x)) / point.y
         bound = point.y_uncertainty and abs(ratio) * point.y_uncertainty / point.y
         errors.append(replace(point, y=abs(ratio - 1), y_uncertainty=bound))
     return Curve(f"{terms} term{'s' * (terms > 1)}", "solved", errors, terms)
