@@ -17,7 +17,7 @@ from numpy.polynomial import polynomial
 from scipy.special import expit
 
 from replicalc.numerics.votes.interface import Array, TraceAverages, UnitLaw
-from replicalc.numerics.votes.logits import TINY, entropy, log_add, log_chance, log_variance
+from replicalc.numerics.votes.logits import TINY, entropy, log_add, log_variance
 
 Cavities = Iterator[tuple[Array, Array, Array]]
 
@@ -125,7 +125,7 @@ def teacher_averages(K: int, law: UnitLaw, cavities: Cavities, moments: int) -> 
     resolution, given_vote, parts = min(len(law.logit), _FINEST // 4), 0.0, []
     for weights, plus, minus in cavities:
         outputs = len(plus) // 2
-        given_vote -= weights @ (_log_terms(plus) + _log_terms(minus)) / outputs
+        given_vote -= float(weights @ (_log_terms(plus) + _log_terms(minus))) / outputs
         plus, minus = plus[:outputs] + TINY, minus[:outputs] + TINY
         field = np.minimum(np.abs(np.log(plus / minus)), _DECISIVE_FIELD)
         parts.append(compress(field.ravel(), (weights * (plus + minus) / outputs).ravel(), resolution))
@@ -138,24 +138,3 @@ def teacher_averages(K: int, law: UnitLaw, cavities: Cavities, moments: int) -> 
     shift[1] = (1 / (against_both * (1 - against_both))) @ (weights * t * t)
     shift[1] *= (against_unit * (1 - against_unit)) ** 2
     return TraceAverages(-float(given_vote + information), float(K) * _mirrored(shift, law)[:moments])
-
-
-def pair_sum(pair: UnitLaw, weights: Array, log_table: Array) -> float:
-    """The weighted sum of c^2, averaged over units 1 and 2 with the rule ``pair``.
-
-    Row j of ``log_table`` is the log chance of the output when j of the two vote +1.
-    """
-    first, second = np.triu_indices(len(pair.logit))
-    pair_weights = pair.weights[first] * pair.weights[second] * np.where(first == second, 1, 2)
-    up, down = log_chance(pair.logit), log_chance(-pair.logit)
-    one_way, other_way = up[first] + down[second], down[first] + up[second]
-    prior = np.array([down[first] + down[second], log_add(one_way, other_way), up[first] + up[second]])
-    evenness = np.exp(log_variance(one_way - other_way)) / 4
-    total, step = 0.0, max(1, BATCH // (4 * len(first)))
-    for start in range(0, len(weights), step):
-        posterior = log_table[:, start : start + step, None] + prior[:, None, :]
-        posterior -= posterior.max(axis=0)
-        neither, one, both = np.exp(np.maximum(posterior, -150.0))
-        covariance = (neither * both - evenness * one * one) / (neither + one + both) ** 2
-        total += weights[start : start + step] @ covariance**2 @ pair_weights
-    return float(total)

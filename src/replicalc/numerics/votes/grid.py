@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from replicalc.decoders import Decoder
 from replicalc.numerics.votes import cavity
@@ -13,10 +12,12 @@ from replicalc.numerics.votes.interface import Array, Scenario, TraceAverages, U
 from replicalc.numerics.votes.logits import log_add, log_chance
 from replicalc.numerics.votes.mistakes import bayes_error, chance_rule, gibbs_error, unit_errors
 from replicalc.numerics.votes.outputs import output_rows, with_complements
+from replicalc.numerics.votes.pairs import pair_sum
+from replicalc.numerics.votes.rules import with_decided
+from replicalc.numerics.votes.tallies import Indices
 
+_DECIDED_LOGIT = 45.0
 _IMPOSSIBLE = -1e200  # the logarithm of a chance of 0; finite, so that differences are defined
-
-Indices = NDArray[np.intp]
 
 
 @functools.lru_cache(maxsize=8)
@@ -59,6 +60,14 @@ def log_tables(law: UnitLaw, table: Array, units: int) -> Iterator[tuple[Array, 
         yield grown(final[0][batch], final[1][batch], final[2][batch])
 
 
+def _lumped(law: UnitLaw) -> UnitLaw:
+    """The law with all its decided nodes in two. A teacher's averages cannot tell them apart."""
+    undecided = np.abs(law.logit) < _DECIDED_LOGIT
+    return (
+        law if undecided.all() else with_decided(UnitLaw(law.weights[undecided], law.logit[undecided]), 0.0)
+    )
+
+
 @dataclass(frozen=True)
 class SingleUnit:
     """The perceptron: P is the chance of the unit's own vote."""
@@ -98,7 +107,7 @@ class Grid:
     def averages(self, law: UnitLaw, moments: int = 2) -> TraceAverages:
         K = self.decoder.K
         if self.scenario is Scenario.TEACHER:
-            return cavity.teacher_averages(K, law, self._teacher_cavities(law), moments)
+            return cavity.teacher_averages(K, law, self._teacher_cavities(_lumped(law)), moments)
         batches = log_tables(law, output_rows(self.decoder), K - 1)
         return cavity.storage_averages(
             K, law, ((weights, logs[:, 1], logs[:, 0]) for weights, logs in batches), moments
@@ -108,10 +117,10 @@ class Grid:
         K, rows = self.decoder.K, output_rows(self.decoder)
         pair = UnitLaw(law.weights * factor, law.logit)
         batches = log_tables(law, rows, K - 2)
-        total = sum(cavity.pair_sum(pair, weights, table) for weights, logs in batches for table in logs)
+        total = sum(pair_sum(pair, weights, table) for weights, logs in batches for table in logs)
         return K * (K - 1) * total / len(rows)
 
     def errors(self, law: UnitLaw) -> tuple[float, float]:
-        size = min(len(law.logit) // 3, 45) + 3  # follows the grid, so that refining it shows the error
+        size = min(len(law.logit) // 3, 30) + 3  # follows the grid, so that refining it shows the error
         cavities = list(self._teacher_cavities(chance_rule(law, size)))
         return gibbs_error(law, iter(cavities)), bayes_error(self.decoder, law, iter(cavities), size)

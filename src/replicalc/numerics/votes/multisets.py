@@ -70,7 +70,11 @@ class Multisets(ShortSum):
             some, rest = votes[left[batch]], chances.take(right[batch], axis=1)
             for extra in range(3):
                 table[:, extra, batch] = np.einsum("nk,onk->on", some, rest[:, :, extra : extra + width])
-        if self.scenario is Scenario.STORAGE and not table.max(axis=1).min() > _SMALLEST_CHANCE:
+        if (
+            self.scenario is Scenario.STORAGE
+            and not self.rough
+            and table.max(axis=1).min() < _SMALLEST_CHANCE
+        ):
             raise NotConverged(
                 f"At K={self.decoder.K} the chance of an output falls below {_SMALLEST_CHANCE:g}, too small for "
                 "the sum over multisets. This happens near the Gardner capacity: use a smaller alpha."

@@ -73,7 +73,7 @@ def _gauss_nodes(weights: Array, u: Array, size: int) -> tuple[Array, Array]:
     previous, current, coupling = np.zeros_like(u), np.sqrt(weights / mass), 0.0
     while True:
         following = u * current - coupling * previous
-        centres.append(following @ current)
+        centres.append(float(following @ current))
         following -= centres[-1] * current
         coupling = math.sqrt(following @ following)
         if len(centres) == size or coupling < _EXHAUSTED:

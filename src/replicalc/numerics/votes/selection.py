@@ -23,7 +23,7 @@ _MOST_LISTED_UNITS = 3000
 
 # For K up to the first entry: the nodes of the coarse rule and then of each rung, and the first rung's depth.
 # Each rung is 5 to 10 times as accurate as the one before.
-_LADDERS = (
+_LADDERS: tuple[tuple[float, tuple[int, ...], float], ...] = (
     (6, (6, 13, 19, 27, 39, 56, 81), 17.0),
     (11, (4, 8, 11, 14, 18, 23, 29), 17.0),
     (17, (3, 5, 7, 9, 11, 14), 16.0),
@@ -48,6 +48,17 @@ def _voters(decoder: Decoder, scenario: Scenario, variance: float) -> float:
     return max(decoder.K * variance ** (1 if scenario is Scenario.TEACHER else 2), TINY)
 
 
+def _variable(decoder: Decoder, scenario: Scenario, variance: float, size: int) -> Variable:
+    """The scale reaches for the cavity fields, as far as the nodes allow. These forms are fitted to the errors."""
+    if scenario is Scenario.TEACHER:
+        wanted, allowed = min(4 + size / 8, 8), 1 + 0.55 * size
+    else:
+        wanted, allowed = min(3 + 6 / _voters(decoder, scenario, variance), 40), 3 * size
+    if is_threshold(decoder):
+        return OneSided(min(wanted, allowed))
+    return Symmetric(2 * int(min(wanted, size - 1) / 2))
+
+
 def _short_sums(decoder: Decoder, scenario: Scenario, law: UnitLaw, first: int) -> Iterator[ShortSum]:
     """The sums over short rules from this level up. Level 0 is the coarse one."""
     variance, teacher = mean_variance(law), scenario is Scenario.TEACHER
@@ -58,16 +69,11 @@ def _short_sums(decoder: Decoder, scenario: Scenario, law: UnitLaw, first: int) 
     decided = teacher and variance < (0.35 if decoder.K > 30 else MOSTLY_DECIDED)
     method = FewUndecided if decided else Multisets
     for level, size in list(enumerate(sizes))[first:]:
-        # The scale follows the cavity fields that the rule must reach. These forms are fitted to the errors.
-        if teacher:
-            scale = min(1 + 0.55 * size, 4 + size / 8, 8)
-        else:
-            scale = min(3 + 6 / _voters(decoder, scenario, variance), 40)
-        variable: Variable = OneSided(scale)
-        if not is_threshold(decoder):
-            variable, size = Symmetric(2 * round(scale / 2.2)), size + size // 3
+        # A symmetric rule spends nodes on both signs of the logit.
+        nodes = size if is_threshold(decoder) else size + size // 3
+        variable = _variable(decoder, scenario, variance, nodes)
         deeper = depth + (2.7 if teacher else 3.2) * (level - 1) if level else 10.0
-        yield method(decoder, scenario, variable, size, deeper).strided(law)
+        yield method(decoder, scenario, variable, nodes, deeper, rough=level == 0).strided(law)
 
 
 def ladder(decoder: Decoder, scenario: Scenario, law: UnitLaw) -> Iterator[VoteTrace]:

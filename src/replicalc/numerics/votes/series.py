@@ -73,7 +73,8 @@ class PowerSeries:
         return sum(logs, np.zeros_like(self._log_index))
 
     def _over_nodes(self, values: Array, weights: Array) -> Array:
-        return np.bincount(self._terms.ravel(), (weights[:, None] * values).ravel(), len(self._log_index))
+        sums = np.bincount(self._terms.ravel(), (weights[:, None] * values).ravel(), len(self._log_index))
+        return sums.astype(float, copy=False)
 
     def log_moment(self, offset: int) -> Array:
         """ln E f^(j + offset), accurate near 0 too, where a large K multiplies it."""

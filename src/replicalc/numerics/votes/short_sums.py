@@ -18,6 +18,7 @@ from replicalc.numerics.votes import cavity
 from replicalc.numerics.votes.interface import Array, Scenario, TraceAverages, UnitLaw
 from replicalc.numerics.votes.logits import TINY
 from replicalc.numerics.votes.mistakes import IN_CHANCE, bayes_error, gibbs_error
+from replicalc.numerics.votes.pairs import pair_sum
 from replicalc.numerics.votes.rules import Variable, gauss_rule
 from replicalc.numerics.votes.tallies import Indices
 
@@ -51,6 +52,7 @@ class ShortSum(ABC):
     """A sum over a rule of ``size`` nodes in ``variable``, for K >= 3.
 
     Weights below exp(-depth) of the largest are dropped. ``steps`` is the stride through each node's count.
+    A ``rough`` sum only guides a search, so it carries on where a chance underflows.
     """
 
     decoder: Decoder
@@ -59,6 +61,12 @@ class ShortSum(ABC):
     size: int
     depth: float
     steps: tuple[int, ...] = ()
+    rough: bool = False
+
+    @property
+    @abstractmethod
+    def method(self) -> str:
+        """The name under which results report the method."""
 
     @abstractmethod
     def work(self, law: UnitLaw) -> float:
@@ -108,7 +116,7 @@ class ShortSum(ABC):
     def pair_covariance(self, law: UnitLaw, factor: Array) -> float:
         pair = gauss_rule(UnitLaw(law.weights * factor, law.logit), self.variable, self._long_size)
         total = sum(
-            cavity.pair_sum(pair, weights / len(tables), np.log(table + TINY))
+            pair_sum(pair, weights / len(tables), np.log(table + TINY))
             for weights, tables, _ in self._configurations(law)
             for table in tables
         )

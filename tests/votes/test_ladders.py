@@ -1,0 +1,202 @@
+"""The sums over short rules, their ladders, and the hand-overs between methods."""
+
+import math
+from itertools import islice, pairwise
+
+import numpy as np
+import pytest
+from scipy.special import ndtr, ndtri
+from scipy.stats import qmc
+
+from replicalc.decoders import parse_decoder
+from replicalc.errors import NotConverged
+from replicalc.numerics.votes import coarse_trace, ladder
+from replicalc.numerics.votes.edgeworth import MAX_TERMS, Edgeworth
+from replicalc.numerics.votes.grid import Grid
+from replicalc.numerics.votes.interface import Scenario
+from replicalc.numerics.votes.multisets import Multisets
+from replicalc.numerics.votes.products import Conjunction, Parity
+from replicalc.numerics.votes.rules import OneSided, Symmetric
+from replicalc.numerics.votes.undecided import FewUndecided
+from vote_laws import headline, unit_law
+
+STORAGE, TEACHER = Scenario.STORAGE, Scenario.TEACHER
+
+
+def committee(K):
+    return parse_decoder("committee", K)
+
+
+def rungs(decoder, scenario, law, count):
+    return list(islice(ladder(decoder, scenario, law), count))
+
+
+def sharpest(method, K, scenario, law, size, depth=19.0):
+    return method(committee(K), scenario, OneSided(4.0), size, depth).strided(law)
+
+
+@pytest.mark.parametrize("name", ["00011", "01101", "11000"])
+@pytest.mark.parametrize(("scenario", "one_minus_q"), [(STORAGE, 0.35), (TEACHER, 0.3), (TEACHER, 1e-3)])
+def test_short_sums_reach_the_tensor_grid(name, scenario, one_minus_q):
+    (law, factor), decoder = unit_law(one_minus_q, step=0.12), parse_decoder(name, 4)
+    trace, grid, moments = (
+        rungs(decoder, scenario, law, 3)[-1],
+        Grid(decoder, scenario),
+        4 if scenario is STORAGE else 2,
+    )
+    found, expected = trace.averages(law, moments), grid.averages(law, moments)
+    assert found.log_chance == pytest.approx(expected.log_chance, rel=1e-6)
+    assert np.abs(law.weights * (found.shift - expected.shift)).sum() < 1e-6
+    if scenario is STORAGE:
+        assert trace.pair_covariance(law, factor) == pytest.approx(
+            grid.pair_covariance(law, factor), rel=1e-4
+        )
+    else:
+        assert trace.errors(law)[0] == pytest.approx(grid.errors(law)[0], rel=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "name", "series"),  # multisets cannot store with AND, whose cavity field is infinite
+    [(STORAGE, "parity", Parity), (TEACHER, "parity", Parity), (TEACHER, "and", Conjunction)],
+)
+def test_multisets_agree_with_the_series(scenario, name, series):
+    law, factor = unit_law(0.4)
+    decoder = parse_decoder(name, 6)
+    listed = Multisets(decoder, scenario, Symmetric(4), 16, 25.0)
+    assert headline(listed, law, factor) == pytest.approx(
+        headline(series(6.0, scenario), law, factor), rel=1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    ("K", "scenario", "one_minus_q"),
+    [
+        (5, STORAGE, 0.15),
+        (8, STORAGE, 0.3),
+        (21, STORAGE, 0.15),
+        (40, STORAGE, 0.2),
+        (9, TEACHER, 0.05),
+        (20, TEACHER, 1e-3),
+        (10**6 + 1, TEACHER, 1e-12),
+    ],
+)
+def test_twice_the_last_change_bounds_the_error(K, scenario, one_minus_q):
+    law, factor = unit_law(one_minus_q, step=0.04)
+    first, second, best = (headline(trace, law, factor) for trace in rungs(committee(K), scenario, law, 3))
+    assert np.all(np.abs(second - best) < np.abs(second - first) / 2)
+    assert np.abs(second / best - 1).max() < 1e-4
+
+
+@pytest.mark.parametrize(("K", "one_minus_q"), [(40, 0.3), (41, 0.3), (440, 0.03)])
+def test_storage_hands_over_to_edgeworth(K, one_minus_q):
+    law, factor = unit_law(one_minus_q)
+    listed, expanded = (
+        sharpest(Multisets, K, STORAGE, law, 5 if K < 100 else 4),
+        Edgeworth(K, STORAGE, MAX_TERMS),
+    )
+    assert next(ladder(committee(K), STORAGE, law)).method == "Edgeworth"
+    assert headline(listed, law, factor) == pytest.approx(headline(expanded, law, factor), rel=1e-5)
+    assert listed.pair_covariance(law, factor) == pytest.approx(
+        expanded.pair_covariance(law, factor), rel=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    ("K", "one_minus_q"), [(100, 0.025), (101, 0.025), (10**12, 2.6e-22), (10**100 + 1, 2.6e-198)]
+)
+def test_the_teacher_hands_over_to_edgeworth(K, one_minus_q):
+    law, factor = unit_law(one_minus_q, step=0.2)
+    listed, expanded = sharpest(FewUndecided, K, TEACHER, law, 5, 15.0), Edgeworth(K, TEACHER, MAX_TERMS)
+    assert next(ladder(committee(K), TEACHER, law)).method == "Edgeworth"
+    assert headline(listed, law, factor) == pytest.approx(headline(expanded, law, factor), rel=2e-4, abs=0)
+    assert listed.errors(law) == pytest.approx(expanded.errors(law), rel=4e-4, abs=0)
+
+
+@pytest.mark.parametrize("K", [12, 13])
+def test_multisets_hand_over_to_few_undecided_units(K):
+    law, factor = unit_law(0.012)
+    gauss, lobatto = (sharpest(method, K, TEACHER, law, 7) for method in (Multisets, FewUndecided))
+    assert headline(gauss, law, factor) == pytest.approx(headline(lobatto, law, factor), rel=1e-5)
+    assert gauss.errors(law) == pytest.approx(lobatto.errors(law), rel=1e-4)
+
+
+@pytest.mark.parametrize("K", [6, 101, 10**30 + 1])
+def test_one_undecided_unit_matters_when_the_others_tie(K):
+    law, factor = unit_law(1e-16 / K**2, step=0.15)
+    tie = math.comb(K - 1, K // 2) / 2 ** (K - 1) if K < 1000 else math.sqrt(2 / (math.pi * K))
+    one = headline(next(ladder(committee(1), TEACHER, law)), law, factor)
+    found = headline(rungs(committee(K), TEACHER, law, 3)[-1], law, factor)
+    assert found == pytest.approx(K * tie * one, rel=1e-5, abs=0)
+
+
+def test_strides_cost_no_accuracy():
+    law, factor = unit_law(0.2)
+    full = Multisets(committee(300), STORAGE, OneSided(3.0), 3, 20.0)
+    strided = full.strided(law)
+    assert strided.work(law) < full.work(law) / 3
+    assert headline(strided, law, factor) == pytest.approx(headline(full, law, factor), rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "K", "one_minus_q"),
+    [
+        ("committee", 3, 0.3),
+        ("committee", 4, 0.9),
+        ("committee", 5, 0.02),
+        ("committee", 8, 0.2),
+        ("0110100", 6, 0.3),
+    ],
+)
+def test_the_bayes_error_against_sampling(name, K, one_minus_q):
+    decoder, (law, _) = parse_decoder(name, K), unit_law(one_minus_q)
+    fields = ndtri(qmc.Sobol(K, seed=0).random(2**18) + 2.0**-31)
+    chances = np.array(decoder.outputs(), dtype=float)[:, None]
+    for p in ndtr(fields.T * math.sqrt(1 / one_minus_q - 1)):
+        chances = (1 - p) * chances[:-1] + p * chances[1:]
+    sampled = np.minimum(chances, 1 - chances).mean()
+    assert next(ladder(decoder, TEACHER, law)).errors(law)[1] == pytest.approx(sampled, rel=1e-3)
+
+
+def test_a_rung_is_smooth_in_the_law():
+    """Newton's method differentiates it, although multisets enter and leave the sum."""
+    trace = next(ladder(committee(15), STORAGE, unit_law(0.3)[0]))
+    values = [
+        trace.averages(unit_law(one_minus_q)[0]).log_chance for one_minus_q in 0.3 + 1e-6 * np.arange(12)
+    ]
+    slopes = np.diff(values)
+    assert all(abs(after / before - 1) < 1e-3 for before, after in pairwise(slopes))
+
+
+@pytest.mark.parametrize("scenario", Scenario)
+@pytest.mark.parametrize("K", [4, 9, 13, 30, 64, 1000])
+@pytest.mark.parametrize("one_minus_q", [0.9, 0.2])
+def test_the_coarse_trace_is_within_one_percent(scenario, K, one_minus_q):
+    law, factor = unit_law(one_minus_q)
+    expected = headline(rungs(committee(K), scenario, law, 2)[-1], law, factor)
+    assert headline(coarse_trace(committee(K), scenario), law, factor) == pytest.approx(expected, rel=1e-2)
+
+
+DECODERS = [committee(K) for K in (1, 2, 3, 4, 13, 64, 201, 10**100 + 1)]
+DECODERS += [parse_decoder(name, K) for name in ("parity", "and") for K in (4, 10**100)]
+DECODERS += [parse_decoder(name, len(name) - 1) for name in ("01101", "0" * 127 + "11", "0011" * 16 + "0")]
+
+
+@pytest.mark.parametrize("scenario", Scenario)
+@pytest.mark.parametrize("decoder", DECODERS, ids=lambda decoder: f"{decoder.name[:9]}-{decoder.K:.3g}")
+def test_the_coarse_trace_takes_any_law(scenario, decoder):
+    for one_minus_q in (1.0, 1 - 1e-12, 0.5, 0.02, 1e-4, 1e-9):
+        law, factor = unit_law(one_minus_q, step=0.45)
+        log_chance, response = headline(coarse_trace(decoder, scenario), law, factor)
+        assert -math.inf < log_chance <= 0
+        assert -1e-15 < response < math.inf
+
+
+def test_an_underflow_is_refused():
+    law, _ = unit_law(1e-6, step=0.3)
+    with pytest.raises(NotConverged, match="Gardner capacity"):
+        Multisets(committee(64), STORAGE, OneSided(40.0), 3, 13.0).averages(law)
+
+
+def test_the_ladder_ends_at_its_cost_cap():
+    law, _ = unit_law(0.15)
+    assert 3 <= len(list(ladder(committee(25), STORAGE, law))) < 6
