@@ -68,6 +68,11 @@ def _touch_up(element: Element) -> None:
             element.tag = "mi"
     elif element.tag == "mi" and text in tuple(_UPRIGHT_CAPITALS):
         element.set("mathvariant", "normal")
+    elif text == "\N{PRIME}":
+        element.set("class", "prime")
+    elif element.tag == "mover":
+        element.set("accent", "true")
+        element[1].set("stretchy", "false")
     elif element.tag == "mrow":
         _space_names(element)
         _mark_unary_signs(element)

@@ -40,7 +40,7 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
-_SUBSCRIPT = re.compile(r"[A-Za-z]{1,2}|star|[0-9]+|(?:[a-z][0-9],?)+")
+_SUBSCRIPT = re.compile(r"(?!hat|bar)[A-Za-z]+|[0-9]+|(?:[a-z][0-9],?)+")
 _SPACED_SIGN = re.compile(r" (=|<<?|>>?|->|~|[-+/]) ")
 # "A" starts a sentence far more often than it names the kernel.
 _ARTICLE = re.compile(r"(?:^|[.?:] )A (?!and |tends |is )[A-Za-z0-9]")
