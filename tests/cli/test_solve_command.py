@@ -1,4 +1,5 @@
 import functools
+import inspect
 import json
 import os
 import signal
@@ -11,12 +12,13 @@ from typer.testing import CliRunner
 
 import fake_solvers as fake
 from replicalc import solve
+from replicalc.cli import solve as command
 from replicalc.cli.app import app
 
 
 @pytest.fixture
 def run(monkeypatch):
-    monkeypatch.setattr(solve, "dominant", fake.dominant, raising=False)
+    monkeypatch.setattr(solve, "dominant", fake.dominant)
     return lambda line: CliRunner().invoke(app, line.split(), catch_exceptions=False)
 
 
@@ -133,3 +135,16 @@ def test_help_loads_no_numerical_library(arguments):
         output, errors = process.communicate()
     assert process.returncode == 0, errors
     assert "replicalc" in output
+
+
+def test_the_command_offers_every_solver_and_each_of_its_arguments():
+    assert {*command.FUNCTIONS, "sweep"} == {name for name in solve.__all__ if name.islower()}
+    flags = inspect.signature(command.solve).parameters
+    for name in command.FUNCTIONS:
+        assert set(inspect.signature(getattr(solve, name)).parameters) <= set(flags)
+
+
+def test_a_real_solver_gives_the_same_numbers_as_in_python(run):
+    row = json.loads(run("solve teacher --K 3.0 --alpha 4/2 --decoder AND --json").stdout)
+    result = solve.teacher(K=3, alpha=2, decoder="and")
+    assert (row["decoder"], row["q"], row["uncertainty"]) == ("and", result.q, result.uncertainty)

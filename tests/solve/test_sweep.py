@@ -11,7 +11,7 @@ import pytest
 import sympy
 
 import fake_solvers as fake
-from replicalc import InvalidInput, NotConverged
+from replicalc import InvalidInput, NotConverged, solve
 from replicalc.solve import sweep, warm_start
 
 
@@ -124,3 +124,13 @@ def test_a_table_goes_to_pandas_and_through_pickle():
     pd.testing.assert_frame_equal(pd.DataFrame(pickle.loads(pickle.dumps(table))), frame)
     with pytest.raises(AttributeError, match="It has: K"):
         _ = table.entrpy
+
+
+def test_a_real_sweep_agrees_with_single_solves_and_marks_the_unstable_stretch():
+    table = sweep(solve.dominant, K=3, alpha=[*np.linspace(0.2, 2.6, 13), 4.4])
+    for row in (4, 12):
+        alone = solve.dominant(K=3, alpha=table.alpha[row])
+        bound = table.uncertainty["entropy"][row] + alone.uncertainty["entropy"]
+        assert abs(table.entropy[row] - alone.entropy) <= bound
+    assert list(table.stable) == [*(table.alpha[:-1] < 1.7299), None]
+    assert table.status[-1] == "no_solution"

@@ -29,7 +29,7 @@ def count(
     """Count exactly the internal representations that store random patterns with random outputs.
 
     The cost grows exponentially with N. It is estimated first, and a job of more than 64 patterns or 3e10 steps,
-    about ten minutes of one core, is refused. At K = 3 and alpha = 2 that admits N = 15, and N = 18 with few instances.
+    under ten minutes on one core, is refused. At K = 3 and alpha = 2 that admits N = 15, and N = 18 with few instances.
 
     Parameters
     ----------
