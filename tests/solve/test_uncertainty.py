@@ -1,15 +1,20 @@
 """The uncertainty of a result bounds its error: against finer rules, and against mpmath."""
 
 import mpmath
+import numpy as np
 import pytest
 
 from replicalc import solve
 from replicalc.solve.accuracy import default_tolerance
+from replicalc.solve.warm_start import warm_starts
 from replicalc_generated.mp import large_k
 
 
 def assert_bounded(function, finer_tol, **arguments):
-    result, finer = (getattr(solve, function)(**arguments, tol=tol) for tol in (None, finer_tol))
+    assert_within(*(getattr(solve, function)(**arguments, tol=tol) for tol in (None, finer_tol)))
+
+
+def assert_within(result, finer):
     assert not any("not reached" in note for note in result.notes)
     for field, bound in result.uncertainty.items():
         assert abs(getattr(result, field) - getattr(finer, field)) <= bound + finer.uncertainty[field], field
@@ -23,7 +28,7 @@ def assert_bounded(function, finer_tol, **arguments):
         ("count", {"K": 4, "alpha": 2.0}),
         ("spectrum", {"K": 2, "alpha": 1.2, "r": 0.1}),
         ("dominant", {"K": 1000, "alpha": 5.0}),
-        ("stability", {"K": 3, "alpha": 2.0, "r": 0.5}),
+        ("stability", {"K": 3, "alpha": 1.5, "r": 0.5}),
         ("capacity", {"K": 10**6, "criterion": "dominant"}),
     ],
     ids=str,
@@ -68,3 +73,20 @@ def test_against_mpmath_at_large_K():
         )
         exact = large_k.gardner_free_energy(s.one_minus_q, 30)
         assert abs(exact - s.gardner_entropy) <= s.uncertainty["gardner_entropy"]
+
+
+@pytest.mark.parametrize(
+    ("function", "K", "loads", "finer_tol"),
+    [
+        ("count", 3, (2.0, 2.5), 1e-11),
+        ("teacher", 10**4, (3.0, 3.6), 1e-8),
+        pytest.param("dominant", 5, (2.8, 3.5), 1e-7, marks=pytest.mark.slow),
+        pytest.param("count", 40, (5.0, 6.5), 3e-6, marks=pytest.mark.slow),
+    ],
+)
+def test_bounds_hold_where_a_sweep_carries_them_over(function, K, loads, finer_tol):
+    alphas = np.linspace(*loads, 16)
+    with warm_starts():
+        results = [getattr(solve, function)(K=K, alpha=alpha) for alpha in alphas]
+    for result in results[1::2]:
+        assert_within(result, getattr(solve, function)(K=K, alpha=result.alpha, tol=finer_tol))

@@ -37,6 +37,7 @@ def newton(
     The Jacobian comes from differences, is kept up by Broyden's updates, and is renewed when progress stalls.
     """
     count, point, values = len(start), start, function(start)
+    stalls = 0
     for _ in range(_MAX_ITERATIONS):
         fresh = jacobian is None
         if jacobian is None:
@@ -61,6 +62,9 @@ def newton(
         if not improved and fresh:
             break  # rounding rules the residual, or no root is near
         slow = np.linalg.norm(trial[:count]) > size / 2
+        stalls += fresh and bool(np.linalg.norm(trial[:count]) > 0.9 * size)
+        if stalls > 2:
+            break
         jacobian = (
             None if slow else jacobian + np.outer(trial - values - jacobian @ step, step) / (step @ step)
         )

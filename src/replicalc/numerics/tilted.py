@@ -22,7 +22,7 @@ def _panel(count: int) -> tuple[Array, Array]:
 
 def _resolution(step: float) -> tuple[float, int]:
     """The fall of the log-integrand at which to cut, and the nodes a panel, to match a trapezoid step."""
-    return min(5.5 / step, 42.0), math.ceil(min(7.0 / step, 28 * step**-0.3))
+    return min(4.0 / step + 2, 42.0), math.ceil(min(4.5 / step + 4, 24 * step**-0.3))
 
 
 def _shoulder(r: float) -> float:

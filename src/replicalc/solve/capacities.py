@@ -135,12 +135,13 @@ def _crossing(decoder: Decoder, criterion: str, targets: Targets) -> dict[str, A
 
     field, highest = "replicon_011" if criterion == "at" else "entropy", gardner_capacity(decoder)[0]
     guess = min(0.45 * highest, 2.5) if criterion == "at" else min(0.7 * highest, 3 + math.log(decoder.K) / 3)
-    # A crossing just below the Gardner capacity shows on the finer grids only.
+    # Each grid has a Gardner capacity of its own, so a crossing just below that needs the finest.
     for first in range(len(COARSE_STEPS)):
         search = LoadSearch(problem_at, highest, targets, COARSE_STEPS[first:])
-        if (root := search.sign_change(margin, guess)) is not None:
+        root = search.sign_change(margin, guess)
+        if root is not None and search.problem(root).alpha < 0.95 * highest:
             break
-    else:
+    if root is None:
         return _next_to_overlap_one(problem_at((1 - _EDGE) * highest), criterion, field)
     if has_one_branch(decoder):
         solution = search.zero(root, field)

@@ -107,4 +107,8 @@ class LoadSearch:
 
         problem = self.problem(position)
         equations = _Equations(problem.decoder, problem.scenario, evaluate)
-        return refine(equations, np.append(start, position), near.evaluation.law, self.targets)
+        # Right below the Gardner capacity, the first rules may have no such load at all.
+        first_rung = 2 if position > 4 else 0
+        return refine(
+            equations, np.append(start, position), near.evaluation.law, self.targets, first_rung=first_rung
+        )

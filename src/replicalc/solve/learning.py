@@ -56,7 +56,7 @@ def teacher(
         "one_minus_q_star": unit.error * unit.one_minus_q,
         "entropy": fields["uncertainty"]["bayes_entropy"] + unit.error * max(unit.bayes_entropy, 1.0),
     }
-    return TeacherResult(**fields, **inner)
+    return TeacherResult(**fields | inner)
 
 
 def _default_tolerance(decoder: Decoder, alpha: float) -> float:

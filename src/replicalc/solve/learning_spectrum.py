@@ -61,7 +61,8 @@ def teacher_spectrum(
         )
     saddle = lowest(solutions, targets)
     names = ("p", "one_minus_p", "q_star", "one_minus_q_star", "w", "entropy")
-    fields = saddle.result_fields(problem, *names, s="objective") | {"method": "grid"}
+    fields = saddle.result_fields(problem, *names, s="objective")
+    fields["method"] = "grid"
     if not has_one_branch(machine):
         fields["notes"] += ("Only the branches that exist at r = 1 were followed to this r.",)
     return TeacherSpectrumResult(**fields, r=r)
@@ -95,7 +96,8 @@ def _single_unit(alpha: float, r: float, decoder: str, tol: float | None) -> Tea
     same = ("q", "one_minus_q", "Q2", "one_minus_Q2", "q_star", "one_minus_q_star", "entropy")
     sources = {name: name for name in same} | {"p": "q", "one_minus_p": "one_minus_q"}
     sources |= {"s": "bayes_entropy", "w": "bayes_entropy"}
-    fields = {name: getattr(unit, source) for name, source in sources.items()} | {"w": -unit.bayes_entropy}
+    fields = {name: getattr(unit, source) for name, source in sources.items()}
+    fields["w"] = -fields["s"]
     fields |= {
         name: getattr(unit, name)
         for name in ("K", "decoder", "alpha", "branch", "method", "residual", "notes")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 
 import numpy as np
@@ -25,8 +25,18 @@ _COMPLEMENTS = ("q", "q_star", "Q2", "p")
 
 
 @dataclass(frozen=True)
+class Estimate:
+    """The saddle point on one rule, which has the index ``rung`` among the rules."""
+
+    rung: int
+    rule: Rule
+    point: Array
+    fields: dict[str, float]
+
+
+@dataclass(frozen=True)
 class Solution:
-    """A saddle point, with a bound on the error of each field. ``rung`` is the index of the last rule used."""
+    """A saddle point, with a bound on the error of each field, and the estimate on the last rule but one."""
 
     point: Array
     fields: dict[str, float]
@@ -35,12 +45,12 @@ class Solution:
     method: str
     jacobian: Array
     law: UnitLaw
-    rung: int
+    coarser: Estimate
 
 
 def _rules(equations: Equations, law: UnitLaw, tol: float) -> Iterator[Rule]:
-    # The one-unit rule's error falls like exp(-4 / step); the first is a little better than asked for.
-    step = min(4 / math.log(300 / tol), 0.35)
+    # The one-unit rule's error falls like exp(-4 / step); the first is well within what is asked for.
+    step = min(4 / math.log(4e6 / tol), 0.3)
     for rung, trace in enumerate(islice(ladder(equations.decoder, equations.scenario, law), _MAX_RUNGS)):
         yield Rule(trace, step / _GRID_REFINEMENT**rung)
 
@@ -74,6 +84,9 @@ class _Rung:
             np.array([self.targets.tol] * self.count + [self.targets.allowed(*each) for each in fields]) / 4
         )
 
+    def residual(self, end: Iterate) -> float:
+        return float(np.abs(end.values[: self.count]).max(initial=0.0))
+
     def unfinished(self, end: Iterate) -> dict[str, float]:
         """The error that this rule itself leaves: Newton's last step, and rounding in equations and fields."""
         sensitivity = end.jacobian[self.count :] @ np.linalg.pinv(end.jacobian[: self.count])
@@ -100,25 +113,25 @@ def refine(
 ) -> Solution:
     """The saddle point near ``start``, as accurately as asked or as the finest rule allows."""
     reachable = Targets(max(targets.tol, 4 * ROUNDING), targets.rough)
-    history: list[dict[str, float]] = []
+    history: list[Estimate] = []
     best, best_shortfall, failures = None, math.inf, 0
     for index, rule in islice(enumerate(_rules(equations, law, reachable.tol)), first_rung, None):
         rung = _Rung(equations, rule, start, reachable)
         end = rung.solve(jacobian)
-        residual = float(np.abs(end.values[: rung.count]).max(initial=0.0))
+        residual = rung.residual(end)
         if end.converged or residual < 1e-6:
             start, jacobian = rung.point(end.point), end.jacobian
             fields = rung.fields(end.values + end.correction)
-            history.append(fields)
+            history.append(Estimate(index, rule, start, fields))
         else:  # this rule has no root nearby; the next may
             history, jacobian, failures = [], None, failures + 1
         if len(history) > 1:
-            uncertainty = _error_bounds(history, rung.unfinished(end), reachable)
+            uncertainty = _error_bounds([each.fields for each in history], rung.unfinished(end), reachable)
             shortfall = max(uncertainty[name] / reachable.allowed(name, fields[name]) for name in fields)
             # A finer rule is the better one, unless rounding has taken over.
             if shortfall < 10 * best_shortfall:
                 method, law = rule.trace.method, rung.last.law
-                best = Solution(start, fields, uncertainty, residual, method, end.jacobian, law, index)
+                best = Solution(start, fields, uncertainty, residual, method, end.jacobian, law, history[-2])
                 best_shortfall = shortfall
         costly = len(rung.last.law.weights) > _MOST_NODES / (2 if failures else 1)
         if best_shortfall <= 1 or failures > 1 or (costly and (best or failures)):
@@ -129,6 +142,32 @@ def refine(
             "Try a less extreme load or r; in storage, a load further below the Gardner capacity."
         )
     return best
+
+
+def beside(
+    equations: Equations, start: Array, neighbour: Solution, targets: Targets, jacobian: Array
+) -> Solution | None:
+    """The saddle point right next to a refined one, without the finest rule; None if it is not found.
+
+    The error of a rule changes little between such neighbours. So the neighbour's last refinement is added
+    here too, and its error bound, which is several times that refinement, carries over.
+    """
+    rung = _Rung(equations, neighbour.coarser.rule, start, targets)
+    end = rung.solve(jacobian)
+    if not end.converged:
+        return None
+    coarser = replace(
+        neighbour.coarser, point=rung.point(end.point), fields=rung.fields(end.values + end.correction)
+    )
+    fields, uncertainty = {}, rung.unfinished(end)
+    for name, value in coarser.fields.items():
+        growth = scale(name, value) / scale(name, neighbour.fields[name])
+        fields[name] = value + growth * (neighbour.fields[name] - neighbour.coarser.fields[name])
+        uncertainty[name] += max(growth, 1.0) * neighbour.uncertainty[name]
+    method, law = neighbour.method, rung.last.law
+    return Solution(
+        coarser.point, fields, uncertainty, rung.residual(end), method, end.jacobian, law, coarser
+    )
 
 
 def _error_bounds(

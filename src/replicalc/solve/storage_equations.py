@@ -31,8 +31,8 @@ class Storage(Problem):
         return Gardner(self.decoder, self.alpha)
 
     def grid(self, q: float, variance: float, rule: Rule) -> Grid:
-        # With more units, the sum over the others smooths the ridges out.
-        return Grid.resolving(q, variance, rule.step, ridges=1 < self.K <= 3)
+        # With more than about a dozen units, the sum over the others smooths the ridges out.
+        return Grid.resolving(q, variance, rule.step, ridges=1 < self.K <= 12)
 
     def by_parts(self, q: float) -> bool:
         """Whether ridges rule the error: on a tensor grid or a product law, near q = 1."""

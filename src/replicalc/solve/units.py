@@ -107,7 +107,7 @@ def layer_variance(delta: float, gap: float, r: float) -> float:
 
 
 def tilted_unit(grid: Grid, delta: float, gap: float, r: float, *, curved: bool = False) -> Unit:
-    """The kernel at any r >= 0, by quadrature. ``delta`` is 1 - q*, and ``gap`` is q* - q; ``curved`` adds second derivatives."""
+    """The kernel at any r >= 0, with delta = 1 - q* and gap = q* - q. ``curved`` adds second derivatives."""
     offset, spread = grid.h / math.sqrt(gap), math.sqrt(gap / delta)
     stiffness = storage.stiffness(delta, gap, r)
     u, y, widths, log_density = tilted_rule(offset, spread, r, grid.step)

@@ -1,24 +1,107 @@
 """Lets the solves of one sweep start from those before them."""
 
-from collections.abc import Hashable, Iterator
+import math
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
 
-_memory: ContextVar[dict[Hashable, Any] | None] = ContextVar("warm_start", default=None)
+import numpy as np
+
+from replicalc.errors import NotConverged
+from replicalc.numerics.votes.interface import Array
+from replicalc.solve.accuracy import Targets
+from replicalc.solve.problem import Problem
+from replicalc.solve.refinement import Solution, beside, refine
+
+_NEIGHBOURS = 4  # from which to extrapolate
+# Distances along a sweep, in ln(alpha) or ln(r): up to which to extrapolate, and to keep an error bound.
+_NEAR, _ADJACENT = 0.35, 0.06
+_ADJACENT_OVERLAP = 0.12  # the same in ln(q / (1-q)), which is what sets a rule's error
+
+
+def _r(problem: Problem) -> float:
+    return getattr(problem, "r", 1.0)
+
+
+def _position(problem: Problem) -> float:
+    return math.log(problem.alpha) + math.log(_r(problem) or 1.0)
+
+
+class Path:
+    """The last few saddle points of one kind of problem, along alpha or along r."""
+
+    def __init__(self, targets: Targets) -> None:
+        self.targets = targets
+        self.visits: list[tuple[Problem, Solution]] = []
+        self.refined: tuple[float, Solution] | None = None  # the last that went through every rule
+
+    def restart(self, problem: Problem, solution: Solution) -> None:
+        """Begin anew from a solution that was found without the path."""
+        self.visits, self.refined = [(problem, solution)], (_position(problem), solution)
+
+    def continued_to(self, problem: Problem) -> Solution | None:
+        """The saddle point at full accuracy from an extrapolated start, or None if a fresh search is needed."""
+        start = self._extrapolated(problem)
+        if start is None or self.refined is None:
+            return None
+        (there, refined), here, last = self.refined, _position(problem), self.visits[-1][1]
+        try:
+            solution = None
+            if abs(here - there) < _ADJACENT and abs(start[0] - refined.point[0]) < _ADJACENT_OVERLAP:
+                solution = self._accurate(beside(problem, start, refined, self.targets, last.jacobian))
+            if solution is None:
+                solution = self._accurate(
+                    refine(problem, start, last.law, self.targets, None, last.coarser.rung)
+                )
+                self.refined = (here, solution) if solution else None
+        except NotConverged:
+            return None
+        if solution:
+            self.visits = [*self.visits, (problem, solution)][-_NEIGHBOURS:]
+        return solution
+
+    def _accurate(self, solution: Solution | None) -> Solution | None:
+        return (
+            None
+            if solution is None or self.targets.notes(solution.fields, solution.uncertainty)
+            else solution
+        )
+
+    def _extrapolated(self, problem: Problem) -> Array | None:
+        here, positions = _position(problem), [_position(each) for each, _ in self.visits]
+        along_alpha = all(_r(each) == _r(problem) for each, _ in self.visits)
+        along_r = all(each.alpha == problem.alpha for each, _ in self.visits)
+        if (
+            not positions
+            or not (along_alpha or along_r)
+            or here in positions
+            or abs(here - positions[-1]) > _NEAR
+        ):
+            return None
+        weights = [
+            math.prod((here - other) / (each - other) for other in positions if other != each)
+            for each in positions
+        ]
+        points = np.array([solution.coarser.point for _, solution in self.visits])
+        start = np.array(weights) @ points
+        return start if np.abs(start - points[-1]).max() < 2.0 else None
+
+
+_paths: ContextVar[dict[tuple[object, ...], Path] | None] = ContextVar("warm_start", default=None)
 
 
 @contextmanager
 def warm_starts() -> Iterator[None]:
-    """Within this block, solvers remember their last saddle points. That never changes the branch chosen."""
-    token = _memory.set({})
+    """Within this block, solvers remember their last saddle points."""
+    token = _paths.set({})
     try:
         yield
     finally:
-        _memory.reset(token)
+        _paths.reset(token)
 
 
-def remembered(key: Hashable) -> list[Any] | None:
-    """The list in which to keep the solutions of this kind, or None outside `warm_starts`."""
-    memory = _memory.get()
-    return None if memory is None else memory.setdefault(key, [])
+def path_for(problem: Problem, targets: Targets) -> Path | None:
+    """The path of the problems like this one, or None outside `warm_starts`."""
+    paths = _paths.get()
+    kind = (type(problem), problem.decoder, problem == problem.plain(), _r(problem) == 0, targets.tol)
+    return None if paths is None else paths.setdefault(kind, Path(targets))
