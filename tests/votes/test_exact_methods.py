@@ -128,6 +128,14 @@ def test_guided_averages_match_their_definition(name, K):
     assert np.abs(law.weights * (cross - expected["cross"])).max() < 1e-9
 
 
+def test_guided_averages_keep_relative_accuracy_where_most_units_are_decided():
+    (law, factor), decoder = unit_law(1e-5, step=0.25), parse_decoder("committee", 3)
+    expected = brute_force(decoder, TEACHER, law, factor, 0.6 * law.logit)
+    found, cross = guided_averages(decoder, law.weights, 0.6 * law.logit, law.logit)
+    assert found.log_chance == pytest.approx(expected["log_chance"], rel=1e-9)
+    assert law.weights @ cross == pytest.approx(law.weights @ expected["cross"], rel=1e-9)
+
+
 def test_guided_averages_refuse_what_they_cannot_afford():
     law, _ = unit_law(0.3, step=0.02)
     with pytest.raises(InvalidInput, match="from 1 to 5"):

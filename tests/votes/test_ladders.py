@@ -191,10 +191,16 @@ def test_the_coarse_trace_takes_any_law(scenario, decoder):
         assert -1e-15 < response < math.inf
 
 
-def test_an_underflow_is_refused():
-    law, _ = unit_law(1e-6, step=0.3)
+@pytest.mark.parametrize(("K", "one_minus_q"), [(4, 0.011), (51, 0.01), (64, 1e-6)])
+def test_fields_beyond_the_reach_of_the_rule_are_refused(K, one_minus_q):
+    """At K = 4 the rungs would seem to settle on 1 - q = 0.011, where the true saddle point has 0.005."""
+    law, _ = unit_law(one_minus_q, step=0.3)
     with pytest.raises(NotConverged, match="Gardner capacity"):
-        Multisets(committee(64), STORAGE, OneSided(40.0), 3, 13.0).averages(law)
+        next(ladder(committee(K), STORAGE, law)).averages(law)
+
+
+def test_a_diverging_expansion_is_not_offered():
+    assert not list(ladder(committee(10**6), STORAGE, unit_law(1e-7)[0]))
 
 
 def test_the_ladder_ends_at_its_cost_cap():

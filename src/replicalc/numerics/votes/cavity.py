@@ -32,7 +32,8 @@ _LAGRANGE = np.array(
     ]
 )
 _EVEN_FIELDS = 6.0  # the nodes are evenly spaced up to this field, and geometrically beyond
-_FINEST = 600  # the resolution follows the grid's up to here, where the error is that of rounding
+# The resolution follows the grid's up to a limit. Only three units in storage resolve ridges at large fields.
+_FINE, _FINEST = 150, 600
 _DECISIVE_FIELD = 80.0  # with a teacher, larger fields act as this one does, to rounding
 
 
@@ -86,7 +87,7 @@ def _merged(parts: list[tuple[Array, Array]], resolution: int) -> tuple[Array, A
 
 def storage_averages(K: int, law: UnitLaw, log_cavities: Cavities, moments: int) -> TraceAverages:
     """The averages in storage, from batches of weights, ln P+ and ln P-, with the rows of `output_rows`."""
-    resolution, without_unit, parts = min(len(law.logit), _FINEST), -math.log(2), []
+    resolution, without_unit, parts = min(len(law.logit), _FINEST if K == 3 else _FINE), -math.log(2), []
     for weights, log_plus, log_minus in log_cavities:
         without_unit += log_add(log_plus, log_minus).mean(axis=0) @ weights
         for field in np.abs(log_plus - log_minus):
@@ -122,7 +123,7 @@ def teacher_averages(K: int, law: UnitLaw, cavities: Cavities, moments: int) -> 
     The output's entropy is split into its entropy given unit 1's vote and its information about that vote.
     Neither is negative, so a small sum keeps its relative accuracy.
     """
-    resolution, given_vote, parts = min(len(law.logit), _FINEST // 4), 0.0, []
+    resolution, given_vote, parts = min(len(law.logit), _FINE), 0.0, []
     for weights, plus, minus in cavities:
         outputs = len(plus) // 2
         given_vote -= float(weights @ (_log_terms(plus) + _log_terms(minus))) / outputs

@@ -13,14 +13,13 @@ from replicalc.numerics.votes.logits import log_add, log_chance
 from replicalc.numerics.votes.mistakes import bayes_error, chance_rule, gibbs_error, unit_errors
 from replicalc.numerics.votes.outputs import output_rows, with_complements
 from replicalc.numerics.votes.pairs import pair_sum
-from replicalc.numerics.votes.rules import with_decided
 from replicalc.numerics.votes.tallies import Indices
 
 _DECIDED_LOGIT = 45.0
 _IMPOSSIBLE = -1e200  # the logarithm of a chance of 0; finite, so that differences are defined
 
 
-@functools.lru_cache(maxsize=8)
+@functools.lru_cache(maxsize=3)
 def _growth(nodes: int, units: int) -> tuple[tuple[Indices, Indices, Array], ...]:
     """How the multisets of nodes grow, one unit at a time.
 
@@ -60,12 +59,14 @@ def log_tables(law: UnitLaw, table: Array, units: int) -> Iterator[tuple[Array, 
         yield grown(final[0][batch], final[1][batch], final[2][batch])
 
 
-def _lumped(law: UnitLaw) -> UnitLaw:
-    """The law with all its decided nodes in two. A teacher's averages cannot tell them apart."""
-    undecided = np.abs(law.logit) < _DECIDED_LOGIT
-    return (
-        law if undecided.all() else with_decided(UnitLaw(law.weights[undecided], law.logit[undecided]), 0.0)
-    )
+def lumped(weights: Array, *logits: Array) -> list[UnitLaw]:
+    """The laws of these logits with each decided tail in one node: a teacher's averages cannot tell them apart."""
+    undecided = np.flatnonzero(np.abs(logits).min(axis=0) < _DECIDED_LOGIT)
+    tail = max(int(undecided.min(initial=len(weights) // 2)) - 1, 0)
+    kept = slice(tail, len(weights) - tail)
+    merged = weights[kept].copy()
+    merged[[0, -1]] += weights[:tail].sum()
+    return [UnitLaw(merged, logit[kept]) for logit in logits]
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,9 @@ class Grid:
     def averages(self, law: UnitLaw, moments: int = 2) -> TraceAverages:
         K = self.decoder.K
         if self.scenario is Scenario.TEACHER:
-            return cavity.teacher_averages(K, law, self._teacher_cavities(_lumped(law)), moments)
+            return cavity.teacher_averages(
+                K, law, self._teacher_cavities(*lumped(law.weights, law.logit)), moments
+            )
         batches = log_tables(law, output_rows(self.decoder), K - 1)
         return cavity.storage_averages(
             K, law, ((weights, logs[:, 1], logs[:, 0]) for weights, logs in batches), moments

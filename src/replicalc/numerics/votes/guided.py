@@ -8,13 +8,13 @@ from scipy.special import expit
 from replicalc.decoders import Decoder
 from replicalc.errors import InvalidInput, NotConverged
 from replicalc.numerics.votes.cavity import compress
-from replicalc.numerics.votes.grid import log_tables
-from replicalc.numerics.votes.interface import Array, TraceAverages, UnitLaw
+from replicalc.numerics.votes.grid import log_tables, lumped
+from replicalc.numerics.votes.interface import Array, TraceAverages
 from replicalc.numerics.votes.logits import log_add, log_chance
 from replicalc.numerics.votes.outputs import output_rows
 
 MAX_GUIDED_UNITS = 5
-_MOST_MULTISETS = 6_000_000
+_MOST_MULTISETS = 4_000_000
 
 
 def guided_averages(
@@ -34,10 +34,11 @@ def guided_averages(
         raise InvalidInput(
             f"K={K} is too large for a teacher at general r. Use K from 1 to {MAX_GUIDED_UNITS}."
         )
-    if math.comb(nodes + K - 2, K - 1) > _MOST_MULTISETS:
+    others = lumped(weights, logit, teacher_logit)
+    if math.comb(len(others[0].logit) + K - 2, K - 1) > _MOST_MULTISETS:
         raise NotConverged(f"A grid of {nodes} nodes is too fine for K={K}. Ask for a larger tol.")
     table = output_rows(decoder)
-    student, teacher = (log_tables(UnitLaw(weights, each), table, K - 1) for each in (logit, teacher_logit))
+    student, teacher = (log_tables(law, table, K - 1) for law in others)
     log_up, log_down = log_chance(logit)[:, None], log_chance(-logit)[:, None]
     teacher_up, teacher_down = expit(teacher_logit), expit(-teacher_logit)
     decisive = K * float(np.abs(logit).max()) + 50
@@ -50,9 +51,8 @@ def guided_averages(
             given = shares * np.exp(teacher_logs[:, vote])
             mean_log += float((given * logs[:, vote]).sum() * (weights @ chance))
             theta, masses = compress(field, given.ravel(), 2 * nodes)
-            log_ratio = log_add(
-                log_up + theta * (1 - vote), log_down - theta * vote
-            )  # ln(P / P given the vote)
+            # ln(P / P given the vote)
+            log_ratio = log_add(log_up + theta * (1 - vote), log_down - theta * vote)
             mean_log += float((weights * chance) @ log_ratio @ masses)
             shift = _shift(logit[:, None], theta)
             first = shift @ masses

@@ -7,7 +7,7 @@ import numpy as np
 from replicalc.errors import NotConverged
 from replicalc.numerics.votes import tallies
 from replicalc.numerics.votes.cavity import BATCH
-from replicalc.numerics.votes.interface import Scenario, UnitLaw
+from replicalc.numerics.votes.interface import Array, Scenario, UnitLaw
 from replicalc.numerics.votes.logits import TINY, mean_variance
 from replicalc.numerics.votes.outputs import output_rows, with_complements
 from replicalc.numerics.votes.rules import corrected_rule, gauss_rule
@@ -52,6 +52,16 @@ class Multisets(ShortSum):
         each = (150 if self.scenario is Scenario.TEACHER else 70) * self.size + 3 * int(first.units.max())
         return len(output_rows(self.decoder)) * multisets * each + tables / 3
 
+    def _check_reach(self, variance: float, table: Array) -> None:
+        """Where the cavity fields outgrow the rule, finer rules agree with each other but not with the truth."""
+        voters = self.decoder.K * variance**2
+        outgrown = voters * self.variable.scale < 2.5 or (voters < 0.8 and variance < 0.125)
+        if outgrown or table.max(axis=1).min() < _SMALLEST_CHANCE:
+            raise NotConverged(
+                f"At K={self.decoder.K}, 1-Q2={variance:.3g} the votes are too certain for the sum over multisets. "
+                "This happens near the Gardner capacity: use a smaller alpha."
+            )
+
     def _configurations(self, law: UnitLaw) -> Iterator[Configurations]:
         rule, rows = gauss_rule(law, self.variable, self.size), output_rows(self.decoder)
         if self.scenario is Scenario.TEACHER:
@@ -70,14 +80,7 @@ class Multisets(ShortSum):
             some, rest = votes[left[batch]], chances.take(right[batch], axis=1)
             for extra in range(3):
                 table[:, extra, batch] = np.einsum("nk,onk->on", some, rest[:, :, extra : extra + width])
-        if (
-            self.scenario is Scenario.STORAGE
-            and not self.rough
-            and table.max(axis=1).min() < _SMALLEST_CHANCE
-        ):
-            raise NotConverged(
-                f"At K={self.decoder.K} the chance of an output falls below {_SMALLEST_CHANCE:g}, too small for "
-                "the sum over multisets. This happens near the Gardner capacity: use a smaller alpha."
-            )
+        if self.scenario is Scenario.STORAGE and not self.rough:
+            self._check_reach(mean_variance(law), table)
         weights /= weights.sum()
         yield Configurations(weights, table, weights.max())

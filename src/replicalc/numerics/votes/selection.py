@@ -17,8 +17,9 @@ from replicalc.numerics.votes.rules import MOSTLY_DECIDED, OneSided, Symmetric, 
 from replicalc.numerics.votes.short_sums import ShortSum
 from replicalc.numerics.votes.undecided import FewUndecided
 
-_MOST_WORK = 4e9  # nanoseconds a call, roughly
+_MOST_WORK = 3.5e9  # nanoseconds a call, roughly
 _MOST_LISTED_UNITS = 3000
+_MOST_LISTED_VOTERS = 300
 
 
 # For K up to the first entry: the nodes of the coarse rule and then of each rung, and the first rung's depth.
@@ -81,15 +82,16 @@ def ladder(decoder: Decoder, scenario: Scenario, law: UnitLaw) -> Iterator[VoteT
     if exact := _exact(decoder, scenario, 32.0):
         yield from itertools.repeat(exact)
     voters, first = _voters(decoder, scenario, mean_variance(law)), 1
-    too_many = decoder.K > _MOST_LISTED_UNITS and (scenario is Scenario.STORAGE or voters > 1000)
-    if decoder.family == "committee" and (voters > (13 if scenario is Scenario.TEACHER else 10) or too_many):
+    teacher = scenario is Scenario.TEACHER
+    # In storage the sums are slow from a few hundred units on, and the expansion serves as long as it converges.
+    if decoder.family == "committee" and voters > (13 if teacher else 10 if decoder.K <= 150 else 1.2):
         for terms in range(1, MAX_TERMS + 1):
             yield Edgeworth(decoder.K, scenario, terms)
             if voters ** -(terms + 1) < 1e-15:
                 yield from itertools.repeat(Edgeworth(decoder.K, scenario, terms))
-        if too_many:
-            return
-        first = 3 if scenario is Scenario.TEACHER and voters < 40 else 4  # the first that beats the expansion
+        first = 3 if voters < (40 if teacher else 4) else 4  # the first level that beats the expansion
+    if decoder.K > _MOST_LISTED_UNITS and (not teacher or voters > _MOST_LISTED_VOTERS):
+        return
     for trace in _short_sums(decoder, scenario, law, first):
         if trace.work(law) > _MOST_WORK:
             return

@@ -52,7 +52,7 @@ class ShortSum(ABC):
     """A sum over a rule of ``size`` nodes in ``variable``, for K >= 3.
 
     Weights below exp(-depth) of the largest are dropped. ``steps`` is the stride through each node's count.
-    A ``rough`` sum only guides a search, so it carries on where a chance underflows.
+    A ``rough`` sum only guides a search, so it carries on where the others refuse.
     """
 
     decoder: Decoder
