@@ -43,8 +43,9 @@ def newton(
         if jacobian is None:
             nudged = point + _DIFFERENCE * np.eye(count)
             jacobian = np.array([function(each) - values for each in nudged]).T / _DIFFERENCE
-        step = -np.linalg.lstsq(jacobian[:count], values[:count], rcond=None)[0]
-        correction = jacobian @ step
+        inverse = np.linalg.pinv(jacobian[:count])
+        step = -inverse @ values[:count]
+        correction, distance = jacobian @ step, np.linalg.norm(step)
         correction[:count] = -values[:count]
         step /= max(1.0, np.abs(step).max() / _LONGEST_STEP)
         result = Iterate(
@@ -53,21 +54,17 @@ def newton(
         if result.converged:
             break
 
-        size = np.linalg.norm(values[:count])
-        for _ in range(6 if fresh else 1):
+        # Progress is judged by the next step's length: near a capacity, one residual is far flatter than the other.
+        for _ in range(5 if fresh else 1):
             trial = function(point + step)
-            if improved := np.linalg.norm(trial[:count]) < size:
+            if (left := np.linalg.norm(inverse @ trial[:count])) < distance:
                 break
             step /= 2
-        if not improved and fresh:
+        stalls += fresh and bool(left > distance - np.linalg.norm(step) / 4)
+        if stalls > 2 or (fresh and left >= distance):
             break  # rounding rules the residual, or no root is near
-        slow = np.linalg.norm(trial[:count]) > size / 2
-        stalls += fresh and bool(np.linalg.norm(trial[:count]) > 0.9 * size)
-        if stalls > 2:
-            break
-        jacobian = (
-            None if slow else jacobian + np.outer(trial - values - jacobian @ step, step) / (step @ step)
-        )
-        if improved:
+        update = np.outer(trial - values - jacobian @ step, step) / (step @ step)
+        jacobian = jacobian + update if left < distance / 2 else None
+        if left < distance:
             point, values = point + step, trial
     return result

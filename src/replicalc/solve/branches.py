@@ -125,6 +125,9 @@ class _Search:
         nearby = _Search(self.problem.at_one_replica(), self.rule).only_branch()
         if not nearby:
             return []
+        if nearby[0].evaluation.fields["q"] > 0.9:
+            # The equation for q may be nearly flat here, so that a small residual says little.
+            return self._root_from(nearby[0].point[0])
         start = self.at(nearby[0].point[0])
         if abs(start.evaluation.residuals[0]) < 5 * _ROUGH:
             return [start]
