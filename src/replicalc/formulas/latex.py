@@ -71,6 +71,12 @@ class _Latex(Typesetter, LatexPrinter):
             return f"\\{parts[0]}"
         return super().fill(template, *parts)
 
+    def _print_Infinity(self, expr: sp.Expr) -> str:
+        return r"\infty"
+
+    def _print_NegativeInfinity(self, expr: sp.Expr) -> str:
+        return r"-\infty"
+
     def name(self, name: Name) -> str:
         written = _letter(name.base)
         if name.accent:
