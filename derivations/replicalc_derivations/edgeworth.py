@@ -53,7 +53,7 @@ log_tail, m = sp.symbols("ln_H m", real=True)
 one_minus_m2 = sp.Symbol("one_minus_m2", positive=True)
 TAILS = {R: Hazard(u), excess: HazardExcess(u), tail: H(u), other_tail: H(-u), log_tail: LogH(u)}
 IN_STORAGE: tuple[sp.Symbol, ...] = (R, excess, log_tail)
-WITH_TEACHER = (u, R, tail, other_tail, log_tail)
+WITH_TEACHER = (u, R, excess, tail, other_tail, log_tail)
 Y = {k: sp.Symbol(f"Y{k}", real=True) for k in range(2, TERMS + 2)}
 B = {k: sp.Symbol(f"B{k}", positive=True) for k in range(2, ORDER + 3, 2)}
 W = {k: sp.Symbol(f"W{k}", positive=True) for k in range(0, ORDER + 1, 2)}
@@ -160,15 +160,15 @@ def _functions_of_chance() -> dict[str, tuple[str, dict[Powers, sp.Expr]]]:
         parts = collect(function.subs(size, 1), [eta, *cumulants])
         return {powers: nested(part * factor) for powers, part in parts.items()}
 
-    def in_storage(function: PolyElement) -> dict[Powers, sp.Expr]:
-        """Storage reaches large u, where powers of R and u would cancel."""
+    def in_excess(function: PolyElement) -> dict[Powers, sp.Expr]:
+        """The coefficients with R - u in place of u. They are longer, but do not cancel at large u."""
         return coefficients(replace_powers(function, ring(u), lambda k: (ring(R) - ring(excess)) ** k))
 
     P, both_outputs = chance(), 2 * ring(tail)  # a sum over the outputs is twice the mean over t and -t
     log_P = ring(log_tail) + series.log(P)
     other_output = ring(other_tail) - ring(tail) * (P - 1)
     functions = {
-        "storage_log": ("ln P", in_storage(log_P)),
+        "storage_log": ("ln P", in_excess(log_P)),
         "teacher_log": ("2 P ln P", coefficients(series.product(P, log_P), both_outputs)),
         "gibbs": ("2 P (1 - P)", coefficients(series.product(P, other_output), both_outputs)),
         "bayes": ("2 P", coefficients(P, both_outputs)),
@@ -187,8 +187,8 @@ def _functions_of_chance() -> dict[str, tuple[str, dict[Powers, sp.Expr]]]:
     b = series.product(chance(slope), series.inverse(chance(level)))
     power = series.product(b, b)
     for k in B:
-        functions[f"storage_B{k}"] = (f"(eta b)^{k} / eta^2", in_storage(power))
-        weighted = coefficients(series.product(power, chance(level)), both_outputs)
+        functions[f"storage_B{k}"] = (f"(eta b)^{k} / eta^2", in_excess(power))
+        weighted = in_excess(series.product(power, chance(level)) * both_outputs)
         functions[f"teacher_B{k}"] = (f"2 P0 (eta b)^{k} / eta^2", weighted)
         power = series.product(power, step * b, step * b)
 
@@ -200,7 +200,7 @@ def _functions_of_chance() -> dict[str, tuple[str, dict[Powers, sp.Expr]]]:
     square = series.product(mixed, mixed, *[series.inverse(pair)] * 4)
     for mean in (m1, m2):
         square = replace_powers(square, mean, lambda k: ring(W.get(k, 0)))
-    functions["storage_pair"] = ("(d^2 ln P / dm1 dm2)^2 / eta^4, weighted", in_storage(square))
+    functions["storage_pair"] = ("(d^2 ln P / dm1 dm2)^2 / eta^4, weighted", in_excess(square))
     return functions
 
 

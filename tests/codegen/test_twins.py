@@ -103,6 +103,16 @@ def sensitivity(twin, point, options, exact):
     return moves
 
 
+def sizes(function, results):
+    """What each error is relative to.
+
+    The second and third Edgeworth terms are tables of polynomials of degree up to 16, of which only a weighted
+    sum is used. Single entries cancel, so each table is measured as a whole.
+    """
+    is_table = function.__module__.endswith("edgeworth") and function.__name__.endswith(("_2", "_3"))
+    return [max(map(abs, results)) if is_table else abs(value) for value in results]
+
+
 def disagreements(function, twin, count):
     rng = np.random.default_rng(zlib.crc32(f"{function.__module__}.{function.__name__}".encode()))
     found = []
@@ -113,7 +123,7 @@ def disagreements(function, twin, count):
             with mp.workdps(16 if integrates(function) else 60):
                 exact = as_tuple(twin(**point, **options))
                 errors = [abs(mp.mpf(a) - b) for a, b in zip(got, exact, strict=True)]
-                allowed = [TOLERANCE * abs(value) + UNDERFLOW for value in exact]
+                allowed = [TOLERANCE * size + UNDERFLOW for size in sizes(function, exact)]
                 if not all(error <= bound for error, bound in zip(errors, allowed, strict=True)):
                     # Only what the rounding of the arguments themselves would cause is forgiven.
                     moves = sensitivity(twin, point, options, exact)

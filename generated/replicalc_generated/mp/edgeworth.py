@@ -20,7 +20,7 @@ def storage_tails(u: Number) -> tuple[Number, Number, Number]:
 
 
 @guarded
-def teacher_tails(u: Number) -> tuple[Number, Number, Number, Number, Number]:
+def teacher_tails(u: Number) -> tuple[Number, Number, Number, Number, Number, Number]:
     """What the coefficients take.
 
     Parameters
@@ -28,7 +28,7 @@ def teacher_tails(u: Number) -> tuple[Number, Number, Number, Number, Number]:
     u : number
     """
     u = as_float(u)
-    return (u, hazard(u), H(u), H(-u), log_H(u))
+    return (u, hazard(u), hazard_excess(u), H(u), H(-u), log_H(u))
 
 
 @guarded
@@ -63,15 +63,23 @@ def storage_log_0(R: Number, R_minus_u: Number, ln_H: Number) -> tuple[Number]:
 
 
 @guarded
-def teacher_log_0(u: Number, R: Number, H_of_u: Number, H_of_minus_u: Number, ln_H: Number) -> tuple[Number]:
+def teacher_log_0(
+    u: Number,
+    R: Number,
+    R_minus_u: Number,
+    H_of_u: Number,
+    H_of_minus_u: Number,
+    ln_H: Number,
+) -> tuple[Number]:
     """In 2 P ln P: the coefficients of the products that enter at order 0.
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -79,15 +87,23 @@ def teacher_log_0(u: Number, R: Number, H_of_u: Number, H_of_minus_u: Number, ln
 
 
 @guarded
-def gibbs_0(u: Number, R: Number, H_of_u: Number, H_of_minus_u: Number, ln_H: Number) -> tuple[Number]:
+def gibbs_0(
+    u: Number,
+    R: Number,
+    R_minus_u: Number,
+    H_of_u: Number,
+    H_of_minus_u: Number,
+    ln_H: Number,
+) -> tuple[Number]:
     """In 2 P (1 - P): the coefficients of the products that enter at order 0.
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -95,15 +111,23 @@ def gibbs_0(u: Number, R: Number, H_of_u: Number, H_of_minus_u: Number, ln_H: Nu
 
 
 @guarded
-def bayes_0(u: Number, R: Number, H_of_u: Number, H_of_minus_u: Number, ln_H: Number) -> tuple[Number]:
+def bayes_0(
+    u: Number,
+    R: Number,
+    R_minus_u: Number,
+    H_of_u: Number,
+    H_of_minus_u: Number,
+    ln_H: Number,
+) -> tuple[Number]:
     """In 2 P: the coefficients of the products that enter at order 0.
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -111,16 +135,24 @@ def bayes_0(u: Number, R: Number, H_of_u: Number, H_of_minus_u: Number, ln_H: Nu
 
 
 @guarded
-def bayes_kink_0(u: Number, R: Number, H_of_u: Number, H_of_minus_u: Number, ln_H: Number) -> tuple[Number]:
+def bayes_kink_0(
+    u: Number,
+    R: Number,
+    R_minus_u: Number,
+    H_of_u: Number,
+    H_of_minus_u: Number,
+    ln_H: Number,
+) -> tuple[Number]:
     """In the integral of 1 - 2 P from u = 0 to its zero, at leading order: the coefficients of the products
     that enter at order 0.
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -142,15 +174,23 @@ def storage_B2_0(R: Number, R_minus_u: Number, ln_H: Number) -> tuple[Number]:
 
 
 @guarded
-def teacher_B2_0(u: Number, R: Number, H_of_u: Number, H_of_minus_u: Number, ln_H: Number) -> tuple[Number]:
+def teacher_B2_0(
+    u: Number,
+    R: Number,
+    R_minus_u: Number,
+    H_of_u: Number,
+    H_of_minus_u: Number,
+    ln_H: Number,
+) -> tuple[Number]:
     """In 2 P0 (eta b)^2 / eta^2: the coefficients of the products that enter at order 0.
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -172,15 +212,23 @@ def storage_B4_0(R: Number, R_minus_u: Number, ln_H: Number) -> tuple[Number]:
 
 
 @guarded
-def teacher_B4_0(u: Number, R: Number, H_of_u: Number, H_of_minus_u: Number, ln_H: Number) -> tuple[Number]:
+def teacher_B4_0(
+    u: Number,
+    R: Number,
+    R_minus_u: Number,
+    H_of_u: Number,
+    H_of_minus_u: Number,
+    ln_H: Number,
+) -> tuple[Number]:
     """In 2 P0 (eta b)^4 / eta^2: the coefficients of the products that enter at order 0.
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -202,15 +250,23 @@ def storage_B6_0(R: Number, R_minus_u: Number, ln_H: Number) -> tuple[Number]:
 
 
 @guarded
-def teacher_B6_0(u: Number, R: Number, H_of_u: Number, H_of_minus_u: Number, ln_H: Number) -> tuple[Number]:
+def teacher_B6_0(
+    u: Number,
+    R: Number,
+    R_minus_u: Number,
+    H_of_u: Number,
+    H_of_minus_u: Number,
+    ln_H: Number,
+) -> tuple[Number]:
     """In 2 P0 (eta b)^6 / eta^2: the coefficients of the products that enter at order 0.
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -232,15 +288,23 @@ def storage_B8_0(R: Number, R_minus_u: Number, ln_H: Number) -> tuple[Number]:
 
 
 @guarded
-def teacher_B8_0(u: Number, R: Number, H_of_u: Number, H_of_minus_u: Number, ln_H: Number) -> tuple[Number]:
+def teacher_B8_0(
+    u: Number,
+    R: Number,
+    R_minus_u: Number,
+    H_of_u: Number,
+    H_of_minus_u: Number,
+    ln_H: Number,
+) -> tuple[Number]:
     """In 2 P0 (eta b)^8 / eta^2: the coefficients of the products that enter at order 0.
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -342,6 +406,7 @@ def storage_log_1(
 def teacher_log_1(
     u: Number,
     R: Number,
+    R_minus_u: Number,
     H_of_u: Number,
     H_of_minus_u: Number,
     ln_H: Number,
@@ -350,10 +415,11 @@ def teacher_log_1(
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -377,6 +443,7 @@ def teacher_log_1(
 def gibbs_1(
     u: Number,
     R: Number,
+    R_minus_u: Number,
     H_of_u: Number,
     H_of_minus_u: Number,
     ln_H: Number,
@@ -385,10 +452,11 @@ def gibbs_1(
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -415,6 +483,7 @@ def gibbs_1(
 def bayes_1(
     u: Number,
     R: Number,
+    R_minus_u: Number,
     H_of_u: Number,
     H_of_minus_u: Number,
     ln_H: Number,
@@ -423,10 +492,11 @@ def bayes_1(
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -440,6 +510,7 @@ def bayes_1(
 def bayes_kink_1(
     u: Number,
     R: Number,
+    R_minus_u: Number,
     H_of_u: Number,
     H_of_minus_u: Number,
     ln_H: Number,
@@ -449,10 +520,11 @@ def bayes_kink_1(
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -496,6 +568,7 @@ def storage_B2_1(R: Number, R_minus_u: Number, ln_H: Number) -> tuple[Number, Nu
 def teacher_B2_1(
     u: Number,
     R: Number,
+    R_minus_u: Number,
     H_of_u: Number,
     H_of_minus_u: Number,
     ln_H: Number,
@@ -504,24 +577,44 @@ def teacher_B2_1(
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
-    t1 = R**3
-    t2 = u**2
-    t3 = t2 * u
-    t4 = R**2
-    t5 = t2**2
+    t1 = R**6
+    t2 = R**4
+    t3 = 9 * t2
+    t4 = -t3
+    t5 = R**3
+    t6 = R_minus_u**3
+    t7 = R**2
+    t8 = R_minus_u**4
+    t9 = 6 * t7
+    t10 = R_minus_u**2
+    t11 = R**5
+    t12 = -5 * t11
     return (
-        H_of_u / 12 * (t1 * (3 * u - t3) + t4 * (2 * t5 - 12 * t2 + 6)),
-        H_of_u / 3 * (t1 * (1 - t2) + t4 * (2 * t3 - 6 * u)),
-        H_of_u * (t4 * (2 * t2 - 2) - t1 * u),
-        H_of_u / 4 * (2 * R**4 * t2 + t1 * (7 * u - 5 * t3) + t4 * (4 * t5 - 16 * t2 + 8)),
-        -2 * H_of_u * t1 / 3 * u,
+        H_of_u
+        * (t1 + t4 - 7 * t5 * t6 + 2 * t7 * t8 + t9 + t10 * (t3 - 12 * t7) + R_minus_u * (21 * t5 + t12))
+        / 12,
+        H_of_u * (t11 + 5 * t5 * t10 - 5 * t5 - 2 * t7 * t6 + R_minus_u * (t9 - 4 * t2)) / 3,
+        H_of_u * (t2 - 3 * R_minus_u * t5 + 2 * t7 * t10 - 2 * t7),
+        H_of_u
+        * (
+            t1
+            + t4
+            - 11 * t5 * t6
+            + 4 * t7 * t8
+            + 8 * t7
+            + t10 * (11 * t2 - 16 * t7)
+            + R_minus_u * (25 * t5 + t12)
+        )
+        / 4,
+        2 * H_of_u * (R_minus_u * t5 - t2) / 3,
     )
 
 
@@ -543,6 +636,7 @@ def storage_B4_1(R: Number, R_minus_u: Number, ln_H: Number) -> tuple[Number, Nu
 def teacher_B4_1(
     u: Number,
     R: Number,
+    R_minus_u: Number,
     H_of_u: Number,
     H_of_minus_u: Number,
     ln_H: Number,
@@ -551,10 +645,11 @@ def teacher_B4_1(
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -579,6 +674,7 @@ def storage_B6_1(R: Number, R_minus_u: Number, ln_H: Number) -> tuple[Number, Nu
 def teacher_B6_1(
     u: Number,
     R: Number,
+    R_minus_u: Number,
     H_of_u: Number,
     H_of_minus_u: Number,
     ln_H: Number,
@@ -587,10 +683,11 @@ def teacher_B6_1(
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -615,6 +712,7 @@ def storage_B8_1(R: Number, R_minus_u: Number, ln_H: Number) -> tuple[Number, Nu
 def teacher_B8_1(
     u: Number,
     R: Number,
+    R_minus_u: Number,
     H_of_u: Number,
     H_of_minus_u: Number,
     ln_H: Number,
@@ -623,10 +721,11 @@ def teacher_B8_1(
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -948,6 +1047,7 @@ def storage_log_2(R: Number, R_minus_u: Number, ln_H: Number) -> tuple[Number, .
 def teacher_log_2(
     u: Number,
     R: Number,
+    R_minus_u: Number,
     H_of_u: Number,
     H_of_minus_u: Number,
     ln_H: Number,
@@ -956,10 +1056,11 @@ def teacher_log_2(
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -1023,15 +1124,23 @@ def teacher_log_2(
 
 
 @guarded
-def gibbs_2(u: Number, R: Number, H_of_u: Number, H_of_minus_u: Number, ln_H: Number) -> tuple[Number, ...]:
+def gibbs_2(
+    u: Number,
+    R: Number,
+    R_minus_u: Number,
+    H_of_u: Number,
+    H_of_minus_u: Number,
+    ln_H: Number,
+) -> tuple[Number, ...]:
     """In 2 P (1 - P): the coefficients of the products that enter at order 2.
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -1097,15 +1206,23 @@ def gibbs_2(u: Number, R: Number, H_of_u: Number, H_of_minus_u: Number, ln_H: Nu
 
 
 @guarded
-def bayes_2(u: Number, R: Number, H_of_u: Number, H_of_minus_u: Number, ln_H: Number) -> tuple[Number, ...]:
+def bayes_2(
+    u: Number,
+    R: Number,
+    R_minus_u: Number,
+    H_of_u: Number,
+    H_of_minus_u: Number,
+    ln_H: Number,
+) -> tuple[Number, ...]:
     """In 2 P: the coefficients of the products that enter at order 2.
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -1151,6 +1268,7 @@ def bayes_2(u: Number, R: Number, H_of_u: Number, H_of_minus_u: Number, ln_H: Nu
 def bayes_kink_2(
     u: Number,
     R: Number,
+    R_minus_u: Number,
     H_of_u: Number,
     H_of_minus_u: Number,
     ln_H: Number,
@@ -1160,10 +1278,11 @@ def bayes_kink_2(
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -1403,6 +1522,7 @@ def storage_B2_2(R: Number, R_minus_u: Number, ln_H: Number) -> tuple[Number, ..
 def teacher_B2_2(
     u: Number,
     R: Number,
+    R_minus_u: Number,
     H_of_u: Number,
     H_of_minus_u: Number,
     ln_H: Number,
@@ -1411,89 +1531,263 @@ def teacher_B2_2(
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
-    t1 = R**3
-    t2 = u**2
-    t3 = t2 * u
-    t4 = t2**2
-    t5 = t4 * u
-    t6 = R**2
-    t7 = t3**2
-    t8 = 2 * t7
-    t9 = 6 * t2
-    t10 = 2 * t5
-    t11 = R**4
-    t12 = t7 * u
-    t13 = t4**2
-    t14 = H_of_u / 36
-    t15 = 2 * t4
-    t16 = -5 * t5
-    t17 = -27 * u
-    t18 = 4 * t7
-    t19 = 108 * t2
-    t20 = H_of_u / 24
-    t21 = t11 * (t15 - t9)
-    t22 = t11 * (2 * t3 - 2 * u)
-    t23 = R**5
-    t24 = -6 * t23 * t3
+    t1 = R**8
+    t2 = R**6
+    t3 = 20 * t2
+    t4 = -t3
+    t5 = R**4
+    t6 = R**3
+    t7 = R_minus_u**5
+    t8 = R**2
+    t9 = R_minus_u**6
+    t10 = -30 * t8
+    t11 = R_minus_u**4
+    t12 = R_minus_u**3
+    t13 = R**5
+    t14 = R_minus_u**2
+    t15 = R**7
+    t16 = 7 * t15
+    t17 = -t16
+    t18 = 14 * t13
+    t19 = -t18
+    t20 = 6 * t2
+    t21 = -t20
+    t22 = R**10
+    t23 = 35 * t1
+    t24 = -t23
+    t25 = R_minus_u**7
+    t26 = R_minus_u**8
+    t27 = 228 * t8
+    t28 = 135 * t2
+    t29 = 37 * t1
+    t30 = 243 * t15
+    t31 = R**9
+    t32 = -9 * t31
+    t33 = 27 * t15
+    t34 = -t33
+    t35 = -8 * t1
+    t36 = -19 * t6 * t7
+    t37 = 4 * t8 * t9
+    t38 = 37 * t5
+    t39 = -38 * t13
+    t40 = 22 * t2
+    t41 = 108 * t8
+    t42 = R_minus_u * (98 * t13 + t17 - 189 * t6)
+    t43 = -36 * t8
+    t44 = -22 * t5
+    t45 = 288 * t8
+    t46 = 144 * t8
+    t47 = 1152 * t8
+    t48 = 16 * t2
+    t49 = -t1
+    t50 = 3 * t6
     return (
-        H_of_u / 360 * (t1 * (10 * t3 - t5 - 15 * u) + t6 * (t8 - 30 * t4 + 90 * t2 - 30)),
-        H_of_u / 60 * (t1 * (t9 - t4 - 3) + t6 * (t10 - 20 * t3 + 30 * u)),
-        H_of_u / 576
+        H_of_u
         * (
-            t11 * (t8 - 12 * t4 + 18 * t2)
-            + t1 * (57 * t5 - 5 * t12 - 189 * t3 + 141 * u)
-            + t6 * (4 * t13 - 80 * t7 + 504 * t4 - 912 * t2 + 228)
-        ),
-        H_of_u / 72
+            t1
+            + t4
+            + 75 * t5
+            - 11 * t6 * t7
+            + 2 * t8 * t9
+            + t10
+            + t11 * (25 * t5 + t10)
+            + t12 * (110 * t6 - 30 * t13)
+            + t14 * (t3 - 150 * t5 + 90 * t8)
+            + R_minus_u * (90 * t13 + t17 - 165 * t6)
+        )
+        / 360,
+        H_of_u
         * (
-            t11 * (t10 - 8 * t3 + 6 * u)
-            + t1 * (41 * t4 - 5 * t7 - 81 * t2 + 21)
-            + t6 * (4 * t12 - 60 * t5 + 252 * t3 - 228 * u)
-        ),
-        t14 * (t11 * (t15 - 4 * t2 + 2) + t1 * (26 * t3 + t16 + t17) + t6 * (t18 - 42 * t4 + t19 - 30)),
-        t20 * (t21 + t1 * (30 * t3 + t16 + t17) + t6 * (t18 - 44 * t4 + t19 - 36)),
-        H_of_u / 6 * (t22 + t1 * (16 * t2 - 5 * t4 - 5) + t6 * (4 * t5 - 28 * t3 + 36 * u)),
-        H_of_u / 96
+            t15
+            + t19
+            + 9 * t6 * t11
+            + 27 * t6
+            - 2 * t8 * t7
+            + t12 * (20 * t8 - 16 * t5)
+            + t14 * (t18 - 54 * t6)
+            + R_minus_u * (48 * t5 + t21 + t10)
+        )
+        / 60,
+        H_of_u
         * (
-            t23 * (18 * t3 - 6 * t5)
-            + t11 * (18 * t7 - 108 * t4 + 114 * t2)
-            + t1 * (199 * t5 - 19 * t12 - 519 * t3 + 279 * u)
-            + t6 * (8 * t13 - 144 * t7 + 744 * t4 - 1152 * t2 + 288)
-        ),
-        t20
-        * (
-            t23 * (t9 - 6 * t4)
-            + t11 * (18 * t5 - 60 * t3 + 26 * u)
-            + t1 * (131 * t4 - 19 * t7 - 195 * t2 + 35)
-            + t6 * (8 * t12 - 104 * t5 + 352 * t3 - 288 * u)
-        ),
-        t20
-        * (
-            t11 * (18 * t4 - 30 * t2)
+            t22
             + t24
-            + t1 * (82 * t3 - 19 * t5 - 57 * u)
-            + t6 * (8 * t7 - 72 * t4 + 144 * t2 - 48)
-        ),
-        H_of_u / 192
+            + 333 * t2
+            - 771 * t5
+            - 27 * t6 * t25
+            + 4 * t8 * t26
+            + t27
+            + t9 * (79 * t5 - 80 * t8)
+            + t7 * (423 * t6 - 131 * t13)
+            + t11 * (t28 - 927 * t5 + 504 * t8)
+            + t12 * (1078 * t13 - 89 * t15 - 1827 * t6)
+            + t14 * (t29 - 702 * t2 + 2475 * t5 - 912 * t8)
+            + R_minus_u * (t30 + t32 - 1485 * t13 + 1683 * t6)
+        )
+        / 576,
+        H_of_u
         * (
-            24 * R**6 * t4
-            + t23 * (156 * t3 - 84 * t5)
-            + t11 * (110 * t7 - 500 * t4 + 414 * t2)
-            + t1 * (565 * t5 - 65 * t12 - 1217 * t3 + 561 * u)
-            + t6 * (16 * t13 - 256 * t7 + 1152 * t4 - 1536 * t2 + 384)
-        ),
-        t14 * (t21 + t1 * (22 * t3 - 3 * t5 - 21 * u)),
-        H_of_u / 9 * (t22 + t1 * (12 * t2 - 3 * t4 - 3)),
-        H_of_u / 3 * (2 * t11 * t2 + t1 * (5 * u - 3 * t3)),
-        H_of_u / 12 * (t11 * (14 * t4 - 26 * t2) + t24 + t1 * (42 * t3 - 9 * t5 - 35 * u)),
-        2 * H_of_u / 45 * (5 * t11 * t2 + t1 * (t3 - 3 * u)),
+            t31
+            + t34
+            + 177 * t13
+            + 23 * t6 * t9
+            - 207 * t6
+            - 4 * t8 * t25
+            + t7 * (60 * t8 - 56 * t5)
+            + t11 * (75 * t13 - 259 * t6)
+            + t12 * (444 * t5 - 60 * t2 - 252 * t8)
+            + t14 * (29 * t15 - 378 * t13 + 675 * t6)
+            + R_minus_u * (160 * t2 + t35 - 600 * t5 + t27)
+        )
+        / 72,
+        H_of_u
+        * (
+            t1
+            + t4
+            + 83 * t5
+            + t36
+            + t37
+            + t10
+            + t11 * (t38 - 42 * t8)
+            + t12 * (142 * t6 + t39)
+            + t14 * (t40 - 178 * t5 + t41)
+            + t42
+        )
+        / 36,
+        H_of_u
+        * (
+            t1
+            + t4
+            + 81 * t5
+            + t36
+            + t37
+            + t43
+            + t11 * (t38 - 44 * t8)
+            + t12 * (146 * t6 + t39)
+            + t14 * (t40 - 180 * t5 + t41)
+            + t42
+        )
+        / 24,
+        H_of_u
+        * (
+            t15
+            + t19
+            + 15 * t6 * t11
+            + 31 * t6
+            - 4 * t8 * t7
+            + t12 * (28 * t8 + t44)
+            + t14 * (16 * t13 - 68 * t6)
+            + R_minus_u * (54 * t5 + t21 + t43)
+        )
+        / 6,
+        H_of_u
+        * (
+            t22
+            + t24
+            + 339 * t2
+            - 873 * t5
+            - 45 * t6 * t25
+            + 8 * t8 * t26
+            + t45
+            + t9 * (109 * t5 - t46)
+            + t7 * (665 * t6 - 151 * t13)
+            + t11 * (t28 - 1273 * t5 + 744 * t8)
+            + t12 * (1304 * t13 - 83 * t15 - 2457 * t6)
+            + t14 * (t23 - 764 * t2 + 3021 * t5 - t47)
+            + R_minus_u * (247 * t15 + t32 - 1647 * t13 + 2025 * t6)
+        )
+        / 96,
+        H_of_u
+        * (
+            t31
+            + t34
+            + 183 * t13
+            + 37 * t6 * t9
+            - 253 * t6
+            - 8 * t8 * t25
+            + t7 * (104 * t8 - 72 * t5)
+            + t11 * (79 * t13 - 389 * t6)
+            + t12 * (576 * t5 - 56 * t2 - 352 * t8)
+            + t14 * (t33 - 428 * t13 + 861 * t6)
+            + R_minus_u * (164 * t2 + t35 - 692 * t5 + t45)
+        )
+        / 24,
+        H_of_u
+        * (
+            t1
+            + t4
+            + 87 * t5
+            - 29 * t6 * t7
+            + 8 * t8 * t9
+            - 48 * t8
+            + t11 * (43 * t5 - 72 * t8)
+            + t12 * (206 * t6 - 36 * t13)
+            + t14 * (t3 - 216 * t5 + t46)
+            + R_minus_u * (102 * t13 + t17 - 231 * t6)
+        )
+        / 24,
+        H_of_u
+        * (
+            t22
+            + t24
+            + 349 * t2
+            - 975 * t5
+            - 63 * t6 * t25
+            + 16 * t8 * t26
+            + 384 * t8
+            + t9 * (103 * t5 - 256 * t8)
+            + t7 * (971 * t6 - 107 * t13)
+            + t11 * (99 * t2 - 1515 * t5 + t47)
+            + t12 * (1314 * t13 - 77 * t15 - 3391 * t6)
+            + t14 * (t29 - 722 * t2 + 3675 * t5 - 1536 * t8)
+            + R_minus_u * (t30 + t32 - 1785 * t13 + 2511 * t6)
+        )
+        / 192,
+        H_of_u
+        * (
+            t48
+            + t49
+            - 13 * t5 * t11
+            - 21 * t5
+            + 3 * t6 * t7
+            + t12 * (22 * t13 - 22 * t6)
+            + t14 * (60 * t5 - 18 * t2)
+            + R_minus_u * (t16 - 54 * t13 + 21 * t6)
+        )
+        / 36,
+        H_of_u
+        * (
+            10 * t13
+            - t15
+            + 10 * t5 * t12
+            - 3 * t6 * t11
+            - t50
+            + t14 * (12 * t6 - 12 * t13)
+            + R_minus_u * (t20 + t44)
+        )
+        / 9,
+        H_of_u * (-t2 - 7 * t5 * t14 + 5 * t5 + 3 * t6 * t12 + R_minus_u * (5 * t13 - 5 * t6)) / 3,
+        H_of_u
+        * (
+            t48
+            + t49
+            - 31 * t5 * t11
+            - 35 * t5
+            + 9 * t6 * t7
+            + t12 * (40 * t13 - 42 * t6)
+            + t14 * (100 * t5 - 24 * t2)
+            + R_minus_u * (t16 - 74 * t13 + 35 * t6)
+        )
+        / 12,
+        2 * H_of_u * (t20 + 8 * t5 * t14 - 3 * t5 - t6 * t12 + R_minus_u * (t50 - 13 * t13)) / 45,
     )
 
 
@@ -1544,6 +1838,7 @@ def storage_B4_2(R: Number, R_minus_u: Number, ln_H: Number) -> tuple[Number, ..
 def teacher_B4_2(
     u: Number,
     R: Number,
+    R_minus_u: Number,
     H_of_u: Number,
     H_of_minus_u: Number,
     ln_H: Number,
@@ -1552,18 +1847,27 @@ def teacher_B4_2(
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
-    t1 = R**5
-    t2 = u**2
-    t3 = t2 * u
-    t4 = R**4
-    t5 = t2**2
+    t1 = R**8
+    t2 = R**6
+    t3 = 15 * t2
+    t4 = -t3
+    t5 = R**5
+    t6 = R_minus_u**3
+    t7 = R**4
+    t8 = R_minus_u**4
+    t9 = 12 * t7
+    t10 = R_minus_u**2
+    t11 = 24 * t7
+    t12 = R**7
+    t13 = -7 * t12
     return (
         0,
         0,
@@ -1576,11 +1880,23 @@ def teacher_B4_2(
         0,
         0,
         0,
-        H_of_u / 12 * (t1 * (9 * u - 3 * t3) + t4 * (4 * t5 - 24 * t2 + 12)),
-        H_of_u / 3 * (t1 * (3 - 3 * t2) + t4 * (4 * t3 - 12 * u)),
-        H_of_u * (t4 * (4 * t2 - 4) - 3 * t1 * u),
-        H_of_u / 4 * (12 * R**6 * t2 + t1 * (33 * u - 27 * t3) + t4 * (16 * t5 - 48 * t2 + 24)),
-        -2 * H_of_u * t1 * u,
+        H_of_u
+        * (t1 + t4 - 13 * t5 * t6 + 4 * t7 * t8 + t9 + t10 * (t3 - t11) + R_minus_u * (39 * t5 + t13))
+        / 12,
+        H_of_u * (t12 + 9 * t5 * t10 - 9 * t5 - 4 * t7 * t6 + R_minus_u * (t9 - 6 * t2)) / 3,
+        H_of_u * (t2 - 5 * R_minus_u * t5 + 4 * t7 * t10 - 4 * t7),
+        H_of_u
+        * (
+            t1
+            + t4
+            - 37 * t5 * t6
+            + 16 * t7 * t8
+            + t11
+            + t10 * (27 * t2 - 48 * t7)
+            + R_minus_u * (63 * t5 + t13)
+        )
+        / 4,
+        2 * H_of_u * (R_minus_u * t5 - t2),
     )
 
 
@@ -1602,6 +1918,7 @@ def storage_B6_2(R: Number, R_minus_u: Number, ln_H: Number) -> tuple[Number, ..
 def teacher_B6_2(
     u: Number,
     R: Number,
+    R_minus_u: Number,
     H_of_u: Number,
     H_of_minus_u: Number,
     ln_H: Number,
@@ -1610,10 +1927,11 @@ def teacher_B6_2(
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -1638,6 +1956,7 @@ def storage_B8_2(R: Number, R_minus_u: Number, ln_H: Number) -> tuple[Number, ..
 def teacher_B8_2(
     u: Number,
     R: Number,
+    R_minus_u: Number,
     H_of_u: Number,
     H_of_minus_u: Number,
     ln_H: Number,
@@ -1646,10 +1965,11 @@ def teacher_B8_2(
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -3192,6 +3512,7 @@ def storage_log_3(R: Number, R_minus_u: Number, ln_H: Number) -> tuple[Number, .
 def teacher_log_3(
     u: Number,
     R: Number,
+    R_minus_u: Number,
     H_of_u: Number,
     H_of_minus_u: Number,
     ln_H: Number,
@@ -3200,10 +3521,11 @@ def teacher_log_3(
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -3545,15 +3867,23 @@ def teacher_log_3(
 
 
 @guarded
-def gibbs_3(u: Number, R: Number, H_of_u: Number, H_of_minus_u: Number, ln_H: Number) -> tuple[Number, ...]:
+def gibbs_3(
+    u: Number,
+    R: Number,
+    R_minus_u: Number,
+    H_of_u: Number,
+    H_of_minus_u: Number,
+    ln_H: Number,
+) -> tuple[Number, ...]:
     """In 2 P (1 - P): the coefficients of the products that enter at order 3.
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -3712,15 +4042,23 @@ def gibbs_3(u: Number, R: Number, H_of_u: Number, H_of_minus_u: Number, ln_H: Nu
 
 
 @guarded
-def bayes_3(u: Number, R: Number, H_of_u: Number, H_of_minus_u: Number, ln_H: Number) -> tuple[Number, ...]:
+def bayes_3(
+    u: Number,
+    R: Number,
+    R_minus_u: Number,
+    H_of_u: Number,
+    H_of_minus_u: Number,
+    ln_H: Number,
+) -> tuple[Number, ...]:
     """In 2 P: the coefficients of the products that enter at order 3.
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -3816,6 +4154,7 @@ def bayes_3(u: Number, R: Number, H_of_u: Number, H_of_minus_u: Number, ln_H: Nu
 def bayes_kink_3(
     u: Number,
     R: Number,
+    R_minus_u: Number,
     H_of_u: Number,
     H_of_minus_u: Number,
     ln_H: Number,
@@ -3825,10 +4164,11 @@ def bayes_kink_3(
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
@@ -4714,6 +5054,7 @@ def storage_B2_3(R: Number, R_minus_u: Number, ln_H: Number) -> tuple[Number, ..
 def teacher_B2_3(
     u: Number,
     R: Number,
+    R_minus_u: Number,
     H_of_u: Number,
     H_of_minus_u: Number,
     ln_H: Number,
@@ -4722,337 +5063,911 @@ def teacher_B2_3(
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
-    t1 = R**3
-    t2 = u**2
-    t3 = t2**2
-    t4 = t3 * u
-    t5 = t2 * u
-    t6 = t5**2
-    t7 = t6 * u
-    t8 = R**2
-    t9 = t3**2
-    t10 = 2 * t9
-    t11 = 420 * t3
-    t12 = 15 * t3
-    t13 = 2 * t7
-    t14 = R**4
-    t15 = 90 * t3
-    t16 = 90 * t2
-    t17 = 104 * t7
-    t18 = t9 * u
-    t19 = t4**2
-    t20 = 18 * t4
-    t21 = 42 * t5
-    t22 = 18 * u
-    t23 = -5 * t9
-    t24 = 4 * t18
-    t25 = 1980 * u
-    t26 = R**5
-    t27 = t19 * u
-    t28 = t6**2
-    t29 = -30 * u
-    t30 = 2 * t6
-    t31 = -14 * t3
-    t32 = 18 * t2
-    t33 = -5 * t7
-    t34 = 4 * t9
-    t35 = -6 * t7
-    t36 = 18 * t9
-    t37 = -19 * t18
-    t38 = 8 * t19
-    t39 = 18 * t3
-    t40 = -6 * t6
-    t41 = -t32
-    t42 = 18 * t7
-    t43 = -19 * t9
-    t44 = 8 * t18
-    t45 = 180 * t7
-    t46 = t14 * (t30 - 20 * t3 + 30 * t2)
-    t47 = 2 * t4
-    t48 = 12 * t5
-    t49 = 6 * u
-    t50 = t14 * (t47 - t48 + t49)
-    t51 = H_of_u / 1152
-    t52 = t26 * (36 * t4 + t35 - 54 * t5)
-    t53 = 336 * t7
-    t54 = H_of_u / 144
-    t55 = t26 * (24 * t3 + t40 + t41)
-    t56 = -102 * u
-    t57 = 258 * t6
-    t58 = H_of_u / 72
-    t59 = -6 * t4
-    t60 = t26 * (t48 + t59 - t49)
-    t61 = 18 * t6
-    t62 = -92 * t3
-    t63 = 102 * t2
-    t64 = H_of_u / 4608
-    t65 = R**6
-    t66 = H_of_u / 576
-    t67 = H_of_u / 288
-    t68 = 24 * t6
-    t69 = -84 * t7
-    t70 = 110 * t9
-    t71 = -65 * t18
-    t72 = 16 * t19
-    t73 = t65 * (t68 - 72 * t3)
-    t74 = t65 * (24 * t4 - 24 * t5)
-    t75 = R**7
-    t76 = -120 * t75 * t4
-    t77 = 3 * t7
-    t78 = H_of_u / 180
-    t79 = 3 * t6
-    t80 = 14 * t6
-    t81 = 9 * t7
-    t82 = -t81
-    t83 = 18 * t5
-    t84 = 189 * u
+    t1 = R**10
+    t2 = R**8
+    t3 = 35 * t2
+    t4 = -t3
+    t5 = R**6
+    t6 = R**4
+    t7 = -735 * t6
+    t8 = R**3
+    t9 = R_minus_u**7
+    t10 = R**2
+    t11 = R_minus_u**8
+    t12 = 210 * t10
+    t13 = R_minus_u**6
+    t14 = R_minus_u**5
+    t15 = 315 * t8
+    t16 = R**5
+    t17 = R_minus_u**4
+    t18 = R_minus_u**3
+    t19 = R**7
+    t20 = 1575 * t8
+    t21 = R_minus_u**2
+    t22 = R**9
+    t23 = 9 * t22
+    t24 = -t23
+    t25 = 27 * t19
+    t26 = -t25
+    t27 = 165 * t16
+    t28 = 195 * t8
+    t29 = -t28
+    t30 = 8 * t2
+    t31 = -t30
+    t32 = R**12
+    t33 = 54 * t1
+    t34 = -t33
+    t35 = R_minus_u**9
+    t36 = R_minus_u**10
+    t37 = -1980 * t10
+    t38 = 350 * t2
+    t39 = 56 * t1
+    t40 = 484 * t22
+    t41 = R**11
+    t42 = 11 * t41
+    t43 = -t42
+    t44 = 44 * t22
+    t45 = -t44
+    t46 = 31 * t8 * t11
+    t47 = -4 * t10 * t35
+    t48 = -106 * t6
+    t49 = 210 * t16
+    t50 = -266 * t5
+    t51 = 224 * t19
+    t52 = -126 * t2
+    t53 = 46 * t22
+    t54 = 10 * t1
+    t55 = -t54
+    t56 = -3150 * t5
+    t57 = R**14
+    t58 = 77 * t32
+    t59 = -t58
+    t60 = R_minus_u**11
+    t61 = R_minus_u**12
+    t62 = 22680 * t10
+    t63 = 336 * t10
+    t64 = 849 * t41
+    t65 = R**13
+    t66 = -13 * t65
+    t67 = 27 * t8 * t9
+    t68 = -t67
+    t69 = 4 * t10 * t11
+    t70 = 79 * t6
+    t71 = -131 * t16
+    t72 = 135 * t5
+    t73 = 89 * t19
+    t74 = -t73
+    t75 = 37 * t2
+    t76 = 243 * t19
+    t77 = -1485 * t16
+    t78 = 65 * t41
+    t79 = -t78
+    t80 = 621 * t16
+    t81 = -216 * t1
+    t82 = 652 * t1
+    t83 = -12 * t32
+    t84 = -61 * t8 * t35
+    t85 = 8 * t10 * t36
+    t86 = 207 * t6
+    t87 = -414 * t16
+    t88 = 546 * t5
+    t89 = -504 * t19
+    t90 = 336 * t2
+    t91 = -7210 * t5
+    t92 = -162 * t22
+    t93 = 488 * t22
+    t94 = 53 * t8 * t11
+    t95 = -8 * t10 * t35
+    t96 = -154 * t6
+    t97 = 260 * t16
+    t98 = -286 * t5
+    t99 = 218 * t19
+    t100 = -118 * t2
+    t101 = 354 * t2
+    t102 = 8178 * t6
+    t103 = -2160 * t10
+    t104 = 240 * t10
+    t105 = -2280 * t10
+    t106 = -2400 * t10
+    t107 = 27360 * t10
+    t108 = 79 * t32
+    t109 = 845 * t41
+    t110 = -95 * t8 * t35
+    t111 = 16 * t10 * t36
+    t112 = 245 * t6
+    t113 = -376 * t16
+    t114 = 416 * t5
+    t115 = -382 * t19
+    t116 = 290 * t2
+    t117 = -160 * t22
+    t118 = -2880 * t10
+    t119 = 34560 * t10
+    t120 = 19200 * t10
+    t121 = 31 * t2
+    t122 = -t1
+    t123 = 3 * t8 * t9
+    t124 = -33 * t2
+    t125 = 23 * t19
+    t126 = -t22
+    t127 = 3 * t8 * t13
+    t128 = 15 * t8
+    t129 = 50 * t1
+    t130 = -t32
+    t131 = -58 * t1
+    t132 = -444 * t22
+    t133 = 40 * t22
+    t134 = -t41
+    t135 = 123 * t8
+    t136 = -49 * t6 * t13
+    t137 = 9 * t8 * t9
+    t138 = 111 * t16
+    t139 = -t72
+    t140 = 95 * t19
+    t141 = -39 * t2
+    t142 = -211 * t19
+    t143 = 189 * t6
+    t144 = 189 * t8
+    t145 = -t144
+    t146 = 21 * t8
+    t147 = 6 * t1
+    t148 = -142 * t2
+    t149 = -54 * t22
+    t150 = 87 * t16
     return (
-        H_of_u / 20160
-        * (t1 * (21 * t4 - t7 - 105 * t5 + 105 * u) + t8 * (t10 - 56 * t6 + t11 - 840 * t2 + 210)),
-        H_of_u / 2520 * (t1 * (t12 - t6 - 45 * t2 + 15) + t8 * (t13 - 42 * t4 + 210 * t5 - 210 * u)),
-        H_of_u / 8640
+        H_of_u
         * (
-            t14 * (t10 - 26 * t6 + t15 - t16)
-            + t1 * (t17 - 5 * t18 - 714 * t4 + 1800 * t5 - 1125 * u)
-            + t8 * (4 * t19 - 132 * t9 + 1536 * t6 - 6960 * t3 + 9900 * t2 - 1980)
-        ),
-        H_of_u / 1440
+            t1
+            + t4
+            + 315 * t5
+            + t7
+            - 15 * t8 * t9
+            + 2 * t10 * t11
+            + t12
+            + t13 * (49 * t6 - 56 * t10)
+            + t14 * (t15 - 91 * t16)
+            + t17 * (105 * t5 + t7 + 420 * t10)
+            + t18 * (910 * t16 - 77 * t19 - t20)
+            + t21 * (t3 - 630 * t5 + 2205 * t6 - 840 * t10)
+            + R_minus_u * (231 * t19 + t24 - 1365 * t16 + t20)
+        )
+        / 20160,
+        H_of_u
         * (
-            t14 * (t13 - t20 + t21 - t22)
-            + t1 * (78 * t6 + t23 - 384 * t3 + 582 * t2 - 123)
-            + t8 * (t24 - t17 + 912 * t4 - 2760 * t5 + t25)
-        ),
-        H_of_u / 41472
+            t22
+            + t26
+            + t27
+            + 13 * t8 * t13
+            + t29
+            - 2 * t10 * t9
+            + t14 * (42 * t10 - 36 * t6)
+            + t17 * (55 * t16 + t29)
+            + t18 * (360 * t6 - 50 * t5 - t12)
+            + t21 * (t25 - 330 * t16 + 585 * t8)
+            + R_minus_u * (150 * t5 + t31 - 540 * t6 + t12)
+        )
+        / 2520,
+        H_of_u
         * (
-            t26 * (54 * t7 - 6 * t18 - 162 * t4 + 162 * t5)
-            + t14 * (18 * t19 - 288 * t9 + 1584 * t6 - 3384 * t3 + 2214 * t2)
-            + t1 * (493 * t18 - 19 * t27 - 4626 * t7 + 18990 * t4 - 31887 * t5 + 14337 * u)
-            + t8 * (8 * t28 - 336 * t19 + 5256 * t9 - 38304 * t6 + 123480 * t3 - 136080 * t2 + 22680)
-        ),
-        H_of_u / 2160
+            t32
+            + t34
+            + 912 * t2
+            - 5250 * t5
+            + 8775 * t6
+            - 35 * t8 * t35
+            + 4 * t10 * t36
+            + t37
+            + t11 * (137 * t6 - 132 * t10)
+            + t9 * (952 * t8 - 316 * t16)
+            + t13 * (476 * t5 - 2994 * t6 + 1536 * t10)
+            + t14 * (5364 * t16 - 490 * t19 - 8502 * t8)
+            + t17 * (t38 - 5990 * t5 + 19560 * t6 - 6960 * t10)
+            + t18 * (4272 * t19 - 172 * t22 - 23940 * t16 + 26040 * t8)
+            + t21 * (t39 - 1902 * t2 + 16440 * t5 - 36450 * t6 + 9900 * t10)
+            + R_minus_u * (t40 + t43 - 6006 * t19 + 22620 * t16 - 18675 * t8)
+        )
+        / 8640,
+        H_of_u
         * (
-            t14 * (t13 - 22 * t4 + 50 * t5 + t29)
-            + t1 * (86 * t6 + t23 - t11 + 630 * t2 - 135)
-            + t8 * (t24 - 108 * t7 + 936 * t4 - 2820 * t5 + t25)
-        ),
-        H_of_u / 360
+            t41
+            + t45
+            + 570 * t19
+            - 2196 * t16
+            + t46
+            + 1857 * t8
+            + t47
+            + t9 * (104 * t10 + t48)
+            + t13 * (t49 - 650 * t8)
+            + t14 * (1734 * t6 + t50 - 912 * t10)
+            + t17 * (t51 - 2560 * t16 + 4176 * t8)
+            + t18 * (2260 * t5 + t52 - 7626 * t6 + 2760 * t10)
+            + t21 * (t53 - 1194 * t19 + 6942 * t16 - 7698 * t8)
+            + R_minus_u * (t38 + t55 + t56 + 7134 * t6 + t37)
+        )
+        / 1440,
+        H_of_u
         * (
-            t14 * (t30 + t31 + t32 - 6)
-            + t1 * (61 * t4 + t33 - 197 * t5 + 153 * u)
-            + t8 * (t34 - 82 * t6 + 510 * t3 - 930 * t2 + 210)
-        ),
-        H_of_u / 3456
+            t57
+            + t59
+            + 2052 * t1
+            - 22536 * t2
+            + 93807 * t5
+            - 121743 * t6
+            - 77 * t8 * t60
+            + 8 * t10 * t61
+            + t62
+            + t36 * (337 * t6 - t63)
+            + t35 * (2867 * t8 - 889 * t16)
+            + t11 * (1581 * t5 - 10971 * t6 + 5256 * t10)
+            + t9 * (24822 * t16 - 2010 * t19 - 37422 * t8)
+            + t13 * (1890 * t2 - 36834 * t5 + 116370 * t6 - 38304 * t10)
+            + t14 * (37548 * t19 - 1338 * t22 - 206532 * t16 + 210834 * t8)
+            + t17 * (714 * t1 - 26712 * t2 + 228960 * t5 - 482994 * t6 + 123480 * t10)
+            + t18 * (13146 * t22 - 281 * t41 - 162486 * t19 + 589554 * t16 - 462033 * t8)
+            + t21 * (t58 - 4302 * t1 + 72162 * t2 - 404478 * t5 + 647433 * t6 - 136080 * t10)
+            + R_minus_u * (t64 + t66 - 18360 * t22 + 147924 * t19 - 402687 * t16 + 257823 * t8)
+        )
+        / 41472,
+        H_of_u
         * (
-            t26 * (42 * t6 - 6 * t9 - t15 + 54 * t2)
-            + t14 * (18 * t18 - 232 * t7 + 960 * t4 - 1368 * t5 + 462 * u)
-            + t1 * (405 * t9 - 19 * t19 - 2966 * t6 + 8694 * t3 - 8763 * t2 + 1353)
-            + t8 * (8 * t27 - 280 * t18 + 3504 * t7 - 19152 * t4 + 41160 * t5 - 22680 * u)
-        ),
-        H_of_u / 864
+            t41
+            + t45
+            + 566 * t19
+            - 2220 * t16
+            + t46
+            + 1845 * t8
+            + t47
+            + t9 * (108 * t10 + t48)
+            + t13 * (t49 - 670 * t8)
+            + t14 * (1774 * t6 + t50 - 936 * t10)
+            + t17 * (t51 - 2600 * t16 + 4260 * t8)
+            + t18 * (2280 * t5 + t52 - 7730 * t6 + 2820 * t10)
+            + t21 * (t53 - 1198 * t19 + 6990 * t16 - 7830 * t8)
+            + R_minus_u * (t38 + t55 + t56 + 7230 * t6 + t37)
+        )
+        / 2160,
+        H_of_u
         * (
-            t26 * (30 * t4 + t35 - t21 + t22)
-            + t14 * (t36 - 178 * t6 + 514 * t3 - 450 * t2 + 72)
-            + t1 * (322 * t7 + t37 - 1752 * t4 + 3414 * t5 - 1761 * u)
-            + t8 * (t38 - 228 * t9 + 2208 * t6 - 8640 * t3 + 11160 * t2 - 1980)
-        ),
-        H_of_u / 648
+            t1
+            + t4
+            + 331 * t5
+            - 783 * t6
+            + t68
+            + t69
+            + t12
+            + t13 * (t70 - 82 * t10)
+            + t14 * (431 * t8 + t71)
+            + t17 * (t72 - 939 * t6 + 510 * t10)
+            + t18 * (1086 * t16 + t74 - 1843 * t8)
+            + t21 * (t75 - 704 * t5 + 2487 * t6 - 930 * t10)
+            + R_minus_u * (t76 + t24 + t77 + 1707 * t8)
+        )
+        / 360,
+        H_of_u
         * (
-            t26 * (t39 + t40 + t41 + 6)
-            + t14 * (t42 - 126 * t4 + 234 * t5 - 126 * u)
-            + t1 * (244 * t6 + t43 - 930 * t3 + 1104 * t2 - 195)
-            + t8 * (t44 - t45 + 1296 * t4 - 3420 * t5 + 2160 * u)
-        ),
-        H_of_u / 720
-        * (t46 + t1 * (73 * t4 + t33 - 245 * t5 + 165 * u) + t8 * (t34 - 88 * t6 + 540 * t3 - 960 * t2 + 240)),
-        H_of_u / 120
-        * (t50 + t1 * (49 * t3 - 5 * t6 - 93 * t2 + 21) + t8 * (4 * t7 - 64 * t4 + 260 * t5 - 240 * u)),
-        t51
+            t65
+            + t79
+            + 1408 * t22
+            - 11772 * t19
+            + 32859 * t16
+            + 69 * t8 * t36
+            - 21327 * t8
+            - 8 * t10 * t60
+            + t35 * (280 * t10 - 268 * t6)
+            + t11 * (t80 - 2115 * t8)
+            + t9 * (7072 * t6 - 960 * t5 - 3504 * t10)
+            + t13 * (1050 * t19 - 13762 * t16 + 21562 * t8)
+            + t14 * (17220 * t5 - 840 * t2 - 56748 * t6 + 19152 * t10)
+            + t17 * (498 * t22 - 14420 * t19 + 82860 * t16 - 87066 * t8)
+            + t18 * (8120 * t2 + t81 - 72560 * t5 + 158112 * t6 - 41160 * t10)
+            + t21 * (t78 - 2982 * t22 + 38154 * t19 - 143406 * t16 + 114717 * t8)
+            + R_minus_u * (t82 + t83 - 11172 * t2 + 64980 * t5 - 106416 * t6 + t62)
+        )
+        / 3456,
+        H_of_u
         * (
-            t52
-            + t14 * (t36 - 194 * t6 + 618 * t3 - 498 * t2)
-            + t1 * (t53 + t37 - 1926 * t4 + 3792 * t5 - 1779 * u)
-            + t8 * (t38 - 232 * t9 + 2288 * t6 - 8880 * t3 + 11400 * t2 - 2280)
-        ),
-        t54
+            t32
+            + t34
+            + 928 * t2
+            - 5658 * t5
+            + 9471 * t6
+            + t84
+            + t85
+            + t37
+            + t11 * (t86 - 228 * t10)
+            + t9 * (1502 * t8 + t87)
+            + t13 * (t88 - 4308 * t6 + 2208 * t10)
+            + t14 * (7044 * t16 + t89 - 11496 * t8)
+            + t17 * (t90 + t91 + 24874 * t6 - 8640 * t10)
+            + t18 * (4758 * t19 + t92 - 28654 * t16 + 31146 * t8)
+            + t21 * (t33 - 1992 * t2 + 18558 * t5 - 42048 * t6 + 11160 * t10)
+            + R_minus_u * (t93 + t43 - 6418 * t19 + 25200 * t16 - 20559 * t8)
+        )
+        / 864,
+        H_of_u
         * (
-            t55
-            + t14 * (t42 - 142 * t4 + 282 * t5 + t56)
-            + t1 * (t57 + t43 - 1028 * t3 + 1182 * t2 - 189)
-            + t8 * (t44 - 184 * t7 + 1344 * t4 - 3480 * t5 + 2280 * u)
-        ),
-        t58
+            t41
+            + t45
+            + 582 * t19
+            - 2436 * t16
+            + t94
+            + 1965 * t8
+            + t95
+            + t9 * (180 * t10 + t96)
+            + t13 * (t97 - 1016 * t8)
+            + t14 * (2442 * t6 + t98 - 1296 * t10)
+            + t17 * (t99 - 3252 * t16 + 5550 * t8)
+            + t18 * (2608 * t5 + t100 - 9474 * t6 + 3420 * t10)
+            + t21 * (t44 - 1272 * t19 + 8064 * t16 - 9156 * t8)
+            + R_minus_u * (t101 + t55 - 3426 * t5 + t102 + t103)
+        )
+        / 648,
+        H_of_u
         * (
-            t60
-            + t14 * (t61 + t62 + t63 - 16)
-            + t1 * (185 * t4 - 19 * t7 - 475 * t5 + 273 * u)
-            + t8 * (8 * t9 - 140 * t6 + 720 * t3 - 1140 * t2 + 240)
-        ),
-        H_of_u / 2880
+            t1
+            + t4
+            + 325 * t5
+            - 795 * t6
+            + t68
+            + t69
+            + t104
+            + t13 * (t70 - 88 * t10)
+            + t14 * (455 * t8 + t71)
+            + t17 * (t72 - 975 * t6 + 540 * t10)
+            + t18 * (1110 * t16 + t74 - 1915 * t8)
+            + t21 * (t75 - 710 * t5 + 2535 * t6 - 960 * t10)
+            + R_minus_u * (t76 + t24 + t77 + 1755 * t8)
+        )
+        / 720,
+        H_of_u
         * (
-            t26 * (60 * t4 + t35 - 90 * t5)
-            + t14 * (t36 - t57 + 890 * t3 - 690 * t2)
-            + t1 * (392 * t7 + t37 - 2370 * t4 + 4640 * t5 - 2055 * u)
-            + t8 * (t38 - 248 * t9 + 2488 * t6 - 9480 * t3 + 12000 * t2 - 2400)
-        ),
-        H_of_u / 480
+            t22
+            + t26
+            + 173 * t16
+            + 23 * t8 * t13
+            - 219 * t8
+            - 4 * t10 * t9
+            + t14 * (64 * t10 - 56 * t6)
+            + t17 * (75 * t16 - 271 * t8)
+            + t18 * (456 * t6 - 60 * t5 - 260 * t10)
+            + t21 * (29 * t19 - 382 * t16 + 687 * t8)
+            + R_minus_u * (160 * t5 + t31 - 600 * t6 + t104)
+        )
+        / 120,
+        H_of_u
         * (
-            t26 * (36 * t3 + t40 + t41)
-            + t14 * (t42 - 174 * t4 + 354 * t5 + t56)
-            + t1 * (286 * t6 + t43 - 1176 * t3 + 1326 * t2 - 189)
-            + t8 * (t44 - 192 * t7 + 1416 * t4 - 3600 * t5 + 2400 * u)
-        ),
-        t64
+            t32
+            + t34
+            + 926 * t2
+            - 5586 * t5
+            + 9621 * t6
+            + t84
+            + t85
+            + t105
+            + t11 * (t86 - 232 * t10)
+            + t9 * (1520 * t8 + t87)
+            + t13 * (t88 - 4338 * t6 + 2288 * t10)
+            + t14 * (7064 * t16 + t89 - 11802 * t8)
+            + t17 * (t90 + t91 + 25308 * t6 - 8880 * t10)
+            + t18 * (4752 * t19 + t92 - 28918 * t16 + 31728 * t8)
+            + t21 * (t33 - 1990 * t2 + 18606 * t5 - 42402 * t6 + 11400 * t10)
+            + R_minus_u * (t93 + t43 - 6408 * t19 + 25140 * t16 - 21021 * t8)
+        )
+        / 1152,
+        H_of_u
         * (
-            t65 * (24 * t9 - 144 * t6 + 216 * t3)
-            + t26 * (876 * t7 - 84 * t18 - 2736 * t4 + 2304 * t5)
-            + t14 * (110 * t19 - 1808 * t9 + 9816 * t6 - 19464 * t3 + 10530 * t2)
-            + t1 * (1639 * t18 - 65 * t27 - 14450 * t7 + 52998 * t4 - 73617 * t5 + 25407 * u)
-            + t8 * (16 * t28 - 640 * t19 + 9216 * t9 - 58944 * t6 + 164880 * t3 - 164160 * t2 + 27360)
-        ),
-        t66
+            t41
+            + t45
+            + 580 * t19
+            - 2400 * t16
+            + t94
+            + 2091 * t8
+            + t95
+            + t9 * (184 * t10 + t96)
+            + t13 * (t97 - 1030 * t8)
+            + t14 * (2458 * t6 + t98 - 1344 * t10)
+            + t17 * (t99 - 3256 * t16 + 5692 * t8)
+            + t18 * (2604 * t5 + t100 - 9610 * t6 + 3480 * t10)
+            + t21 * (t44 - 1270 * t19 + 8100 * t16 - 9258 * t8)
+            + R_minus_u * (t101 + t55 - 3418 * t5 + t102 + t105)
+        )
+        / 144,
+        H_of_u
         * (
-            t65 * (24 * t7 - 96 * t4 + 72 * t5)
-            + t26 * (648 * t6 - 84 * t9 - 1296 * t3 + 540 * t2)
-            + t14 * (110 * t18 - 1408 * t7 + 5456 * t4 - 6720 * t5 + 1602 * u)
-            + t1 * (1319 * t9 - 65 * t19 - 8814 * t6 + 22446 * t3 - 18213 * t2 + 2079)
-            + t8 * (16 * t27 - 528 * t18 + 6000 * t7 - 28464 * t4 + 53280 * t5 - 27360 * u)
-        ),
-        t67
+            t1
+            + t4
+            + 341 * t5
+            - 883 * t6
+            - 45 * t8 * t9
+            + 8 * t10 * t11
+            + t104
+            + t13 * (109 * t6 - 140 * t10)
+            + t14 * (655 * t8 - 151 * t16)
+            + t17 * (t72 - 1267 * t6 + 720 * t10)
+            + t18 * (1306 * t16 - 83 * t19 - 2405 * t8)
+            + t21 * (t3 - 766 * t5 + 2997 * t6 - 1140 * t10)
+            + R_minus_u * (247 * t19 + t24 - 1653 * t16 + 2007 * t8)
+        )
+        / 72,
+        H_of_u
         * (
-            t65 * (t68 - 48 * t3 + 24 * t2)
-            + t26 * (426 * t4 + t69 - 492 * t5 + 114 * u)
-            + t14 * (t70 - 1026 * t6 + 2646 * t3 - 1834 * t2 + 160)
-            + t1 * (1018 * t7 + t71 - 4920 * t4 + 8134 * t5 - 3243 * u)
-            + t8 * (t72 - 424 * t9 + 3680 * t6 - 12360 * t3 + 14160 * t2 - 2400)
-        ),
-        t66
+            t32
+            + t34
+            + 918 * t2
+            - 5530 * t5
+            + 9945 * t6
+            + t84
+            + t85
+            + t106
+            + t11 * (t86 - 248 * t10)
+            + t9 * (1592 * t8 + t87)
+            + t13 * (t88 - 4458 * t6 + 2488 * t10)
+            + t14 * (7144 * t16 + t89 - 12558 * t8)
+            + t17 * (t90 + t91 + 26360 * t6 - 9480 * t10)
+            + t18 * (4728 * t19 + t92 - 29530 * t16 + 33280 * t8)
+            + t21 * (t33 - 1982 * t2 + 18690 * t5 - 43650 * t6 + 12000 * t10)
+            + R_minus_u * (t93 + t43 - 6368 * t19 + 25380 * t16 - 21945 * t8)
+        )
+        / 2880,
+        H_of_u
         * (
-            t73
-            + t26 * (504 * t4 + t69 - 576 * t5)
-            + t14 * (t70 - 1118 * t6 + 3006 * t3 - 1926 * t2)
-            + t1 * (1064 * t7 + t71 - 5286 * t4 + 8736 * t5 - 3357 * u)
-            + t8 * (t72 - 432 * t9 + 3792 * t6 - 12720 * t3 + 14400 * t2 - 2880)
-        ),
-        t54
+            t41
+            + t45
+            + 576 * t19
+            - 2376 * t16
+            + t94
+            + 2211 * t8
+            + t95
+            + t9 * (192 * t10 + t96)
+            + t13 * (t97 - 1058 * t8)
+            + t14 * (2490 * t6 + t98 - 1416 * t10)
+            + t17 * (t99 - 3264 * t16 + 5904 * t8)
+            + t18 * (2596 * t5 + t100 - 9810 * t6 + 3600 * t10)
+            + t21 * (t44 - 1266 * t19 + 8148 * t16 - 9474 * t8)
+            + R_minus_u * (t101 + t55 - 3402 * t5 + 8250 * t6 + t106)
+        )
+        / 480,
+        H_of_u
         * (
-            t74
-            + t26 * (288 * t3 - 84 * t6 - 144 * t2)
-            + t14 * (110 * t7 - 754 * t4 + 1214 * t5 - 330 * u)
-            + t1 * (782 * t6 - 65 * t9 - 2640 * t3 + 2538 * t2 - 315)
-            + t8 * (16 * t18 - t53 + 2160 * t4 - 4800 * t5 + 2880 * u)
-        ),
-        t64
+            t57
+            + t59
+            + 2062 * t1
+            - 23106 * t2
+            + 101793 * t5
+            - 138753 * t6
+            - 127 * t8 * t60
+            + 16 * t10 * t61
+            + t107
+            + t36 * (451 * t6 - 640 * t10)
+            + t35 * (4761 * t8 - 961 * t16)
+            + t11 * (1413 * t5 - 15857 * t6 + 9216 * t10)
+            + t9 * (31384 * t16 - 1590 * t19 - 59278 * t8)
+            + t13 * (1470 * t2 - 41360 * t5 + 166714 * t6 - 58944 * t10)
+            + t14 * (38482 * t19 - 1122 * t22 - 268806 * t16 + 300666 * t8)
+            + t17 * (666 * t1 - 25946 * t2 + 273146 * t5 - 638634 * t6 + 164880 * t10)
+            + t18 * (12592 * t22 - 283 * t41 - 180170 * t19 + 724452 * t16 - 585903 * t8)
+            + t21 * (t108 - 4184 * t1 + 75774 * t2 - 464052 * t5 + 778959 * t6 - 164160 * t10)
+            + R_minus_u * (t109 + t66 - 18658 * t22 + 159618 * t19 - 459729 * t16 + 302913 * t8)
+        )
+        / 4608,
+        H_of_u
         * (
-            t75 * (360 * t4 - 120 * t7)
-            + t65 * (480 * t9 - 2880 * t6 + 3456 * t3)
-            + t26 * (7470 * t7 - 750 * t18 - 20466 * t4 + 14418 * t5)
-            + t14 * (570 * t19 - 8800 * t9 + 42720 * t6 - 73272 * t3 + 33678 * t2)
-            + t1 * (4989 * t18 - 211 * t27 - 39866 * t7 + 128790 * t4 - 155511 * t5 + 46521 * u)
-            + t8 * (32 * t28 - 1216 * t19 + 16224 * t9 - 93696 * t6 + 232320 * t3 - 207360 * t2 + 34560)
-        ),
-        t51
+            t65
+            + t79
+            + 1418 * t22
+            - 12198 * t19
+            + 36669 * t16
+            + 111 * t8 * t36
+            - 25281 * t8
+            - 16 * t10 * t60
+            + t35 * (528 * t10 - 340 * t6)
+            + t11 * (t80 - 3433 * t8)
+            + t9 * (9864 * t6 - 792 * t5 - 6000 * t10)
+            + t13 * (798 * t19 - 16628 * t16 + 33186 * t8)
+            + t14 * (18440 * t5 - 672 * t2 - 78572 * t6 + 28464 * t10)
+            + t17 * (450 * t22 - 14238 * t19 + 103774 * t16 - 119874 * t8)
+            + t18 * (7768 * t2 + t81 - 83168 * t5 + 201576 * t6 - 53280 * t10)
+            + t21 * (67 * t41 - 2884 * t22 + 40790 * t19 - 169584 * t16 + 141627 * t8)
+            + R_minus_u * (648 * t1 + t83 - 11428 * t2 + 71616 * t5 - 125016 * t6 + t107)
+        )
+        / 576,
+        H_of_u
         * (
-            t75 * (120 * t3 - 120 * t6)
-            + t65 * (480 * t7 - 1680 * t4 + 912 * t5)
-            + t26 * (5130 * t6 - 750 * t9 - 8682 * t3 + 2862 * t2)
-            + t14 * (570 * t18 - 6560 * t7 + 22200 * t4 - 23392 * t5 + 4590 * u)
-            + t1 * (3917 * t9 - 211 * t19 - 23374 * t6 + 52014 * t3 - 36819 * t2 + 3465)
-            + t8 * (32 * t27 - 992 * t18 + 10368 * t7 - 44160 * t4 + 72960 * t5 - 34560 * u)
-        ),
-        H_of_u / 1920
+            t32
+            + t34
+            + 938 * t2
+            - 5946 * t5
+            + 11077 * t6
+            + t110
+            + t111
+            + t106
+            + t11 * (t112 - 424 * t10)
+            + t9 * (2374 * t8 + t113)
+            + t13 * (t114 - 5772 * t6 + 3680 * t10)
+            + t14 * (8096 * t16 + t115 - 17160 * t8)
+            + t17 * (t116 - 7358 * t5 + 33246 * t6 - 12360 * t10)
+            + t18 * (4566 * t19 + t117 - 34492 * t16 + 41306 * t8)
+            + t21 * (t39 - 1912 * t2 + 20424 * t5 - 51592 * t6 + 14160 * t10)
+            + R_minus_u * (t40 + t43 - 6636 * t19 + 28592 * t16 - 25077 * t8)
+        )
+        / 288,
+        H_of_u
         * (
-            t65 * (480 * t6 - 960 * t3)
-            + t76
-            + t26 * (3540 * t4 - 750 * t7 - 3270 * t5)
-            + t14 * (570 * t9 - 4890 * t6 + 11090 * t3 - 6090 * t2)
-            + t1 * (3056 * t7 - 211 * t18 - 13278 * t4 + 19040 * t5 - 6555 * u)
-            + t8 * (32 * t19 - 800 * t9 + 6400 * t6 - 19200 * t3 + 19200 * t2 - 3840)
-        ),
-        H_of_u / 23040
+            t32
+            + t34
+            + 936 * t2
+            - 5910 * t5
+            + 11043 * t6
+            + t110
+            + t111
+            + t118
+            + t11 * (t112 - 432 * t10)
+            + t9 * (2392 * t8 + t113)
+            + t13 * (t114 - 5766 * t6 + 3792 * t10)
+            + t14 * (8052 * t16 + t115 - 17466 * t8)
+            + t17 * (t116 - 7322 * t5 + 33456 * t6 - 12720 * t10)
+            + t18 * (4560 * t19 + t117 - 34428 * t16 + 42144 * t8)
+            + t21 * (t39 - 1914 * t2 + 20328 * t5 - 52038 * t6 + 14400 * t10)
+            + R_minus_u * (t40 + t43 - 6618 * t19 + 28524 * t16 - 25443 * t8)
+        )
+        / 576,
+        H_of_u
         * (
-            720 * R**8 * t6
-            + t75 * (6840 * t4 - 3240 * t7)
-            + t65 * (5880 * t9 - 28560 * t6 + 28440 * t3)
-            + t26 * (46620 * t7 - 5460 * t18 - 109800 * t4 + 67320 * t5)
-            + t14 * (2702 * t19 - 37072 * t9 + 158936 * t6 - 239880 * t3 + 98370 * t2)
-            + t1 * (14399 * t18 - 665 * t27 - 104298 * t7 + 302046 * t4 - 324465 * t5 + 89055 * u)
-            + t8 * (64 * t28 - 2304 * t19 + 28800 * t9 - 153600 * t6 + 345600 * t3 - 276480 * t2 + 46080)
-        ),
-        H_of_u / 1080 * (t46 + t1 * (51 * t4 - t77 - 195 * t5 + 135 * u)),
-        t78 * (t50 + t1 * (35 * t3 - t79 - 75 * t2 + 15)),
-        H_of_u / 1728
+            t41
+            + t45
+            + 590 * t19
+            - 2592 * t16
+            + 79 * t8 * t11
+            + 2565 * t8
+            - 16 * t10 * t35
+            + t9 * (t63 - 166 * t6)
+            + t13 * (t49 - 1570 * t8)
+            + t14 * (3118 * t6 - 206 * t5 + t103)
+            + t17 * (176 * t19 - 3512 * t16 + 8160 * t8)
+            + t18 * (2532 * t5 - 114 * t2 - 12254 * t6 + 4800 * t10)
+            + t21 * (t53 - 1210 * t19 + 9258 * t16 - 11862 * t8)
+            + R_minus_u * (t38 + t55 - 3594 * t5 + 9654 * t6 + t118)
+        )
+        / 144,
+        H_of_u
         * (
-            t52
-            + t14 * (14 * t9 - 166 * t6 + 558 * t3 - 462 * t2)
-            + t1 * (t45 - 9 * t18 - 1194 * t4 + 2652 * t5 - 1353 * u)
-        ),
-        H_of_u / 216
+            t57
+            + t59
+            + 2068 * t1
+            - 23760 * t2
+            + 110487 * t5
+            - 160839 * t6
+            - 173 * t8 * t60
+            + 32 * t10 * t61
+            + t119
+            + t36 * (361 * t6 - 1216 * t10)
+            + t35 * (7171 * t8 - 385 * t16)
+            + t11 * (405 * t5 - 18619 * t6 + 16224 * t10)
+            + t9 * (29246 * t16 - 834 * t19 - 89926 * t8)
+            + t13 * (1386 * t2 - 33274 * t5 + 217930 * t6 - 93696 * t10)
+            + t14 * (30668 * t19 - 1362 * t22 - 307212 * t16 + 433386 * t8)
+            + t17 * (810 * t1 - 22696 * t2 + 282296 * t5 - 834762 * t6 + 232320 * t10)
+            + t18 * (12194 * t22 - 305 * t41 - 176798 * t19 + 864690 * t16 - 773769 * t8)
+            + t21 * (t58 - 4246 * t1 + 73962 * t2 - 513918 * t5 + 961065 * t6 - 207360 * t10)
+            + R_minus_u * (t64 + t66 - 18544 * t22 + 168060 * t19 - 530103 * t16 + 368199 * t8)
+        )
+        / 4608,
+        H_of_u
         * (
-            t55
-            + t14 * (14 * t7 - 122 * t4 + 254 * t5 - 90 * u)
-            + t1 * (138 * t6 - 9 * t9 - 636 * t3 + 810 * t2 - 123)
-        ),
-        H_of_u / 108 * (t60 + t14 * (t80 - 80 * t3 + t16 - 12) + t1 * (99 * t4 + t82 - 297 * t5 + 171 * u)),
-        t58 * (t26 * (t83 + t59) + t14 * (t80 + t62 + t63) + t1 * (105 * t4 + t82 - 305 * t5 + t84)),
-        H_of_u / 18
+            t65
+            + t79
+            + 1424 * t22
+            - 12676 * t19
+            + 40731 * t16
+            + 141 * t8 * t36
+            - 31095 * t8
+            - 32 * t10 * t60
+            + t35 * (992 * t10 - 220 * t6)
+            + t11 * (t27 - 5011 * t8)
+            + t9 * (10936 * t6 - 240 * t5 - 10368 * t10)
+            + t13 * (594 * t19 - 14442 * t16 + 49202 * t8)
+            + t14 * (14300 * t5 - 792 * t2 - 99684 * t6 + 44160 * t10)
+            + t17 * (570 * t22 - 11732 * t19 + 114588 * t16 - 168786 * t8)
+            + t18 * (7296 * t2 - 240 * t1 - 83584 * t5 + 256936 * t6 - 72960 * t10)
+            + t21 * (t78 - 2926 * t22 + 39762 * t19 - 196830 * t16 + 182061 * t8)
+            + R_minus_u * (t82 + t83 - 11340 * t2 + 77196 * t5 - 149832 * t6 + t119)
+        )
+        / 1152,
+        H_of_u
         * (
-            t26 * (6 * t2 - 6 * t3)
-            + t14 * (14 * t4 - 52 * t5 + 22 * u)
-            + t1 * (69 * t3 - 9 * t6 - 117 * t2 + 21)
-        ),
-        t67
+            t32
+            + t34
+            + 942 * t2
+            - 6250 * t5
+            + 12645 * t6
+            - 109 * t8 * t35
+            + 32 * t10 * t36
+            - 3840 * t10
+            + t11 * (111 * t6 - 800 * t10)
+            + t9 * (3344 * t8 - 54 * t16)
+            + t13 * (186 * t5 - 5898 * t6 + 6400 * t10)
+            + t14 * (6424 * t16 - 408 * t19 - 25122 * t8)
+            + t17 * (384 * t2 - 5650 * t5 + 40700 * t6 - t120)
+            + t18 * (4080 * t19 - 186 * t22 - 36310 * t16 + 57760 * t8)
+            + t21 * (t33 - 1934 * t2 + 19950 * t5 - 64170 * t6 + t120)
+            + R_minus_u * (t93 + t43 - 6560 * t19 + 31860 * t16 - 31845 * t8)
+        )
+        / 1920,
+        H_of_u
         * (
-            t73
-            + t26 * (456 * t4 - 72 * t7 - 540 * t5)
-            + t14 * (74 * t9 - 802 * t6 + 2306 * t3 - 1602 * t2)
-            + t1 * (468 * t7 - 27 * t18 - 2490 * t4 + 4532 * t5 - 2079 * u)
-        ),
-        t58
+            t57
+            + t59
+            + 2078 * t1
+            - 24114 * t2
+            + 119505 * t5
+            - 187425 * t6
+            - 103 * t8 * t60
+            + 64 * t10 * t61
+            + 46080 * t10
+            + t36 * (-389 * t6 - 2304 * t10)
+            + t35 * (935 * t16 + 8641 * t8)
+            + t11 * (285 * t5 - 11161 * t6 + 28800 * t10)
+            + t9 * (8072 * t16 - 2718 * t19 - 126102 * t8)
+            + t13 * (3366 * t2 - 14560 * t5 + 235250 * t6 - 153600 * t10)
+            + t14 * (27866 * t19 - 1962 * t22 - 266358 * t16 + 619554 * t8)
+            + t17 * (690 * t1 - 27106 * t2 + 229050 * t5 - 1033650 * t6 + 345600 * t10)
+            + t18 * (14096 * t22 - 235 * t41 - 156850 * t19 + 943740 * t16 - 1057935 * t8)
+            + t21 * (t108 - 4312 * t1 + 72822 * t2 - 520860 * t5 + 1198575 * t6 - 276480 * t10)
+            + R_minus_u * (t109 + t66 - 18690 * t22 + 168930 * t19 - 605745 * t16 + 463905 * t8)
+        )
+        / 23040,
+        H_of_u
         * (
-            t74
-            + t26 * (264 * t3 - 72 * t6 - 132 * t2)
-            + t14 * (74 * t7 - 542 * t4 + 946 * t5 - 262 * u)
-            + t1 * (342 * t6 - 27 * t9 - 1248 * t3 + 1350 * t2 - 189)
-        ),
-        t58
+            t121
+            + t122
+            - 165 * t5
+            - 19 * t6 * t13
+            + 135 * t6
+            + t123
+            + t14 * (51 * t16 - 51 * t8)
+            + t17 * (235 * t6 - 75 * t5)
+            + t18 * (65 * t19 - 430 * t16 + t28)
+            + t21 * (390 * t5 + t124 - 555 * t6)
+            + R_minus_u * (t23 - 175 * t19 + 525 * t16 - 135 * t8)
+        )
+        / 1080,
+        H_of_u
         * (
-            24 * t65 * t3
-            + t26 * (144 * t5 - 72 * t4)
-            + t14 * (74 * t6 - 356 * t3 + 330 * t2)
-            + t1 * (243 * t4 - 27 * t7 - 567 * t5 + 315 * u)
-        ),
-        t66
+            t125
+            + t126
+            - 69 * t16
+            + 16 * t6 * t14
+            - t127
+            + t128
+            + t17 * (35 * t8 - 35 * t16)
+            + t18 * (40 * t5 - 128 * t6)
+            + t21 * (174 * t16 - 25 * t19 - 75 * t8)
+            + R_minus_u * (t30 - 104 * t5 + 144 * t6)
+        )
+        / 180,
+        H_of_u
         * (
-            t65 * (432 * t6 - 912 * t3)
-            + t76
-            + t26 * (2868 * t4 - 582 * t7 - 2862 * t5)
-            + t14 * (350 * t9 - 3094 * t6 + 7438 * t3 - 4590 * t2)
-            + t1 * (1188 * t7 - 81 * t18 - 5346 * t4 + 8316 * t5 - 3465 * u)
-        ),
-        H_of_u / 540
+            t129
+            + t130
+            - 690 * t2
+            + 2190 * t5
+            - 67 * t6 * t11
+            - 1353 * t6
+            + 9 * t8 * t35
+            + t9 * (218 * t16 - 180 * t8)
+            + t13 * (1094 * t6 - 406 * t5)
+            + t14 * (476 * t19 - 2820 * t16 + 1194 * t8)
+            + t17 * (3990 * t5 - 364 * t2 - 5412 * t6)
+            + t18 * (182 * t22 - 3340 * t19 + 9762 * t16 - 2652 * t8)
+            + t21 * (1650 * t2 + t131 - 8754 * t5 + 7494 * t6)
+            + R_minus_u * (t42 + t132 + 3900 * t19 - 7032 * t16 + 1353 * t8)
+        )
+        / 1728,
+        H_of_u
         * (
-            t26 * (45 * t5 - 15 * t4)
-            + t14 * (t61 - 148 * t3 + 162 * t2)
-            + t1 * (t77 - 39 * t4 + 147 * t5 - 123 * u)
-        ),
-        H_of_u / 135
-        * (t26 * (15 * t2 - t12) + t14 * (t20 - 82 * t5 + 24 * u) + t1 * (t79 - 27 * t3 + 63 * t2 - 15)),
-        H_of_u / 45 * (t14 * (t39 - 34 * t2) - 15 * t26 * t5 + t1 * (3 * t4 - t83 + 21 * u)),
-        t78
+            t133
+            + t134
+            - 400 * t19
+            + 720 * t16
+            + 58 * t6 * t9
+            - 9 * t8 * t11
+            - t135
+            + t13 * (138 * t8 - 160 * t16)
+            + t14 * (246 * t5 - 706 * t6)
+            + t17 * (1484 * t16 - 230 * t19 - 636 * t8)
+            + t18 * (134 * t2 - 1636 * t5 + 2290 * t6)
+            + t21 * (994 * t19 - 48 * t22 - 3072 * t16 + 810 * t8)
+            + R_minus_u * (t54 - 314 * t2 + 1818 * t5 - 1530 * t6)
+        )
+        / 216,
+        H_of_u
         * (
-            60 * t65 * t3
-            + t26 * (267 * t5 - 129 * t4)
-            + t14 * (66 * t6 - 316 * t3 + 298 * t2)
-            + t1 * (t81 - 93 * t4 + 261 * t5 - t84)
-        ),
-        2 * H_of_u / 945 * (t14 * (42 * t2 + t31) - 35 * t26 * t5 + t1 * (20 * t5 - t47 + t29)),
+            t121
+            + t122
+            - 213 * t5
+            + t136
+            + 159 * t6
+            + t137
+            + t14 * (t138 - 99 * t8)
+            + t17 * (415 * t6 + t139)
+            + t18 * (t140 - 682 * t16 + 297 * t8)
+            + t21 * (t88 + t141 - 801 * t6)
+            + R_minus_u * (t23 + t142 + 717 * t16 - 171 * t8)
+        )
+        / 108,
+        H_of_u
+        * (
+            t121
+            + t122
+            - 203 * t5
+            + t136
+            + t143
+            + t137
+            + t14 * (t138 - 105 * t8)
+            + t17 * (433 * t6 + t139)
+            + t18 * (t140 - 700 * t16 + 305 * t8)
+            + t21 * (552 * t5 + t141 - 813 * t6)
+            + R_minus_u * (t23 + t142 + 711 * t16 + t145)
+        )
+        / 72,
+        H_of_u
+        * (
+            t125
+            + t126
+            - 95 * t16
+            + 40 * t6 * t14
+            - 9 * t8 * t13
+            + t146
+            + t17 * (69 * t8 - 71 * t16)
+            + t18 * (64 * t5 - 224 * t6)
+            + t21 * (264 * t16 - 31 * t19 - 117 * t8)
+            + R_minus_u * (t30 - 132 * t5 + 212 * t6)
+        )
+        / 18,
+        H_of_u
+        * (
+            t129
+            + t130
+            - 724 * t2
+            + 2930 * t5
+            - 169 * t6 * t11
+            - 2079 * t6
+            + 27 * t8 * t35
+            + t9 * (452 * t16 - 468 * t8)
+            + t13 * (2474 * t6 - 676 * t5)
+            + t14 * (626 * t19 - 5472 * t16 + 2490 * t8)
+            + t17 * (6558 * t5 - 382 * t2 - 10144 * t6)
+            + t18 * (164 * t22 - 4612 * t19 + 16216 * t16 - 4532 * t8)
+            + t21 * (1926 * t2 - 52 * t1 - 12684 * t5 + 11994 * t6)
+            + R_minus_u * (t42 - 456 * t22 + 4846 * t19 - 10392 * t16 + 2079 * t8)
+        )
+        / 288,
+        H_of_u
+        * (
+            t133
+            + t134
+            - 434 * t19
+            + 1088 * t16
+            + 142 * t6 * t9
+            - 27 * t8 * t11
+            + t145
+            + t13 * (342 * t8 - 310 * t16)
+            + t14 * (366 * t5 - 1510 * t6)
+            + t17 * (2684 * t16 - 260 * t19 - 1248 * t8)
+            + t18 * (122 * t2 - 2452 * t5 + 4046 * t6)
+            + t21 * (1222 * t19 - 42 * t22 - 4782 * t16 + 1350 * t8)
+            + R_minus_u * (t54 - 326 * t2 + 2418 * t5 - 2438 * t6)
+        )
+        / 72,
+        H_of_u
+        * (
+            t121
+            + t122
+            - 237 * t5
+            - 115 * t6 * t13
+            + 315 * t6
+            + t67
+            + t14 * (195 * t16 - 243 * t8)
+            + t17 * (859 * t6 - 171 * t5)
+            + t18 * (t73 - 1150 * t16 + 567 * t8)
+            + t21 * (726 * t5 + t124 - 1371 * t6)
+            + R_minus_u * (t23 - 223 * t19 + 1041 * t16 - t15)
+        )
+        / 72,
+        H_of_u
+        * (
+            t129
+            + t130
+            - 770 * t2
+            + 3726 * t5
+            - 379 * t6 * t11
+            - 3465 * t6
+            + 81 * t8 * t35
+            + t9 * (698 * t16 - 1188 * t8)
+            + t13 * (5222 * t6 - 646 * t5)
+            + t14 * (356 * t19 - 9252 * t16 + 5346 * t8)
+            + t17 * (8598 * t5 - 196 * t2 - 19292 * t6)
+            + t18 * (134 * t22 - 4732 * t19 + 26570 * t16 - 8316 * t8)
+            + t21 * (1746 * t2 + t131 - 17418 * t5 + 20358 * t6)
+            + R_minus_u * (t42 + t132 + 5564 * t19 - 15768 * t16 + 3465 * t8)
+        )
+        / 576,
+        H_of_u
+        * (
+            t147
+            + t148
+            + 309 * t5
+            + 39 * t6 * t13
+            - 123 * t6
+            - t123
+            + t14 * (39 * t8 - 156 * t16)
+            + t17 * (300 * t5 - 343 * t6)
+            + t18 * (937 * t16 - 315 * t19 - 147 * t8)
+            + t21 * (183 * t2 - 1143 * t5 + 603 * t6)
+            + R_minus_u * (652 * t19 + t149 - 765 * t16 + t135)
+        )
+        / 540,
+        H_of_u
+        * (
+            6 * t22
+            - 94 * t19
+            + t150
+            - 36 * t6 * t14
+            + t127
+            - t128
+            + t17 * (120 * t16 - 27 * t8)
+            + t18 * (190 * t6 - 180 * t5)
+            + t21 * (135 * t19 - 393 * t16 + 63 * t8)
+            + R_minus_u * (324 * t5 - 48 * t2 - 150 * t6)
+        )
+        / 135,
+        H_of_u
+        * (
+            6 * t2
+            - 52 * t5
+            + 33 * t6 * t17
+            + 21 * t6
+            - 3 * t8 * t14
+            + t18 * (18 * t8 - t150)
+            + t21 * (93 * t5 - 88 * t6)
+            + R_minus_u * (122 * t16 - 42 * t19 - t146)
+        )
+        / 45,
+        H_of_u
+        * (
+            t147
+            + t148
+            + 559 * t5
+            + 129 * t6 * t13
+            - t143
+            - t137
+            + t14 * (93 * t8 - 456 * t16)
+            + t17 * (720 * t5 - 781 * t6)
+            + t18 * (1927 * t16 - 585 * t19 - 261 * t8)
+            + t21 * (249 * t2 - 2025 * t5 + 1081 * t6)
+            + R_minus_u * (928 * t19 + t149 - 1379 * t16 + t144)
+        )
+        / 180,
+        2
+        * H_of_u
+        * (
+            62 * t5
+            - 51 * t2
+            - 24 * t6 * t17
+            - 30 * t6
+            + 2 * t8 * t14
+            + t18 * (t138 - 20 * t8)
+            + t21 * (102 * t6 - 209 * t5)
+            + R_minus_u * (171 * t19 - 144 * t16 + 30 * t8)
+        )
+        / 945,
     )
 
 
@@ -5318,6 +6233,7 @@ def storage_B4_3(R: Number, R_minus_u: Number, ln_H: Number) -> tuple[Number, ..
 def teacher_B4_3(
     u: Number,
     R: Number,
+    R_minus_u: Number,
     H_of_u: Number,
     H_of_minus_u: Number,
     ln_H: Number,
@@ -5326,32 +6242,65 @@ def teacher_B4_3(
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
-    t1 = R**5
-    t2 = u**2
-    t3 = t2 * u
-    t4 = t2**2
-    t5 = t4 * u
-    t6 = R**4
-    t7 = t3**2
-    t8 = -60 * t4
-    t9 = 18 * t2
-    t10 = R**6
-    t11 = t7 * u
-    t12 = t4**2
-    t13 = 12 * t4
-    t14 = -27 * t5
-    t15 = -117 * u
-    t16 = 16 * t7
-    t17 = 288 * t2
-    t18 = H_of_u / 24
-    t19 = R**7
+    t1 = R**10
+    t2 = R**8
+    t3 = 30 * t2
+    t4 = -t3
+    t5 = R**6
+    t6 = R**5
+    t7 = R_minus_u**5
+    t8 = R**4
+    t9 = R_minus_u**6
+    t10 = -60 * t8
+    t11 = R_minus_u**4
+    t12 = R_minus_u**3
+    t13 = R**7
+    t14 = R_minus_u**2
+    t15 = R**9
+    t16 = 9 * t15
+    t17 = -t16
+    t18 = 22 * t13
+    t19 = -t18
+    t20 = 8 * t2
+    t21 = -t20
+    t22 = R**12
+    t23 = 49 * t1
+    t24 = -t23
+    t25 = R_minus_u**7
+    t26 = R_minus_u**8
+    t27 = 528 * t8
+    t28 = 61 * t1
+    t29 = 429 * t15
+    t30 = R**11
+    t31 = -11 * t30
+    t32 = 39 * t15
+    t33 = -t32
+    t34 = 192 * t8
+    t35 = -140 * t2
+    t36 = -10 * t1
+    t37 = -69 * t6 * t7
+    t38 = 16 * t8 * t9
+    t39 = 117 * t5
+    t40 = -98 * t13
+    t41 = 42 * t2
+    t42 = 288 * t8
+    t43 = R_minus_u * (198 * t13 + t17 - 459 * t6)
+    t44 = -96 * t8
+    t45 = 34 * t13
+    t46 = 960 * t8
+    t47 = 576 * t8
+    t48 = 7680 * t8
+    t49 = 22 * t2
+    t50 = -t1
+    t51 = 3 * t6
     return (
         0,
         0,
@@ -5379,59 +6328,204 @@ def teacher_B4_3(
         0,
         0,
         0,
-        H_of_u / 360 * (t1 * (30 * t3 - 3 * t5 - 45 * u) + t6 * (4 * t7 + t8 + 180 * t2 - 60)),
-        H_of_u / 60 * (t1 * (t9 - 3 * t4 - 9) + t6 * (4 * t5 - 40 * t3 + 60 * u)),
-        H_of_u / 576
+        H_of_u
         * (
-            t10 * (12 * t7 - 72 * t4 + 108 * t2)
-            + t1 * (279 * t5 - 27 * t11 - 819 * t3 + 531 * u)
-            + t6 * (16 * t12 - 256 * t7 + 1344 * t4 - 2112 * t2 + 528)
-        ),
-        H_of_u / 72
+            t1
+            + t4
+            + 135 * t5
+            - 21 * t6 * t7
+            + 4 * t8 * t9
+            + t10
+            + t11 * (45 * t5 + t10)
+            + t12 * (210 * t6 - 50 * t13)
+            + t14 * (t3 - 270 * t5 + 180 * t8)
+            + R_minus_u * (150 * t13 + t17 - 315 * t6)
+        )
+        / 360,
+        H_of_u
         * (
-            t10 * (12 * t5 - 48 * t3 + 36 * u)
-            + t1 * (201 * t4 - 27 * t7 - 351 * t2 + 81)
-            + t6 * (16 * t11 - 192 * t5 + 672 * t3 - 528 * u)
-        ),
-        H_of_u / 36
-        * (t10 * (t13 - 24 * t2 + 12) + t1 * (126 * t3 + t14 + t15) + t6 * (t16 - 132 * t4 + t17 - 60)),
-        t18 * (t10 * (t13 - 36 * t2) + t1 * (150 * t3 + t14 + t15) + t6 * (t16 - 144 * t4 + t17 - 96)),
-        H_of_u / 6
-        * (t10 * (12 * t3 - 12 * u) + t1 * (78 * t2 - 27 * t4 - 21) + t6 * (16 * t5 - 88 * t3 + 96 * u)),
-        H_of_u / 96
+            t15
+            + t19
+            + 17 * t6 * t11
+            + 51 * t6
+            - 4 * t8 * t7
+            + t12 * (40 * t8 - 28 * t5)
+            + t14 * (t18 - 102 * t6)
+            + R_minus_u * (84 * t5 + t21 + t10)
+        )
+        / 60,
+        H_of_u
         * (
-            t19 * (180 * t3 - 60 * t5)
-            + t10 * (180 * t7 - 984 * t4 + 900 * t2)
-            + t1 * (1587 * t5 - 183 * t11 - 3399 * t3 + 1575 * u)
-            + t6 * (64 * t12 - 832 * t7 + 3168 * t4 - 3840 * t2 + 960)
-        ),
-        t18
+            t22
+            + t24
+            + 633 * t2
+            - 1581 * t5
+            - 101 * t6 * t25
+            + 16 * t8 * t26
+            + t27
+            + t9 * (271 * t5 - 256 * t8)
+            + t7 * (1257 * t6 - 401 * t13)
+            + t11 * (355 * t2 - 2517 * t5 + 1344 * t8)
+            + t12 * (2618 * t13 - 191 * t15 - 4557 * t6)
+            + t14 * (t28 - 1482 * t2 + 5715 * t5 - 2112 * t8)
+            + R_minus_u * (t29 + t31 - 3135 * t13 + 3693 * t6)
+        )
+        / 576,
+        H_of_u
         * (
-            t19 * (60 * t2 + t8)
-            + t10 * (180 * t5 - 528 * t3 + 204 * u)
-            + t1 * (1005 * t4 - 183 * t7 - 1251 * t2 + 189)
-            + t6 * (64 * t11 - 576 * t5 + 1440 * t3 - 960 * u)
-        ),
-        t18
+            t30
+            + t33
+            + 357 * t13
+            + 85 * t6 * t9
+            - 447 * t6
+            - 16 * t8 * t25
+            + t7 * (t34 - 186 * t5)
+            + t11 * (215 * t13 - 759 * t6)
+            + t12 * (1164 * t5 + t35 - 672 * t8)
+            + t14 * (51 * t15 - 858 * t13 + 1665 * t6)
+            + R_minus_u * (300 * t2 + t36 - 1350 * t5 + t27)
+        )
+        / 72,
+        H_of_u
         * (
-            t10 * (180 * t4 - 252 * t2)
-            - 60 * t19 * t3
-            + t1 * (606 * t3 - 183 * t5 - 369 * u)
-            + t6 * (64 * t7 - 384 * t4 + 576 * t2 - 192)
-        ),
-        H_of_u / 192
+            t1
+            + t4
+            + 183 * t5
+            + t37
+            + t38
+            + t10
+            + t11 * (t39 - 132 * t8)
+            + t12 * (402 * t6 + t40)
+            + t14 * (t41 - 438 * t5 + t42)
+            + t43
+        )
+        / 36,
+        H_of_u
         * (
-            360 * R**8 * t4
-            + t19 * (2040 * t3 - 1320 * t5)
-            + t10 * (1812 * t7 - 6456 * t4 + 4500 * t2)
-            + t1 * (6927 * t5 - 1107 * t11 - 11451 * t3 + 4635 * u)
-            + t6 * (256 * t12 - 2560 * t7 + 7680 * t4 - 7680 * t2 + 1920)
-        ),
-        H_of_u / 12 * (t10 * (4 * t4 - 12 * t2) + t1 * (34 * t3 - 5 * t5 - 27 * u)),
-        H_of_u / 3 * (t10 * (4 * t3 - 4 * u) + t1 * (t9 - 5 * t4 - 3)),
-        H_of_u * (4 * t10 * t2 + t1 * (7 * u - 5 * t3)),
-        H_of_u / 4 * (t10 * (44 * t4 - 68 * t2) - 20 * t19 * t3 + t1 * (90 * t3 - 25 * t5 - 63 * u)),
-        2 * H_of_u / 15 * (10 * t10 * t2 + t1 * (t3 - 3 * u)),
+            t1
+            + t4
+            + 171 * t5
+            + t37
+            + t38
+            + t44
+            + t11 * (t39 - 144 * t8)
+            + t12 * (426 * t6 + t40)
+            + t14 * (t41 - 450 * t5 + t42)
+            + t43
+        )
+        / 24,
+        H_of_u
+        * (
+            t15
+            + t19
+            + 53 * t6 * t11
+            + 75 * t6
+            - 16 * t8 * t7
+            + t12 * (88 * t8 - 64 * t5)
+            + t14 * (t45 - 186 * t6)
+            + R_minus_u * (120 * t5 + t21 + t44)
+        )
+        / 6,
+        H_of_u
+        * (
+            t22
+            + t24
+            + 669 * t2
+            - 2265 * t5
+            - 329 * t6 * t25
+            + 64 * t8 * t26
+            + t46
+            + t9 * (691 * t5 - 832 * t8)
+            + t7 * (3405 * t6 - 761 * t13)
+            + t11 * (475 * t2 - 5529 * t5 + 3168 * t8)
+            + t12 * (4526 * t13 - 179 * t15 - 9273 * t6)
+            + t14 * (t23 - 1974 * t2 + 9711 * t5 - 3840 * t8)
+            + R_minus_u * (453 * t15 + t31 - 4275 * t13 + 6105 * t6)
+        )
+        / 96,
+        H_of_u
+        * (
+            t30
+            + t33
+            + 393 * t13
+            + 265 * t6 * t9
+            - 771 * t6
+            - 64 * t8 * t25
+            + t7 * (t47 - 426 * t5)
+            + t11 * (335 * t13 - 1875 * t6)
+            + t12 * (2268 * t5 + t35 - 1440 * t8)
+            + t14 * (t32 - 1254 * t13 + 3069 * t6)
+            + R_minus_u * (324 * t2 + t36 - 2022 * t5 + t46)
+        )
+        / 24,
+        H_of_u
+        * (
+            t1
+            + t4
+            + 207 * t5
+            - 201 * t6 * t7
+            + 64 * t8 * t9
+            - t34
+            + t11 * (225 * t5 - 384 * t8)
+            + t12 * (930 * t6 - 110 * t13)
+            + t14 * (t3 - 738 * t5 + t47)
+            + R_minus_u * (222 * t13 + t17 - 783 * t6)
+        )
+        / 24,
+        H_of_u
+        * (
+            t22
+            + t24
+            + 729 * t2
+            - 3045 * t5
+            - 941 * t6 * t25
+            + 256 * t8 * t26
+            + 1920 * t8
+            + t9 * (1231 * t5 - 2560 * t8)
+            + t7 * (8433 * t6 - 641 * t13)
+            + t11 * (115 * t2 - 10221 * t5 + t48)
+            + t12 * (5714 * t13 - 71 * t15 - 19269 * t6)
+            + t14 * (t28 - 1746 * t2 + 16227 * t5 - t48)
+            + R_minus_u * (t29 + t31 - 5367 * t13 + 10725 * t6)
+        )
+        / 192,
+        H_of_u
+        * (
+            t49
+            + t50
+            - 21 * t5 * t11
+            - 27 * t5
+            + 5 * t6 * t7
+            + t12 * (t45 - 34 * t6)
+            + t14 * (90 * t5 - 26 * t2)
+            + R_minus_u * (t16 - 78 * t13 + 27 * t6)
+        )
+        / 12,
+        H_of_u
+        * (
+            14 * t13
+            - t15
+            + 16 * t5 * t12
+            - 5 * t6 * t11
+            - t51
+            + t14 * (18 * t6 - 18 * t13)
+            + R_minus_u * (t20 - 32 * t5)
+        )
+        / 3,
+        H_of_u * (-t2 - 11 * t5 * t14 + 7 * t5 + 5 * t6 * t12 + R_minus_u * (7 * t13 - 7 * t6)),
+        H_of_u
+        * (
+            t49
+            + t50
+            - 81 * t5 * t11
+            - 63 * t5
+            + 25 * t6 * t7
+            + t12 * (94 * t13 - 90 * t6)
+            + t14 * (202 * t5 - 46 * t2)
+            + R_minus_u * (t16 - 134 * t13 + 63 * t6)
+        )
+        / 4,
+        2 * H_of_u * (11 * t2 + 13 * t5 * t14 - 3 * t5 - t6 * t12 + R_minus_u * (t51 - 23 * t13)) / 15,
     )
 
 
@@ -5509,6 +6603,7 @@ def storage_B6_3(R: Number, R_minus_u: Number, ln_H: Number) -> tuple[Number, ..
 def teacher_B6_3(
     u: Number,
     R: Number,
+    R_minus_u: Number,
     H_of_u: Number,
     H_of_minus_u: Number,
     ln_H: Number,
@@ -5517,18 +6612,26 @@ def teacher_B6_3(
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
-    t1 = R**7
-    t2 = u**2
-    t3 = t2 * u
-    t4 = R**6
-    t5 = t2**2
+    t1 = R**10
+    t2 = R**8
+    t3 = 21 * t2
+    t4 = -t3
+    t5 = R**7
+    t6 = R_minus_u**3
+    t7 = R**6
+    t8 = R_minus_u**4
+    t9 = 18 * t7
+    t10 = R_minus_u**2
+    t11 = R**9
+    t12 = -9 * t11
     return (
         0,
         0,
@@ -5567,11 +6670,23 @@ def teacher_B6_3(
         0,
         0,
         0,
-        H_of_u / 12 * (t1 * (15 * u - 5 * t3) + t4 * (6 * t5 - 36 * t2 + 18)),
-        H_of_u / 3 * (t1 * (5 - 5 * t2) + t4 * (6 * t3 - 18 * u)),
-        H_of_u * (t4 * (6 * t2 - 6) - 5 * t1 * u),
-        H_of_u / 4 * (30 * R**8 * t2 + t1 * (75 * u - 65 * t3) + t4 * (36 * t5 - 96 * t2 + 48)),
-        -10 * H_of_u * t1 / 3 * u,
+        H_of_u
+        * (t1 + t4 - 19 * t5 * t6 + 6 * t7 * t8 + t9 + t10 * (t3 - 36 * t7) + R_minus_u * (57 * t5 + t12))
+        / 12,
+        H_of_u * (t11 + 13 * t5 * t10 - 13 * t5 - 6 * t7 * t6 + R_minus_u * (t9 - 8 * t2)) / 3,
+        H_of_u * (t2 - 7 * R_minus_u * t5 + 6 * t7 * t10 - 6 * t7),
+        H_of_u
+        * (
+            t1
+            + t4
+            - 79 * t5 * t6
+            + 36 * t7 * t8
+            + 48 * t7
+            + t10 * (51 * t2 - 96 * t7)
+            + R_minus_u * (117 * t5 + t12)
+        )
+        / 4,
+        10 * H_of_u * (R_minus_u * t5 - t2) / 3,
     )
 
 
@@ -5636,6 +6751,7 @@ def storage_B8_3(R: Number, R_minus_u: Number, ln_H: Number) -> tuple[Number, ..
 def teacher_B8_3(
     u: Number,
     R: Number,
+    R_minus_u: Number,
     H_of_u: Number,
     H_of_minus_u: Number,
     ln_H: Number,
@@ -5644,10 +6760,11 @@ def teacher_B8_3(
 
     Parameters
     ----------
-    u, R, H_of_u, H_of_minus_u, ln_H : number
+    u, R, R_minus_u, H_of_u, H_of_minus_u, ln_H : number
     """
     u = as_float(u)
     R = as_float(R)
+    R_minus_u = as_float(R_minus_u)
     H_of_u = as_float(H_of_u)
     H_of_minus_u = as_float(H_of_minus_u)
     ln_H = as_float(ln_H)
