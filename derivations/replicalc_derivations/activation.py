@@ -8,23 +8,34 @@ replicas' sums have the correlation
 for independent standard normals x and y. Nothing else about g enters, so the topic `wide` does the rest.
 """
 
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain, product
 
 import sympy as sp
 
 from replicalc.errors import DerivationError
-from replicalc.symbolic.gaussian import gaussian_average, tidy
-from replicalc.symbolic.nodes import Average, H
-from replicalc.symbolic.records import Chapter, Constant, Definitions, Routine
-from replicalc_derivations import count_stability, replicon_laws
+from replicalc.symbolic.gaussian import gaussian_average
+from replicalc.symbolic.nodes import Average, H, density
+from replicalc.symbolic.radicals import derivative, factored, grouped, split_power
+from replicalc.symbolic.records import (
+    Chapter,
+    Constant,
+    Definitions,
+    Formula,
+    Routine,
+    assumed,
+    checked,
+    derived,
+    needed,
+)
+from replicalc_derivations import count_stability, replicon_laws, wide
 from replicalc_derivations.model import Model
-from replicalc_derivations.symbols import Q2, eps, one_minus_Q2, q, x, y
+from replicalc_derivations.symbols import Q2, alpha, eps, one_minus_Q2, q, x, y
 from replicalc_derivations.wide import Q2_curvature, Q2_slope
 
 BUILT_IN = {"sign": sp.sign(x), "relu": sp.Max(0, x), "erf": sp.erf(x)}
+G, variance, z = sp.Function("g"), sp.Symbol("V_g", positive=True), sp.Symbol("z", real=True)
+_CHECKS = "tests/activations/test_overlap_maps.py"
 
 # The work grows quickly with the number of terms and their degree. Past this, quadrature is the better way.
 _LARGEST_SIZE = 14
@@ -40,6 +51,11 @@ class Activations:
 @cache
 def closed_form(g: sp.Expr) -> sp.Expr:
     """Q2 in q, for an activation in x. Raises `DerivationError` if the Gaussian averages do not close."""
+    g = g.as_independent(x, as_Add=True)[1]
+    if any(node.is_number for node in g.atoms(sp.exp)):  # SymPy cannot factor these in bounded time
+        raise DerivationError(
+            f"No closed form is attempted for {g}, which holds the exponential of a number."
+        )
     if g.is_polynomial(x):
         # The k-th derivative of the covariance in q is the mean of g^(k) g^(k), which factorises at q = 0.
         polynomial, means = sp.Poly(g, x), []
@@ -51,8 +67,8 @@ def closed_form(g: sp.Expr) -> sp.Expr:
     g, spread = _in_tails(g), sp.Dummy(positive=True)
     partner = gaussian_average(g.subs(x, q * x + spread * y), y)
     both = gaussian_average(g * partner, x).subs(spread, sp.sqrt(1 - q**2))
-    covariance = _grouped(both - gaussian_average(g, x) ** 2)
-    Q = covariance / _factored(covariance.subs(q, 1))
+    covariance = grouped(both - gaussian_average(g, x) ** 2, q)
+    Q = covariance / factored(covariance.subs(q, 1))
     if Q.has(sp.I, sp.nan, sp.zoo):
         raise DerivationError(f"No real closed form was found for the covariance of {g}.")
     return Q
@@ -61,13 +77,19 @@ def closed_form(g: sp.Expr) -> sp.Expr:
 def _in_tails(g: sp.Expr) -> sp.Expr:
     """g as a sum of products that the Gaussian calculus knows, with one step at x = 0."""
     size = sp.Dummy(positive=True)
-    left, right = (g.subs(x, side * size).subs(size, side * x) for side in (-1, 1))
+    try:
+        left, right = (g.subs(x, side * size).subs(size, side * x) for side in (-1, 1))
+    except (TypeError, ValueError) as error:  # SymPy's refusal to order numbers that are not real
+        raise DerivationError(f"No closed form: a part of {g} is real on one side of 0 only.") from error
     whole = (left + (right - left) * sp.Heaviside(x)).rewrite([sp.sin, sp.cos, sp.sinh, sp.cosh], sp.exp)
     whole = whole.replace(sp.erfc, lambda z: 1 - sp.erf(z)).replace(
         sp.erf, lambda z: 1 - 2 * H(sp.sqrt(2) * z)
     )
     if any(node.args[0] != x for node in whole.atoms(sp.Heaviside)) or whole.has(sp.Piecewise):
         raise DerivationError(f"No closed form: {g} has a kink or a jump away from 0.")
+    waves = [node.exp for node in whole.atoms(sp.exp) if node.has(sp.I)]
+    if waves and (whole.has(sp.Heaviside, H) or any(wave.subs(x, 0) != 0 for wave in waves)):
+        raise DerivationError(f"No closed form is attempted for {g}: it would pass through complex numbers.")
     if _size(whole) > _LARGEST_SIZE:
         raise DerivationError(f"No closed form is attempted for an activation as large as {g}.")
     return sp.expand(whole, power_exp=False)
@@ -80,54 +102,6 @@ def _size(expr: sp.Expr) -> int:
     return sum(map(_size, expr.args)) if expr.is_Add or expr.is_Mul else int(expr.has(x))
 
 
-def _grouped(expr: sp.Expr) -> sp.Expr:
-    """``expr`` as a sum over products of roots, arcsines and exponentials, each times a factored fraction."""
-    expr = expr.replace(lambda node: node.is_Pow and not node.exp.is_integer, lambda root: _split(*root.args))
-    expr = expr.replace(sp.asin, lambda sine: sp.asin(tidy(sine)))
-    groups: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
-    for term in _summands(expr):
-        fraction, kind = sp.S.One, sp.S.One
-        for factor in sp.Mul.make_args(term):
-            if isinstance(factor, sp.exp):
-                kind *= sp.exp(sp.expand(sp.factor(factor.exp)))
-            elif factor.is_rational_function(q):
-                fraction *= factor
-            else:
-                base, power = factor.as_base_exp()
-                whole = sp.floor(power) if base.is_polynomial(q) else 0
-                fraction, kind = fraction * base**whole, kind * base ** (power - whole)
-        groups[sp.powsimp(kind, combine="exp")] += fraction
-    return sp.Add(*(_split(fraction, 1) * kind for kind, fraction in groups.items()))
-
-
-def _factored(number: sp.Expr) -> sp.Expr:
-    """SymPy would factor exp(-1000) as a polynomial of degree 1000."""
-    return sp.factor_terms(number) if number.has(sp.exp) else sp.factor(number)
-
-
-def _derivative(expr: sp.Expr) -> sp.Expr:
-    scale, varying = expr.as_independent(q, as_Add=False)
-    return scale * _grouped(varying.diff(q))
-
-
-def _summands(expr: sp.Expr) -> list[sp.Expr]:
-    """``expr`` multiplied out, except for its rational parts."""
-    if (expr.is_rational_function(q) and not expr.has(sp.exp)) or not (expr.is_Add or expr.is_Mul):
-        return [expr]
-    parts = map(_summands, expr.args)
-    return list(chain(*parts)) if expr.is_Add else [sp.Mul(*choice) for choice in product(*parts)]
-
-
-def _split(base: sp.Expr, power: sp.Expr) -> sp.Expr:
-    """``base**power`` by the factors of ``base``, each with the sign that it has at q = 0."""
-    constant, varying = sp.factor(base).as_independent(q, as_Add=False)
-    result = sp.S.One
-    for factor, count in varying.as_powers_dict().items():
-        sign = -1 if factor.subs(q, 0).is_negative else 1
-        constant, result = constant * sign**count, result * (sign * factor) ** (count * power)
-    return constant**power * result
-
-
 def overlap_definitions(Q: sp.Expr) -> Definitions:
     """Q2, 1 - Q2 and two derivatives, in q and eps, in forms that keep their accuracy at both ends.
 
@@ -138,12 +112,14 @@ def overlap_definitions(Q: sp.Expr) -> Definitions:
 
     def by_tangent(sine: sp.Expr) -> sp.Expr:
         return (
-            sp.atan2(sine, _split(1 - sine**2, sp.S.Half), evaluate=False) if sine.has(q) else sp.asin(sine)
+            sp.atan2(sine, split_power(1 - sine**2, sp.S.Half, q), evaluate=False)
+            if sine.has(q)
+            else sp.asin(sine)
         )
 
-    slope = _derivative(Q)
+    slope = derivative(Q, q)
     slope, curvature = (
-        each.replace(sp.asin, by_tangent).xreplace({1 - q: eps}) for each in (slope, _derivative(slope))
+        each.replace(sp.asin, by_tangent).xreplace({1 - q: eps}) for each in (slope, derivative(slope, q))
     )
     rate = sp.Function("slope_at")
     angle, co_angle, rise = sp.symbols("angle co_angle rise", positive=True)
@@ -169,8 +145,89 @@ def overlap_definitions(Q: sp.Expr) -> Definitions:
 
 def slope_at_one(Q: sp.Expr) -> sp.Expr:
     """Q2'(1), which is infinite if the activation jumps."""
-    slope = _derivative(Q).subs(q, 1)
-    return sp.oo if slope.has(sp.zoo, sp.nan) else _factored(slope)
+    slope = derivative(Q, q).subs(q, 1)
+    return sp.oo if slope.has(sp.zoo, sp.nan) else factored(slope)
+
+
+def first_term_at_jump(Q: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """The power of 1 - q with which 1 - Q2 starts, and its coefficient, where the slope diverges at q = 1."""
+    scale, slope = derivative(Q, q).xreplace({1 - q: eps}).as_independent(q, eps, as_Add=False)
+    coefficient, power = min(
+        (term.subs(q, 1).as_coeff_exponent(eps) for term in sp.Add.make_args(slope)), key=lambda pair: pair[1]
+    )
+    return power + 1, factored(scale * coefficient / (power + 1))
+
+
+def shown_map(g: sp.Expr, Q: sp.Expr | None) -> Definitions:
+    """Q2 and its two derivatives as formulas show them: in closed form, or else as integrals.
+
+    The two fields share a part of variance q. Its k-th derivative moves onto the density of the other part.
+    """
+    if Q is not None:
+        slope = derivative(Q, q)
+        meanings = {Q2: Q, Q2_slope: slope, Q2_curvature: derivative(slope, q)}
+        return tuple((name, sp.factor_terms(meaning, clear=True)) for name, meaning in meanings.items())
+    field = sp.sqrt(q) * x + sp.sqrt(1 - q) * z
+
+    def mean_square(k: int) -> sp.Expr:
+        weight = sp.expand((-1) ** k * density(z).diff(z, k) / density(z))
+        return Average(Average(weight * G(field), z) ** 2, x) / (1 - q) ** k
+
+    return (
+        (G(x), g),
+        (variance, Average(G(x) ** 2, x) - Average(G(x), x) ** 2),
+        (Q2, (mean_square(0) - Average(G(x), x) ** 2) / variance),
+        (Q2_slope, mean_square(1) / variance),
+        (Q2_curvature, mean_square(2) / variance),
+    )
+
+
+def map_formulas(model: Model, g: sp.Expr, Q: sp.Expr | None, slope: sp.Expr) -> tuple[Formula, Formula]:
+    """The overlap map, and the capacity that follows from its ``slope`` at q = 1."""
+    where = shown_map(g, Q)
+    steps = (
+        assumed("Each unit computes this function of its field.", G(x), g),
+        assumed(
+            "The output is the sign of the sum of the g's, less its mean. For K -> infinity that sum is Gaussian, and "
+            "Q2 is the correlation of g at two standard normal fields with the correlation q.",
+            by=f"{_CHECKS}::test_overlap_map_is_the_correlation_of_the_sums",
+        ),
+        derived("Both Gaussian averages close.")
+        if Q is not None
+        else checked(
+            "The averages do not close. Numbers come from the Hermite series of g, with its tail fitted to quadrature.",
+            by=f"{_CHECKS}::test_series_against_closed_forms",
+        ),
+    )
+    value, limit = dict(where)[Q2], "K -> infinity"
+    overlap = Formula(
+        "wide_overlap_map",
+        "The overlap of the output's field",
+        Q2,
+        value,
+        steps,
+        (),
+        needed(where, value),
+        condition=limit,
+    )
+    theory = wide.derive(model).gardner_capacity
+    capacity = Formula(
+        "wide_gardner_capacity",
+        "The load at which q reaches 1 in the wide tree",
+        alpha,
+        theory.subs(Q2_slope, slope),
+        (
+            derived(
+                "As q -> 1 both parts of ln V_G diverge. They cancel at this load, with the slope at q = 1.",
+                alpha,
+                theory,
+            ),
+        ),
+        (overlap.name,),
+        condition=f"{limit}. A replica-symmetric estimate"
+        + ("" if slope.is_finite else ", infinite because g jumps"),
+    )
+    return overlap, capacity
 
 
 def overlap_routine(name: str, summary: str, where: Definitions) -> Routine:
@@ -196,4 +253,6 @@ def derive(model: Model) -> Activations:
     at_one, at_zero = replicon_laws.derive(model).replicon_122, count_stability.derive(model).replicon_122
     constant("SIGN_REPLICON_122", "K^2 Delta of the mode 122 for sign units, at r = 1.", at_one)
     constant("SIGN_COUNT_REPLICON_122", "The same as r -> 0.", at_zero)
-    return Activations(Chapter("The overlap maps of the built-in activations", code=tuple(code)))
+    Q = closed_form(BUILT_IN["sign"])
+    formulas = map_formulas(model, BUILT_IN["sign"], Q, slope_at_one(Q))
+    return Activations(Chapter("The overlap maps of activations", formulas, tuple(code)))

@@ -1,5 +1,6 @@
 """From the text of an activation to its overlap map, with a bound on the error."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from replicalc.activations.parser import parse
 from replicalc.activations.power_sum import LEVELS, PowerSum, power_sum
 from replicalc.activations.profile import Profile, profile_of
 from replicalc.codegen.modules import module_source
+from replicalc.codegen.preludes import for_mpmath
 from replicalc.codegen.targets import NUMPY
 from replicalc.errors import DerivationError, NotConverged
 from replicalc_derivations import activation
@@ -32,7 +34,7 @@ _GOAL, _WORST = 1e-9, 1e-4
 _SAFETY = 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Activation:
     """A function ``g`` of x, with the ``closed_form`` of its overlap map if it has one.
 
@@ -51,12 +53,11 @@ def derive_activation(text: str) -> Activation:
     g = parse(text)
     name = next((name for name, known in activation.BUILT_IN.items() if known == g), text)
     profile = profile_of(g, name)
-    try:
+    Q = None
+    with contextlib.suppress(DerivationError):
         Q = activation.closed_form(g)
-    except DerivationError:
-        return Activation(g, None, *_from_series(name, profile))
-    if covariance := _from_closed_form(name, Q):
-        return Activation(g, Q, None, covariance)
+        if covariance := _from_closed_form(name, Q):
+            return Activation(g, Q, None, covariance)
     return Activation(g, Q, *_from_series(name, profile))
 
 
@@ -73,7 +74,7 @@ def _from_closed_form(name: str, Q: sp.Expr) -> Covariance | None:
 
     # Past the last point the errors stay as they are there, so that one lies at the end of the range.
     logits = np.append(_LOGITS, FULL_RANGE[1])
-    exact = sp.lambdify(q, [Q, 1 - Q, Q.diff(q), Q.diff(q, 2)], "mpmath", cse=True)
+    exact = sp.lambdify(q, [Q, 1 - Q, Q.diff(q), Q.diff(q, 2)], [{"H": for_mpmath.H}, "mpmath"], cse=True)
     with mp.workdps(400):
         reference = np.array([[float(mp.re(each)) for each in exact(mp.sigmoid(t))] for t in logits]).T
     try:
@@ -137,4 +138,4 @@ def _envelope(logits: Array, errors: Array) -> Callable[[ArrayLike], Array]:
     widened = _SAFETY * ndimage.maximum_filter1d(errors, 5) + ROUNDING
     below, above = widened[logits < 0], widened[logits >= 0]
     bounds = np.concatenate([np.maximum.accumulate(below[::-1])[::-1], np.maximum.accumulate(above)])
-    return functools.partial(np.interp, xp=logits, fp=bounds)
+    return lambda logit: np.interp(np.asarray(logit, dtype=float), logits, bounds)

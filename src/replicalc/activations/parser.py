@@ -224,6 +224,10 @@ def _condition(node: ast.expr) -> sp.Basic:
             return sp.true
         case ast.Compare(ops=ops) if all(type(op) in _COMPARISONS for op in ops):
             sides = [_value(side) for side in (node.left, *node.comparators)]
+            if any(side.has(sp.Piecewise) for side in sides):  # SymPy takes unbounded time to untangle these
+                raise _Refused(
+                    f"The condition {ast.unparse(node)} holds another. Join the two with and, or with or"
+                )
             return sp.And(*(_COMPARISONS[type(op)](*sides[k : k + 2]) for k, op in enumerate(ops)))
         case ast.BinOp(op=op) if type(op) in _CONNECTIVES:
             return _CONNECTIVES[type(op)](_condition(node.left), _condition(node.right))

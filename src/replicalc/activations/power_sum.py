@@ -34,7 +34,7 @@ def sum_of_powers(q: ArrayLike, one_minus_q: ArrayLike, powers: Array, weights: 
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PowerSum:
     """The powers of q and their weights, and the derivative of Q2 at q = 1 from a quadrature of its own."""
 
@@ -53,8 +53,8 @@ def power_sum(profile: Profile, level: int) -> PowerSum:
     measure = lengths * _density(x, 1.0)
     values = _finite(profile.g(x))
     values = values - measure @ values
-    variance = measure @ values**2
-    slope = measure @ _finite(profile.derivative(x)) ** 2 / variance
+    variance = float(measure @ values**2)
+    slope = float(measure @ _finite(profile.derivative(x)) ** 2) / variance
 
     orders = np.arange(1.0, HERMITE_TERMS + 1)
     hermite = (

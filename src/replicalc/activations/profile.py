@@ -85,19 +85,19 @@ def _largest_term(g: sp.Expr) -> float:
 
 
 def _numerical(expr: sp.Expr) -> Callable[[Array], Array]:
-    ours = {"LogAddExp": np.logaddexp, "Logistic": special.expit}
-    plain = sp.lambdify(x, expr.evalf(17), [ours, "scipy", "numpy"])
+    ours = {"Heaviside": np.heaviside, "LogAddExp": np.logaddexp, "Logistic": special.expit}
+    plain = sp.lambdify(x, expr, [ours, "scipy", "numpy"])
 
     def function(at: Array) -> Array:
         with np.errstate(all="ignore"):  # the callers look for what is not finite
-            return np.broadcast_to(np.asarray(plain(at), dtype=float), np.shape(at))
+            return np.broadcast_to(np.asarray(plain(np.asarray(at)), dtype=float), np.shape(at))
 
     return function
 
 
 def _derivative(g: sp.Expr) -> sp.Expr:
     """The derivative between the breaks."""
-    g = g.replace(sp.Abs, lambda z: sp.Piecewise((z, z > 0), (-z, True)))
+    g = g.replace(sp.Abs, lambda z: z * sp.sign(z))
     steps = {node: sp.Dummy(real=True) for node in g.atoms(sp.sign, sp.Heaviside)}
     return g.xreplace(steps).diff(x).xreplace({name: node for node, name in steps.items()})
 

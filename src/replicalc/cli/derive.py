@@ -16,17 +16,30 @@ def derive(
         Path | None,
         typer.Option(metavar="DIR", help="Write DIR/replicalc_generated, and not the checkout's generated/."),
     ] = None,
+    activation: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TEXT",
+            help="Write DIR/activation.py and DIR/activation.tex for the wide tree with this activation, and no more.",
+        ),
+    ] = None,
 ) -> None:
     """Derive the theory, and generate its NumPy and mpmath code and the formula catalogue."""
     from replicalc.codegen import output
     from replicalc.codegen.targets import PACKAGE
 
-    folder = (_checkout_folder() if out is None else out) / PACKAGE
-    files = _derived_files()
+    is_package = activation is None
+    if activation is None:
+        folder = (_checkout_folder() if out is None else out) / PACKAGE
+        files = _derived_files()
+    elif out is None:
+        raise InvalidInput("--activation needs a folder for its module. Name one with --out DIR.")
+    else:
+        folder, files = out, _activation_files(activation)
     if not check:
-        changed = output.update(folder, files)
+        changed = output.update(folder, files, prune=is_package)
         typer.echo(f"Generated {len(files)} files in {folder}; {len(changed)} changed.", err=True)
-    elif lines := output.differences(folder, files):
+    elif lines := output.differences(folder, files, prune=is_package):
         typer.echo("\n".join(lines))
         typer.echo(f"{folder} differs from the derivations. Run the command without --check.", err=True)
         raise typer.Exit(1)
@@ -47,11 +60,28 @@ def _checkout_folder() -> Path:
     return derivations.parent / "generated"
 
 
-def _derived_files() -> dict[str, str]:
-    from replicalc_derivations.contents import TOPICS
+def _activation_files(activation: str) -> dict[str, str]:
+    from replicalc.activations.custom import derive_activation
+    from replicalc.activations.export import module_text
+    from replicalc.codegen.modules import MARK
+    from replicalc.formulas.activation import derived_catalogue
+    from replicalc.formulas.pages import page_latex
+    from replicalc.progress import progress_bar
 
+    with progress_bar("Deriving", 2) as advance:
+        derived = derive_activation(activation)
+        advance(1)
+        catalogue = derived_catalogue(activation)
+        document = page_latex([catalogue.get(name) for name in catalogue.names()], steps=True)
+        files = {"activation.py": module_text(derived), "activation.tex": f"% {MARK}.\n{document}\n"}
+        advance(1)
+    return files
+
+
+def _derived_files() -> dict[str, str]:
     from replicalc.codegen.package import package_files
     from replicalc.progress import progress_bar
+    from replicalc_derivations.contents import TOPICS
     from replicalc_derivations.model import COMMITTEE
 
     chapters = {}

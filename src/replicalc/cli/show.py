@@ -16,12 +16,15 @@ def show(
     ] = None,
     steps: Annotated[bool, typer.Option("--steps", help="Walk from the model to the formula.")] = False,
     latex: Annotated[bool, typer.Option("--latex", help="Print a document for pdflatex.")] = False,
+    activation: Annotated[
+        str, typer.Option(metavar="TEXT", help="Derive the wide tree's formulas for relu, or a formula in x.")
+    ] = "sign",
 ) -> None:
     """List the derived formulas, or print one. Without a name, --steps and --latex print them all."""
     from replicalc.formulas import pages
-    from replicalc.formulas.catalogue import generated_catalogue
+    from replicalc.formulas.selection import catalogue_for
 
-    catalogue = generated_catalogue()
+    catalogue = catalogue_for(activation)
     width = min(max(shutil.get_terminal_size((100, 0)).columns, _NARROWEST), _WIDEST)
     if name:
         formula = catalogue.get(" ".join(name))  # so that eq 24 needs no quotes

@@ -13,7 +13,7 @@ from replicalc.errors import InvalidInput
 _DRAFT = ".draft"
 
 
-def differences(folder: Path, files: Mapping[str, str]) -> list[str]:
+def differences(folder: Path, files: Mapping[str, str], *, prune: bool = True) -> list[str]:
     """The lines of a diff from what ``folder`` holds to ``files``; none if it is up to date."""
     lines = []
     with _explained(folder, "read"):
@@ -27,7 +27,7 @@ def differences(folder: Path, files: Mapping[str, str]) -> list[str]:
                     before, text.splitlines(), name, f"{name} (derived)", lineterm=""
                 )
                 lines += [f"Changed: {name}", *changes]
-        return lines + [f"Stale: {name}" for name in _stale(folder, files)]
+        return lines + [f"Stale: {name}" for name in _stale(folder, files) if prune]
 
 
 def update(folder: Path, files: Mapping[str, str], *, prune: bool = True) -> list[str]:
@@ -88,7 +88,7 @@ def _is_ours(path: Path) -> bool:
             head = file.read(100)
     except (FileNotFoundError, PermissionError):
         return False
-    return head.startswith((f"# {MARK}".encode(), f'{{\n "banner": "{MARK}'.encode()))
+    return head.startswith((f"# {MARK}".encode(), f"% {MARK}".encode(), f'{{\n "banner": "{MARK}'.encode()))
 
 
 def _stale(folder: Path, files: Mapping[str, str]) -> list[str]:

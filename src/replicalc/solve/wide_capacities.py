@@ -60,10 +60,16 @@ def instability_onset(curve: Curve) -> dict[str, Any]:
         reach = 2 * (4 * curve.noise(logit) + residual) / rate
         point = Point(logit, logit - reach, logit + reach, residual, curve.branch(cell))
         values, bounds = curve.measure(point, lambda at: {"alpha": curve.load(at)})
-        best = curve.lowest(values["alpha"])[0]
+        best = curve.lowest(min(values["alpha"], _ceiling(curve)))[0]
         if abs(best.logit - logit) <= reach + best.high - best.low:
             return _load_fields(values["alpha"], bounds["alpha"], point.branch, residual=residual)
     return _onset_by_bisection(curve)
+
+
+def _ceiling(curve: Curve) -> float:
+    """The highest load at which the curve resolves a saddle point."""
+    logits, loads = curve.scan
+    return math.exp(loads[-1] - curve.noise(logits[-1]))
 
 
 def _onset_at_zero(curve: Curve) -> dict[str, Any] | None:
@@ -71,7 +77,7 @@ def _onset_at_zero(curve: Curve) -> dict[str, Any] | None:
     at = curve.overlaps(-math.inf)
     start = replicon(at, 0.0)
     rate = replicon(at, 1.0) - start
-    if not rate * math.exp(curve.scan[1][-1]) > -start:
+    if not rate * _ceiling(curve) > -start:
         return None
     alpha = float(-start / rate)
     q = expit(curve.lowest(alpha)[0].logit)
@@ -86,7 +92,7 @@ def _onset_by_bisection(curve: Curve) -> dict[str, Any]:
     def is_stable(alpha: float) -> bool:
         return bool(replicon(curve.overlaps(curve.lowest(alpha)[0].logit), alpha) < 0)
 
-    ceiling = math.exp(curve.scan[1][-1] - curve.noise(curve.scan[0][-1]))
+    ceiling = _ceiling(curve)
     low = high = 0.25
     while is_stable(high) and high < ceiling:
         low, high = high, min(1.25 * high, ceiling)

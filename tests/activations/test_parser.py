@@ -1,0 +1,158 @@
+"""What people type is understood, and all else is refused with its cause."""
+
+import math
+
+import pytest
+import sympy as sp
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from replicalc import InvalidInput, solve
+from replicalc.activations.covariance import activation_text
+from replicalc.activations.parser import parse
+from replicalc.activations.profile import profile_of
+from replicalc_derivations.symbols import x
+
+RELU = sp.Max(0, x)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("x^2", x**2),
+        ("max(0,x)", RELU),
+        (" ReLU ", RELU),
+        ("np.maximum(X, 0.0)", RELU),
+        ("0.1*x", x / 10),
+        ("1e-2*x", x / 100),
+        ("Max(x, x/5)", sp.Max(x, x / 5)),
+        ("|x|", abs(x)),
+        ("\N{MINUS SIGN}x^2 + x", x - x**2),
+        ("tanh", sp.tanh(x)),
+        ("e^x", sp.exp(x)),
+        ("2^x", sp.exp(x * sp.log(2))),
+        ("clip(x, -1, 1)", sp.Min(1, sp.Max(x, -1))),
+        ("x if x > 0 else 0.2*x", sp.Piecewise((x, x > 0), (x / 5, True))),
+        ("log(1 + exp(x))", parse("softplus")),
+    ],
+)
+def test_text(text, expected):
+    assert parse(text) == expected
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda x: sp.Max(x, 0.25 * x),
+        lambda x: sp.Heaviside(x - 1) * sp.exp(-x),
+        lambda x: sp.Piecewise((0, x < -1), (x, x <= 1), (1, True)),
+        lambda x: sp.Piecewise((1, (x > 0) & (x < 1)), (0, True)),
+        lambda x: sp.erf(x / sp.sqrt(2)) + sp.pi * abs(x),
+    ],
+)
+def test_sympy_expressions_whatever_the_assumptions_of_x(build):
+    parsed = parse(activation_text(build(sp.Symbol("x"))))
+    for at in (-1.5, -0.5, 0.5, 1.5):
+        assert float(parsed.subs(x, at)) == pytest.approx(float(build(x).subs(x, at)))
+
+
+@pytest.mark.parametrize(
+    ("activation", "cause"),
+    [
+        ("a*x", "symbol 'a' is unknown"),
+        (sp.Symbol("z") ** 2, "symbol 'z' is unknown"),
+        ("tahn(x)", "function 'tahn' is unknown. Did you mean tanh"),
+        (sp.gamma(x), "function 'gamma' is unknown"),
+        ("max(x)", "cannot take 1"),
+        ("2x", "with \\*"),
+        ("", "cannot be read"),
+        ("3", "constant"),
+        ("x - x", "constant"),
+        ("sin(x)^2 + cos(x)^2", "constant"),
+        ("step(x - 100)", "constant"),
+        ("1/x", "variance is infinite"),
+        ("1/(x^2 - 2*x + 1)", "pole at x = 1"),
+        ("1/sqrt(|x|)", "variance is infinite"),
+        ("exp(x^2/4)", "variance is infinite"),
+        ("exp(exp(x))", "variance is infinite"),
+        ("sqrt(x)", "no real value"),
+        ("x*sqrt(-1)", "not a finite real"),
+        ("x/0", "not a finite real"),
+        ("x^x", "positive number as its base"),
+        ("sign(sin(10*x))", "more than 8"),
+        ("9**9**9", "exponent 387420489 is too large"),
+        ("(x^20)^20", "exponent 400 is too large"),
+        ("x*exp(1e8*log(9))", "exponent"),
+        ("x*12^0.123456789", "too fine"),
+        ("1e300*x", "above 1e9"),
+        ("1e999*x", "not allowed"),
+        ("x+" * 100 + "x", "within 200"),
+        ("-" * 30 + "x", "more than 20 deep"),
+        ("__import__('os')", "character"),
+        ("x.real", "not allowed"),
+        ("x if (x > 0) < x else 0", "holds another"),
+        ("x if x else 0", "not a condition"),
+        (math.tanh, "cannot be a"),
+        (None, "cannot be a"),
+    ],
+)
+def test_refusals(activation, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        solve.gardner(K=math.inf, alpha=1, activation=activation)
+
+
+def test_finite_K_is_refused():
+    with pytest.raises(InvalidInput, match="needs K=inf"):
+        solve.gardner(K=3, alpha=1, activation="relu")
+
+
+NAMES = [
+    "abs",
+    "exp",
+    "log",
+    "sqrt",
+    "relu",
+    "tanh",
+    "erf",
+    "sign",
+    "step",
+    "softplus",
+    "sigmoid",
+    "elu",
+    "sin",
+]
+FORMULAS = st.recursive(
+    st.sampled_from(["x", "x", "x", "0", "1", "9", "0.5", "1e9", "1e-9", "pi", "(-1)"]),
+    lambda inner: st.one_of(
+        st.builds("({} {} {})".format, inner, st.sampled_from([*"+-*/^<"]), inner),
+        st.builds("{}({})".format, st.sampled_from(NAMES), inner),
+        st.builds("{}({}, {})".format, st.sampled_from(["max", "min"]), inner, inner),
+        st.builds("({} if {} > {} else {})".format, inner, inner, inner, inner),
+    ),
+    max_leaves=8,
+)
+TOKENS = st.lists(st.sampled_from([*NAMES, *"x9.e()(),+-*/^|<=& ", "if", "else", "true", "piecewise"])).map(
+    "".join
+)
+
+
+def is_understood_or_refused(text):
+    try:
+        g = parse(text)
+        profile = profile_of(g, text)
+    except InvalidInput as error:
+        return str(error).startswith("activation=")
+    return g.free_symbols == {x} and profile.reach >= 10
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.text(max_size=30) | TOKENS | FORMULAS)
+def test_any_text(text):
+    assert is_understood_or_refused(text)
+
+
+@pytest.mark.slow
+@settings(max_examples=5000, derandomize=True, deadline=None)
+@given(TOKENS | FORMULAS)
+def test_many_more_texts(text):
+    assert is_understood_or_refused(text)
