@@ -5,19 +5,17 @@ vote sharply, and the weight H(z / sqrt(1-q*))^r tends to 1 for z < 0 and to a G
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import sympy as sp
 
-from replicalc.symbolic.algebra import far_tail, require_zero, solve_linear
+from replicalc.symbolic.algebra import far_tail, require_zero
 from replicalc.symbolic.gaussian import gaussian_average, normal_form
 from replicalc.symbolic.nodes import FieldAverage, H, Trace
 from replicalc.symbolic.records import Chapter, Definitions, Formula, Routine, assumed, checked, derived
 from replicalc_derivations import free_energy, saddle
-from replicalc_derivations.free_energy import VOTED_FIELD
 from replicalc_derivations.legendre import mean_log_A, mean_log_P
 from replicalc_derivations.model import Model
-from replicalc_derivations.saddle import response
 from replicalc_derivations.symbols import (
     D,
     K,
@@ -40,7 +38,6 @@ from replicalc_derivations.symbols import (
 
 A, B = sp.symbols("A B", cls=sp.Function)
 z = sp.Symbol("z", positive=True)  # a block's field, where it is against the vote
-opposed = sp.Symbol("opposed", positive=True)  # K times the chance of such a field
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,6 @@ class Count:
     """The theory at r -> 0, in h = sqrt(q) x, q, eps, mu and X.
 
     ``G = entropic + alpha E ln Tr prod B``, and ``B = agreeing + opposing``, by the sign of a block's field.
-    At the saddle point ``alpha K E (D_1/D)^2 = outer_side`` and ``alpha K <z > 0> = opposed_side``.
     """
 
     X: sp.Expr
@@ -57,8 +53,7 @@ class Count:
     agreeing: sp.Expr
     opposing: sp.Expr
     A: sp.Expr
-    outer_side: sp.Expr
-    opposed_side: sp.Expr
+    log_weight: sp.Expr  # of a block's field z > 0
     chapter: Chapter
 
     @property
@@ -71,8 +66,17 @@ class Count:
         return ((X, in_overlaps(self.X)),)
 
 
-def as_r_vanishes(expr: sp.Expr) -> sp.Expr:
+def as_r_vanishes(model: Model, expr: sp.Expr) -> sp.Expr:
     """The limit r -> 0 at fixed q and mu = r / (1 - q*), of rational functions and their logarithms."""
+    return _limit(expr.subs(lam, saddle.derive(model).lam)).subs(_spread(model), X)
+
+
+def _spread(model: Model) -> sp.Expr:
+    """What X stands for: the limit of lam / (1 - q*)."""
+    return sp.expand(_limit(saddle.derive(model).lam / delta))
+
+
+def _limit(expr: sp.Expr) -> sp.Expr:
     scaled = expr.subs(gap, eps - delta).subs(delta, r / mu)
     log_r = sp.Dummy()
     regular = scaled.replace(sp.log, lambda inside: log_r + sp.log(sp.factor(inside / r).subs(r, 0)))
@@ -88,13 +92,9 @@ def in_x(expr: sp.Expr) -> sp.Expr:
 
 @cache
 def derive(model: Model) -> Count:
-    """A, B, G and the saddle-point equations at r -> 0."""
-    theory, equations = free_energy.derive(model), saddle.derive(model)
-    spread = sp.expand(mu * as_r_vanishes(equations.lam / r))
-
-    def limit(expr: sp.Expr) -> sp.Expr:
-        return as_r_vanishes(expr.subs(lam, equations.lam)).subs(spread, X)
-
+    """A, B and G."""
+    theory, spread = free_energy.derive(model), _spread(model)
+    limit = partial(as_r_vanishes, model)
     entropic = limit(theory.entropic)
 
     # The kernel: average the limiting weight over the block's part of the field.
@@ -106,25 +106,9 @@ def derive(model: Model) -> Count:
     complement = {tail: 1 - tail.subs(h, -h) for tail in kernel.atoms(H)}
     total = normal_form(kernel.xreplace(complement) + kernel.subs(h, -h))
 
-    # The equations. That for q* fixes the mean of z^2 on the opposing side.
-    outer_side = limit(equations.outer_side)
-    observable = far_tail(equations.inner_observable.subs(u, z / sp.sqrt(delta)))
-    square_side = sp.factor(limit(equations.inner_side * z**2 / observable))
-
-    # Integrating the mean of z dlnw/dz by parts, in h and in y, ties both to the chance of that side.
-    score = log_weight.diff(z)
-    require_zero(score.subs(z, 0), "the weight has no kink")
-    by_parts = sp.Poly(z * score - (q + eps) * (score.diff(z) + score**2), z)
-    moments = {(0,): alpha * opposed, (2,): square_side}
-    identity = sum(coefficient * moments[power] for power, coefficient in by_parts.terms()) + q * outer_side
-    opposed_side = sp.factor((alpha * solve_linear(identity, opposed)).subs(X, spread).subs(q, 1 - eps))
-
     where = ((X, in_overlaps(spread)),)
     free = entropic + alpha * FieldAverage(sp.log(D))
     trace = Trace(B(tau * x))
-    opposed_average = (
-        alpha * K * FieldAverage(Trace(B(tau * x), in_overlaps(opposing.subs(h, VOTED_FIELD))) / D)
-    )
     with_trace = (*where, (B(x), in_x(kernel)), (D, trace))
     formulas = (
         Formula(
@@ -186,26 +170,9 @@ def derive(model: Model) -> Count:
                     sp.Symbol("S"),
                     in_overlaps(entropic),
                 ),
-                derived("r w vanishes like r ln r, so the entropy N = phi - r w tends to G itself."),
-            ),
-        ),
-        Formula(
-            "count_saddle_mu",
-            "The saddle-point equation for mu",
-            opposed_average,
-            opposed_side,
-            uses=("count_free_energy", "saddle_q", "saddle_q_star"),
-            where=with_trace,
-            condition="mu > 0",
-            steps=(
-                derived(
-                    "As r -> 0 the equation for q* fixes alpha K times the mean of z^2 on the side z > 0.",
-                    sp.Symbol("Z"),
-                    in_overlaps(square_side),
-                ),
-                derived(
-                    "Integrate the mean of z times the slope of the log-weight by parts, in x and in y. That ties "
-                    "Z, the equation for q and the chance of z > 0 together. Solve for that chance: q and mu cancel."
+                assumed(
+                    "r w vanishes like r ln r, so the entropy N = phi - r w tends to G itself.",
+                    by="tests/solve/test_spectrum.py::test_spectrum_tends_to_count",
                 ),
             ),
         ),
@@ -233,23 +200,6 @@ def derive(model: Model) -> Count:
             unit_stiffness,
             scales,
         ),
-        Routine(
-            "storage",
-            "count_outer_ratio",
-            "The two sides of the saddle-point equation for q as r -> 0, divided; 1 at the saddle point.",
-            (q, eps, mu, alpha, response),
-            alpha * response * unit_stiffness**2 / outer_side,
-            scales,
-        ),
-        Routine(
-            "storage",
-            "count_inner_ratio",
-            "The two sides of the saddle-point equation for mu, divided; 1 at a saddle point with mu > 0.",
-            (alpha, opposed),
-            alpha * opposed / opposed_side,
-        ),
     )
     chapter = Chapter("All representations: r -> 0", formulas, code)
-    return Count(
-        spread, unit_stiffness, entropic, agreeing, opposing, total, outer_side, opposed_side, chapter
-    )
+    return Count(spread, unit_stiffness, entropic, agreeing, opposing, total, log_weight, chapter)

@@ -13,7 +13,7 @@ from replicalc.symbolic.algebra import far_tail, termwise
 from replicalc.symbolic.gaussian import normal_form
 from replicalc.symbolic.nodes import FieldAverage, Trace
 from replicalc.symbolic.records import Chapter, Formula, Step, derived, needed
-from replicalc_derivations import count, saddle, stability
+from replicalc_derivations import count, count_saddle, stability
 from replicalc_derivations.count import B, as_r_vanishes, in_x
 from replicalc_derivations.model import Model
 from replicalc_derivations.stability import as_square, replicon
@@ -29,7 +29,6 @@ from replicalc_derivations.symbols import (
     eps,
     h,
     in_overlaps,
-    lam,
     mu,
     r,
     tau,
@@ -57,7 +56,7 @@ def derive(model: Model) -> CountStability:
 
     def leading(expr: sp.Expr, power: int) -> sp.Expr:
         """The leading term of an expression of order r to this power."""
-        return r**power * as_r_vanishes(expr.subs(lam, saddle.derive(model).lam) / r**power).subs(limit.X, X)
+        return r**power * as_r_vanishes(model, expr / r**power)
 
     def kernel_derivative(order: int) -> sp.Expr:
         """The derivative of B in h, over -mu."""
@@ -88,7 +87,7 @@ def derive(model: Model) -> CountStability:
     # W = R' tends to 1 on the opposing side and to 0 on the other, so its mean is that side's chance, N5 / D.
     scale_122 = leading(far_tail(inner.same_unit).subs(u, 1), -2)
     eigenvalue_122 = alpha * scale_122 * FieldAverage(N5 / D)
-    opposed_at_saddle = limit.opposed_side / (alpha * K)
+    opposed_at_saddle = count_saddle.derive(model).opposed_side / (alpha * K)
     marginal = termwise(replicon(leading(inner.conjugate, 2), alpha * scale_122 * opposed_at_saddle))
 
     def formula(

@@ -52,7 +52,9 @@ def derive(model: Model) -> Dominant:
     theory, equations, transform = free_energy.derive(model), saddle.derive(model), legendre.derive(model)
 
     entropic = at_one_replica(theory.entropic)
-    kernel = normal_form(gaussian_average(theory.kernel().integrand.subs(r, 1), y).subs(gap, eps - delta))
+    kernel = normal_form(
+        gaussian_average(theory.vote_chance.xreplace({u: theory.argument}), y).subs(gap, eps - delta)
+    )
     require_zero(entropic.diff(delta) + kernel.diff(delta), "q* drops out at r = 1")
     require_zero((kernel + kernel.subs(h, -h)).diff(h), "the two votes of a unit share its volume")
     outer_side, inner_side = at_one_replica(equations.outer_side), at_one_replica(equations.inner_side)

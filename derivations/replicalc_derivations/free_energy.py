@@ -27,6 +27,7 @@ phi = sp.Function("phi")
 
 # The field of the unit that a trace runs over, signed by its vote.
 VOTED_FIELD = tau * sp.sqrt(q) * x
+SIMULATED = "tests/simulate/test_simulations.py::test_the_gap_to_the_theory_vanishes_as_one_over_N"
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,6 @@ class FreeEnergy:
     @property
     def log_vote_chance(self) -> sp.Expr:
         return with_logs_of_tails(self.vote_chance)
-
-    def kernel(self, observable: sp.Expr = sp.S.One) -> sp.Expr:
-        """``b(h)``, with a function of u as a further factor under the average."""
-        return Average((self.vote_chance**r * observable).xreplace({u: self.argument}), y)
 
 
 @cache
@@ -79,11 +76,13 @@ def derive(model: Model) -> FreeEnergy:
             ),
             assumed(
                 "Replica symmetry: among n blocks of r replicas, the overlap is q* within a block and q between "
-                "blocks, for every unit. The replicons test this."
+                "blocks, for every unit. The replicons show where this fails.",
+                by=SIMULATED,
             ),
             assumed(
                 "For large N a unit's fields are Gaussian, with the overlaps as covariance. Each is then a part "
-                "sqrt(q) x common to all replicas, a part that its block shares, and a part of its own."
+                "sqrt(q) x common to all replicas, a part that its block shares, and a part of its own.",
+                by="tests/simulate/test_simulations.py::test_the_defaults_agree_with_the_theory",
             ),
             derived(
                 "Average over a replica's own part, for its chance of giving the vote tau.",

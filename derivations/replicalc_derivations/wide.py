@@ -20,7 +20,8 @@ from replicalc_derivations.large_k import rate_in_overlap
 from replicalc_derivations.model import Model
 from replicalc_derivations.stability import replicon
 from replicalc_derivations.symbols import D_1, D_11, Q2, D, K, alpha, eps, in_overlaps, one_minus_Q2, q, u, y
-from replicalc_derivations.teacher import OUTPUTS, S_G
+from replicalc_derivations.teacher import S_G
+from replicalc_derivations.teacher_free_energy import OUTPUTS
 
 Q2_slope, Q2_curvature = sp.symbols("Q2_slope Q2_curvature", real=True)  # derivatives of Q2 in q
 _complement_ratio = sp.Symbol("complement_ratio", positive=True)

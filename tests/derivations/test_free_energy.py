@@ -8,7 +8,7 @@ from sympy.polys.matrices import DomainMatrix
 import by_hand
 from replicalc import solve
 from replicalc.symbolic.overlap_matrix import OverlapMatrix
-from replicalc_derivations import count, dominant, free_energy, large_load, saddle
+from replicalc_derivations import count, count_saddle, dominant, free_energy, large_load, saddle
 from replicalc_derivations.model import COMMITTEE, Model
 from replicalc_derivations.symbols import X, alpha, delta, eps, gap, lam, mu, q, r
 
@@ -88,7 +88,7 @@ def test_a_change_to_the_model_reaches_everything_below():
     """Twice the entropy a weight is the same as half the load."""
     doubled = Model(weights_entropy=lambda overlaps: overlaps.log_determinant())
     assert count.derive(doubled).entropic == sp.log(X) + mu * q / X
-    assert count.derive(doubled).opposed_side == 2
+    assert count_saddle.derive(doubled).opposed_side == 2
     assert dominant.derive(doubled).outer_side == 2 * q / eps**2
 
     def overlap(model):
