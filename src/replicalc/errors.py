@@ -17,5 +17,9 @@ class NotConverged(ReplicalcError):
     """A saddle point may exist, but it was not found with an error estimate that holds."""
 
 
+class Unresolved(NotConverged):
+    """The bare cause of a failure deep in a solve. The solver adds the arguments and the next step."""
+
+
 class DerivationError(ReplicalcError):
     """A symbolic step has no result: an average does not close, or no dominant balance exists."""

@@ -9,12 +9,12 @@ import numpy as np
 from scipy import optimize
 
 from replicalc.decoders import MAX_SPELLED_UNITS, Decoder
-from replicalc.errors import NotConverged
+from replicalc.errors import Unresolved
 from replicalc.numerics.newton import newton
 from replicalc.numerics.roots import falling_root
 from replicalc.numerics.votes import coarse_trace, ladder
 from replicalc.numerics.votes.interface import Array, Scenario
-from replicalc.solve.problem import LOGARITHM_LIMIT, Evaluation, Problem, Rule
+from replicalc.solve.problem import LOGARITHM_LIMIT, LOWEST_LOGIT, Evaluation, Problem, Rule
 
 _ROUGH = 2e-3
 # Near the Gardner capacity a coarse grid has no root, so finer ones follow.
@@ -65,10 +65,7 @@ def candidates(problem: Problem, steps: tuple[float, ...] = COARSE_STEPS) -> lis
         found = search.only_branch() if has_one_branch(problem.decoder) else search.all_branches()
         if found:
             return sorted(found, key=lambda candidate: candidate.objective)
-    raise NotConverged(
-        f"At K={problem.decoder.K:.6g}, alpha={problem.alpha:g} the overlap q lies too close to 0 or 1 to be resolved. "
-        "Try a less extreme load; in storage, one further below the Gardner capacity."
-    )
+    raise Unresolved("the overlap q lies too close to 1 to be resolved")
 
 
 class _Search:
@@ -86,7 +83,7 @@ class _Search:
         reach = (
             self.one_undecided + _STORAGE_REACH if problem.scenario is Scenario.STORAGE else LOGARITHM_LIMIT
         )
-        self.limits = (-LOGARITHM_LIMIT, reach)
+        self.limits = (LOWEST_LOGIT, reach)
 
     def _evaluate(self, *point: float) -> Candidate:
         evaluation = self.problem.evaluate(np.array(point), self.rule)
@@ -104,11 +101,10 @@ class _Search:
             return self._evaluate(outer)
         with_inner = cache(lambda inner: self._evaluate(outer, inner))
         xtol = 1e-12 if self._near_onset(outer) else 5 * _ROUGH
+        low, high = self.problem.inner_limits
+        limits = (low, min(high + max(-outer, 0.0), LOGARITHM_LIMIT))  # q* - q may be as small as q is
         self.inner = falling_root(
-            lambda inner: with_inner(inner).evaluation.residuals[1],
-            self.inner,
-            self.problem.inner_limits,
-            xtol,
+            lambda inner: with_inner(inner).evaluation.residuals[1], self.inner, limits, xtol
         )
         return with_inner(self.inner)
 
@@ -117,7 +113,9 @@ class _Search:
 
     def _root_from(self, guess: float) -> list[Candidate]:
         root = falling_root(self.residual, guess, self.limits, _ROUGH)
-        return [] if root in self.limits else [self.at(root)]
+        if root == self.limits[1]:
+            return []
+        return [self.at(root if root > LOWEST_LOGIT else -math.inf)]
 
     def only_branch(self) -> list[Candidate]:
         if self.problem.inner_limits is None:
@@ -125,8 +123,8 @@ class _Search:
         nearby = _Search(self.problem.at_one_replica(), self.rule).only_branch()
         if not nearby:
             return []
-        if nearby[0].evaluation.fields["q"] > 0.9:
-            # The equation for q may be nearly flat here, so that a small residual says little.
+        if nearby[0].evaluation.fields["q"] > 0.9 or nearby[0].point[0] == -math.inf:
+            # The equation for q may be nearly flat here, or absent, so that a small residual says little.
             return self._root_from(nearby[0].point[0])
         start = self.at(nearby[0].point[0])
         if abs(start.evaluation.residuals[0]) < 5 * _ROUGH:

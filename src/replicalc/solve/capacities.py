@@ -16,6 +16,7 @@ from replicalc.solve.accuracy import (
 from replicalc.solve.arguments import finite_machine, gardner_capacity, is_wide
 from replicalc.solve.branches import COARSE_STEPS, has_one_branch, has_symmetric_branch
 from replicalc.solve.crossings import ROUGH_POSITION, LoadSearch
+from replicalc.solve.guard import guarded
 from replicalc.solve.problem import Problem, Rule
 from replicalc.solve.refinement import Solution
 from replicalc.solve.results import CapacityResult, ThresholdResult
@@ -32,9 +33,11 @@ CRITERIA = {
 }
 _HIGHEST_LOAD = 1e6  # at which to look for learning
 _EDGE = 1e-3  # how near to the Gardner capacity a crossing is looked for
+_NEAR_EDGE = 0.95  # the share of the Gardner capacity from which a coarse grid may mislead
 _ESTIMATE = "A replica-symmetric estimate, not a proven capacity."
 
 
+@guarded
 def capacity(
     *,
     K: float,
@@ -97,16 +100,13 @@ def _at_overlap_one(decoder: Decoder, criterion: str) -> dict[str, Any]:
     return fields | {"branch": "q = 1", "method": "order statistics"}
 
 
-def _next_to_overlap_one(problem: Problem, criterion: str, field: str) -> dict[str, Any]:
+def _next_to_overlap_one(problem: Problem, criterion: str, field: str) -> dict[str, Any] | None:
     """The Gardner capacity, if a solve just below it confirms that the field has not changed sign by then."""
     fields = _at_overlap_one(problem.decoder, "gardner")
     solution = find_saddle(problem, Targets(1e-3)).solution
     margin = -solution.fields[field] if criterion == "at" else solution.fields[field]
     if margin <= solution.uncertainty[field]:
-        raise NotConverged(
-            f"The load at which {CRITERIA[criterion]} cannot be told from the Gardner capacity "
-            f"{fields['alpha']:.7g}. Use criterion='gardner' for that."
-        )
+        return None
     note = f"This is the Gardner capacity: {field} keeps its sign to within {_EDGE:.1%} of it."
     return fields | {"uncertainty": {"alpha": _EDGE * fields["alpha"]}, "notes": (note,)}
 
@@ -139,10 +139,18 @@ def _crossing(decoder: Decoder, criterion: str, targets: Targets) -> dict[str, A
     for first in range(len(COARSE_STEPS)):
         search = LoadSearch(problem_at, highest, targets, COARSE_STEPS[first:])
         root = search.sign_change(margin, guess)
-        if root is not None and search.problem(root).alpha < 0.95 * highest:
+        if root is None and (
+            edge := _next_to_overlap_one(problem_at((1 - _EDGE) * highest), criterion, field)
+        ):
+            return edge
+        if root is not None and search.problem(root).alpha < _NEAR_EDGE * highest:
             break
+        guess = _NEAR_EDGE * highest
     if root is None:
-        return _next_to_overlap_one(problem_at((1 - _EDGE) * highest), criterion, field)
+        raise NotConverged(
+            f"The load at which {CRITERIA[criterion]} cannot be told from the Gardner capacity {highest:.7g}. "
+            "Use criterion='gardner' for that."
+        )
     if has_one_branch(decoder):
         solution = search.zero(root, field)
     elif search.jumps(root):
@@ -153,6 +161,7 @@ def _crossing(decoder: Decoder, criterion: str, targets: Targets) -> dict[str, A
     return _solved(solution, branch_name(solution))
 
 
+@guarded
 def learning_threshold(*, K: float, decoder: str = "committee", tol: float | None = None) -> ThresholdResult:
     """The load below which a student learns nothing from its teacher, and whether q then grows or jumps.
 

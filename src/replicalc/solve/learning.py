@@ -7,6 +7,7 @@ from replicalc.decoders import Decoder
 from replicalc.inputs import positive_number
 from replicalc.solve.accuracy import Targets, checked_tolerance, default_tolerance, scale
 from replicalc.solve.arguments import finite_machine, is_wide
+from replicalc.solve.guard import guarded
 from replicalc.solve.perceptron import Perceptron, learning_perceptron
 from replicalc.solve.results import TeacherResult
 from replicalc.solve.saddle import find_saddle
@@ -18,6 +19,7 @@ _BAYES_TOLERANCE = 1e-3  # min(P, 1-P) has a kink, so every rule converges slowl
 _CROSSOVER_TOLERANCE = 1e-3
 
 
+@guarded
 def teacher(
     *,
     K: float,
@@ -74,7 +76,7 @@ def _single_unit(decoder: Decoder, alpha: float, unit: Perceptron, targets: Targ
         "q": q,
         "one_minus_q": eps,
         "Q2": float(weights @ square),
-        "one_minus_Q2": float(weights @ variance),
+        "one_minus_Q2": min(float(weights @ variance), 1.0),
         "bayes_entropy": unit.bayes_entropy,
         "gibbs_error": float(wide.gibbs_error(eps)),
         "bayes_error": float(wide.bayes_error(q, eps)),

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from replicalc.errors import InvalidInput, NotConverged
+from replicalc.errors import InvalidInput, Unresolved
 from replicalc.inputs import positive_number
 from replicalc.numerics.newton import newton
 from replicalc.numerics.votes import MAX_GUIDED_UNITS, coarse_trace
@@ -13,6 +13,7 @@ from replicalc.numerics.votes.interface import Array
 from replicalc.solve.accuracy import Targets, checked_tolerance, default_tolerance
 from replicalc.solve.arguments import finite_machine
 from replicalc.solve.branches import candidates, has_one_branch
+from replicalc.solve.guard import guarded
 from replicalc.solve.learning import teacher
 from replicalc.solve.perceptron import learning_perceptron
 from replicalc.solve.problem import Rule, split
@@ -25,6 +26,7 @@ _STRIDE = 0.7  # in ln r
 _COARSE_STEP = 0.45
 
 
+@guarded
 def teacher_spectrum(
     *, K: float, alpha: float, r: float, decoder: str = "committee", tol: float | None = None
 ) -> TeacherSpectrumResult:
@@ -46,8 +48,10 @@ def teacher_spectrum(
     rule = Rule(coarse_trace(machine, problem.scenario), _COARSE_STEP)
     delta = learning_perceptron(alpha * machine.K).one_minus_q
     solutions = []
-    for candidate in candidates(Teacher(machine, alpha)):
+    for candidate in candidates(plain := Teacher(machine, alpha)):
         outer = candidate.point[0]
+        if split(1.0, outer)[1] < 1.02 * delta:  # as for parity at large loads: a rough q would hide q* - q
+            outer = refine(plain, candidate.point, candidate.evaluation.law, Targets(1e-9)).point[0]
         gap = split(1.0, outer)[1] - delta
         # At r = 1, p = q makes the third unknown equal to the first.
         start = (
@@ -56,9 +60,7 @@ def teacher_spectrum(
         if start is not None:
             solutions.append(refine(problem, start, problem.evaluate(start, rule).law, targets))
     if not solutions:
-        raise NotConverged(
-            f"No saddle point of r = 1 could be followed as far as r={r:g}. Try an r nearer to 1."
-        )
+        raise Unresolved("no saddle point of r = 1 could be followed this far")
     saddle = lowest(solutions, targets)
     names = ("p", "one_minus_p", "q_star", "one_minus_q_star", "w", "entropy")
     fields = saddle.result_fields(problem, *names, s="objective")

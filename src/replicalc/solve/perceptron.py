@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass
 from functools import cache
 
-from replicalc.errors import NotConverged
+from replicalc.errors import Unresolved
 from replicalc.numerics.roots import falling_root
 from replicalc.solve.accuracy import ROUNDING
 from replicalc.solve.problem import LOGARITHM_LIMIT, split
@@ -36,9 +36,7 @@ def learning_perceptron(alpha: float) -> Perceptron:
     limits = (-LOGARITHM_LIMIT, LOGARITHM_LIMIT)
     logit = falling_root(residual, math.log(alpha), limits, ROUNDING)
     if logit in limits:
-        raise NotConverged(
-            f"At alpha K = {alpha:g} a unit's overlap is too close to 0 or 1 for double precision."
-        )
+        raise Unresolved("a unit's overlap is too close to 0 or 1 for double precision")
     q, eps = split(1.0, logit)
     error = 3 * ROUNDING + 8 * math.ulp(logit)
     return Perceptron(q, eps, float(wide.bayes_entropy(q, eps, q, eps, alpha)), abs(residual(logit)), error)

@@ -13,6 +13,7 @@ from replicalc.numerics.votes.interface import Array, Scenario, UnitLaw, VoteTra
 from replicalc_generated import kernels
 
 LOGARITHM_LIMIT = 660.0  # exp stays a normal double within this
+LOWEST_LOGIT = -300.0  # a smaller q counts as 0: the averages in its equation may underflow
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,11 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from replicalc.errors import NotConverged
+from replicalc.errors import Unresolved
 from replicalc.numerics.newton import Iterate, newton
 from replicalc.numerics.votes import ladder
 from replicalc.numerics.votes.interface import Array, UnitLaw
+from replicalc.numerics.work import OutOfWork
 from replicalc.solve.accuracy import ROUNDING, Targets, scale
 from replicalc.solve.problem import Equations, Rule
 
@@ -20,6 +21,7 @@ _SAFETY = 3.0  # covers an error that falls only in proportion to the step
 _USELESS = 0.3  # a relative error at which a number says nothing
 _GRID_REFINEMENT = 1.4
 _EQUATION_ROUNDING = 4e-15
+_FLAT = 2e-9  # a few times the rounding of the equations, over the step of their differences
 _FREE_ENERGIES = ("objective", "entropy", "g", "w")
 _COMPLEMENTS = ("q", "q_star", "Q2", "p")
 
@@ -72,7 +74,7 @@ class _Rung:
         self.last = self.equations.evaluate(self.point(unknowns), self.rule)
         values = np.array([*np.array(self.last.residuals)[self.free], *self.last.fields.values()])
         if not np.all(np.isfinite(values)):
-            raise NotConverged("The averages overflowed. Try a less extreme K, alpha or r.")
+            raise Unresolved("the averages overflowed")
         return values
 
     def fields(self, values: Array) -> dict[str, float]:
@@ -87,6 +89,10 @@ class _Rung:
     def residual(self, end: Iterate) -> float:
         return float(np.abs(end.values[: self.count]).max(initial=0.0))
 
+    def is_flat(self, end: Iterate) -> bool:
+        """Whether the equations change so little that their Jacobian is rounding error, and bounds nothing."""
+        return bool(self.count and np.linalg.norm(end.jacobian[: self.count], -2) < _FLAT)
+
     def unfinished(self, end: Iterate) -> dict[str, float]:
         """The error that this rule itself leaves: Newton's last step, and rounding in equations and fields."""
         sensitivity = end.jacobian[self.count :] @ np.linalg.pinv(end.jacobian[: self.count])
@@ -94,6 +100,8 @@ class _Rung:
         for name, row in zip(errors, sensitivity, strict=True):
             cancelled = self.last.cancelled if name in _FREE_ENERGIES else 0.0
             errors[name] += _EQUATION_ROUNDING * float(np.abs(row).sum() + cancelled)
+        if "Q2" in errors:  # a small logit is the difference of two logarithms of order 1
+            errors["Q2"] += _EQUATION_ROUNDING * (math.sqrt(abs(self.last.fields["Q2"])) + _EQUATION_ROUNDING)
         return errors
 
     def solve(self, jacobian: Array | None) -> Iterate:
@@ -117,9 +125,14 @@ def refine(
     best, best_shortfall, failures = None, math.inf, 0
     for index, rule in islice(enumerate(_rules(equations, law, reachable.tol)), first_rung, None):
         rung = _Rung(equations, rule, start, reachable)
-        end = rung.solve(jacobian)
+        try:
+            end = rung.solve(jacobian)
+        except OutOfWork:
+            if best is None:
+                raise
+            break
         residual = rung.residual(end)
-        if end.converged or residual < 1e-6:
+        if (end.converged or residual < 1e-6) and not rung.is_flat(end):
             start, jacobian = rung.point(end.point), end.jacobian
             fields = rung.fields(end.values + end.correction)
             history.append(Estimate(index, rule, start, fields))
@@ -133,14 +146,14 @@ def refine(
                 method, law = rule.trace.method, rung.last.law
                 best = Solution(start, fields, uncertainty, residual, method, end.jacobian, law, history[-2])
                 best_shortfall = shortfall
-        costly = len(rung.last.law.weights) > _MOST_NODES / (2 if failures else 1)
+        most_nodes = _MOST_NODES * (
+            3 if rule.trace.method == "multisets" else 1
+        )  # which hardly depend on them
+        costly = len(rung.last.law.weights) > (_MOST_NODES / 2 if failures else most_nodes)
         if best_shortfall <= 1 or failures > 1 or (costly and (best or failures)):
             break
     if best is None or best_shortfall * reachable.tol > _USELESS:
-        raise NotConverged(
-            f"At K={equations.decoder.K:.6g} the finest rules for the average over the units do not agree here. "
-            "Try a less extreme load or r; in storage, a load further below the Gardner capacity."
-        )
+        raise Unresolved("the finest rules for the averages do not agree")
     return best
 
 

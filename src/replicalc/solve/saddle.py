@@ -5,12 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from replicalc.solve.accuracy import Targets
-from replicalc.solve.branches import candidates, has_one_branch
-from replicalc.solve.problem import Problem
+from replicalc.solve.branches import candidates, has_one_branch, has_symmetric_branch
+from replicalc.solve.problem import LOWEST_LOGIT, Problem
 from replicalc.solve.refinement import Solution, refine
 from replicalc.solve.warm_start import path_for
 
 _ROUGH_OBJECTIVE = 0.03  # more than the coarse rules' relative error in a free energy
+# Rounding, or the last extrapolation, may leave these just outside their range.
+_HIGHEST = {"gibbs_error": 0.5, "bayes_error": 0.5} | {
+    prefix + name: 1.0 for name in ("q", "q_star", "Q2", "p") for prefix in ("", "one_minus_")
+}
 
 
 @dataclass(frozen=True)
@@ -34,14 +38,20 @@ class Saddle:
         uncertainty = {
             name: solution.uncertainty[source] if source else 0.0 for name, source in sources.items()
         }
-        notes = self.notes + self.targets.notes(fields, uncertainty)
+        for name in fields.keys() & _HIGHEST:
+            fields[name] = min(max(fields[name], 0.0), _HIGHEST[name])
+        branch, notes = self.branch, self.notes + self.targets.notes(fields, uncertainty)
+        if not math.isfinite(solution.point[0]) and not has_symmetric_branch(problem.decoder):
+            lowest_q = math.exp(LOWEST_LOGIT)
+            branch, notes = "q > 0", (*notes, f"q is below {lowest_q:.0e}, and is given as 0.")
+            uncertainty = {name: error + lowest_q for name, error in uncertainty.items()}
         if fields.get("entropy", 0.0) < -uncertainty.get("entropy", 0.0):
             notes += ("The entropy is negative: typical machines have no such internal representations.",)
         return fields | {
             "K": problem.decoder.K,
             "decoder": problem.decoder.name,
             "alpha": problem.alpha,
-            "branch": self.branch,
+            "branch": branch,
             "method": solution.method,
             "residual": solution.residual,
             "uncertainty": uncertainty,
@@ -80,6 +90,6 @@ def find_saddle(problem: Problem, targets: Targets) -> Saddle:
     cut = found[0].objective + _ROUGH_OBJECTIVE * max(1.0, abs(found[0].objective))
     running = [each for each in found if each.objective <= cut]
     solutions = [refine(problem, each.point, each.evaluation.law, targets) for each in running]
-    if path:
+    if path and math.isfinite(solutions[0].point[0]):
         path.restart(problem, solutions[0])
     return lowest(solutions, targets, len(found) - len(running))

@@ -3,6 +3,7 @@
 from replicalc.inputs import positive_number
 from replicalc.solve.accuracy import Targets, checked_tolerance, default_tolerance
 from replicalc.solve.arguments import finite_machine, is_wide, storable_load
+from replicalc.solve.guard import guarded
 from replicalc.solve.results import CountResult, DominantResult, GardnerResult, SpectrumResult
 from replicalc.solve.saddle import Saddle, find_saddle
 from replicalc.solve.storage_equations import Count, Gardner, Spectrum, Storage, counting_problem
@@ -21,6 +22,7 @@ def _machine(K: object, alpha: object, decoder: object, activation: object = "si
     return Gardner(machine, storable_load(alpha, machine))
 
 
+@guarded
 def gardner(
     *,
     K: float,
@@ -57,6 +59,7 @@ def gardner(
     return GardnerResult(**_saddle(problem, tol).result_fields(problem, gardner_entropy="objective"))
 
 
+@guarded
 def dominant(
     *, K: float, alpha: float, decoder: str = "committee", tol: float | None = None
 ) -> DominantResult:
@@ -83,6 +86,7 @@ def dominant(
     return DominantResult(**fields)
 
 
+@guarded
 def count(*, K: float, alpha: float, decoder: str = "committee", tol: float | None = None) -> CountResult:
     """The entropy N_R of all internal representations that can be realised: (18), at any K.
 
@@ -102,6 +106,7 @@ def count(*, K: float, alpha: float, decoder: str = "committee", tol: float | No
     return CountResult(**fields)
 
 
+@guarded
 def spectrum(
     *, K: float, alpha: float, r: float, decoder: str = "committee", tol: float | None = None
 ) -> SpectrumResult:

@@ -10,10 +10,12 @@ import numpy as np
 
 from replicalc.numerics.tilted import layer_rule, tilted_means, tilted_rule
 from replicalc.numerics.votes.interface import Array, TraceAverages, UnitLaw
+from replicalc.numerics.work import spend
 from replicalc_generated import kernels, prelude, storage
 
 # A layer this many times thinner than the law of a block's field makes A - 1 small, and K times its error large.
 _THIN_LAYER = 30.0
+_OVERHEAD = 4e5  # the work of one evaluation of the equations, however few its nodes
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Grid:
             )
         else:
             x, weights = prelude.gaussian_rule(1.5 * width, step)
+        spend(_OVERHEAD + 500 * len(x))
         return cls(math.sqrt(q) * x, weights, step)
 
 
@@ -111,6 +114,7 @@ def tilted_unit(grid: Grid, delta: float, gap: float, r: float, *, curved: bool 
     offset, spread = grid.h / math.sqrt(gap), math.sqrt(gap / delta)
     stiffness = storage.stiffness(delta, gap, r)
     u, y, widths, log_density = tilted_rule(offset, spread, r, grid.step)
+    spend(u.size * (200 if curved else 80))
     log_weight, *integrands = kernels.saddle_integrands(u, r)
     log_kernel, (pull, inner, size) = tilted_means(widths, log_density + log_weight, tuple(integrands))
     law = UnitLaw(grid.weights, log_kernel - log_kernel[::-1])

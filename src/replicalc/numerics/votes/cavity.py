@@ -18,6 +18,7 @@ from scipy.special import expit
 
 from replicalc.numerics.votes.interface import Array, TraceAverages, UnitLaw
 from replicalc.numerics.votes.logits import TINY, entropy, log_add, log_variance
+from replicalc.numerics.work import spend
 
 Cavities = Iterator[tuple[Array, Array, Array]]
 
@@ -89,11 +90,13 @@ def storage_averages(K: int, law: UnitLaw, log_cavities: Cavities, moments: int)
     """The averages in storage, from batches of weights, ln P+ and ln P-, with the rows of `output_rows`."""
     resolution, without_unit, parts = min(len(law.logit), _FINEST if K == 3 else _FINE), -math.log(2), []
     for weights, log_plus, log_minus in log_cavities:
+        spend(1e5 + 60 * log_plus.size)
         without_unit += log_add(log_plus, log_minus).mean(axis=0) @ weights
         for field in np.abs(log_plus - log_minus):
             parts.append(compress(field, weights / len(log_plus), resolution))
     field, weights = _merged(parts, resolution)
     size, unit_weights = _half(law)
+    spend(25 * len(size) * len(field))
     m, t = np.tanh(size / 2), np.tanh(field / 2)
     log_v = log_variance(size)[:, None]
     # 1 - m^2 t^2, as (1 - m^2) + m^2 (1 - t^2)
@@ -125,6 +128,7 @@ def teacher_averages(K: int, law: UnitLaw, cavities: Cavities, moments: int) -> 
     """
     resolution, given_vote, parts = min(len(law.logit), _FINE), 0.0, []
     for weights, plus, minus in cavities:
+        spend(1e5 + 60 * plus.size)
         outputs = len(plus) // 2
         given_vote -= float(weights @ (_log_terms(plus) + _log_terms(minus))) / outputs
         plus, minus = plus[:outputs] + TINY, minus[:outputs] + TINY

@@ -12,6 +12,7 @@ from replicalc.numerics.votes.grid import log_tables, lumped
 from replicalc.numerics.votes.interface import Array, TraceAverages
 from replicalc.numerics.votes.logits import log_add, log_chance
 from replicalc.numerics.votes.outputs import output_rows
+from replicalc.numerics.work import spend
 
 MAX_GUIDED_UNITS = 5
 _MOST_MULTISETS = 4_000_000
@@ -44,6 +45,7 @@ def guided_averages(
     decisive = K * float(np.abs(logit).max()) + 50
     mean_log, sums = 0.0, np.zeros((3, nodes))
     for (shares, logs), (_, teacher_logs) in zip(student, teacher, strict=True):
+        spend(200 * logs.size + 800 * nodes**2)
         shares = shares * 2 / len(table)
         field = np.clip(logs[:, 1] - logs[:, 0], -decisive, decisive).ravel()
         # Given the teacher's first vote, the weight of an output no longer depends on unit 1.

@@ -12,6 +12,7 @@ from replicalc.numerics.votes.logits import TINY, mean_variance
 from replicalc.numerics.votes.outputs import output_rows, with_complements
 from replicalc.numerics.votes.rules import corrected_rule, gauss_rule
 from replicalc.numerics.votes.short_sums import Configurations, ShortSum
+from replicalc.numerics.work import spend
 
 _SMALLEST_CHANCE = 1e-250
 
@@ -59,7 +60,7 @@ class Multisets(ShortSum):
         if outgrown or table.max(axis=1).min() < _SMALLEST_CHANCE:
             raise NotConverged(
                 f"At K={self.decoder.K}, 1-Q2={variance:.3g} the votes are too certain for the sum over multisets. "
-                "This happens near the Gardner capacity: use a smaller alpha."
+                "This happens near the Gardner capacity, and at large r: use a smaller alpha or r."
             )
 
     def _configurations(self, law: UnitLaw) -> Iterator[Configurations]:
@@ -74,6 +75,7 @@ class Multisets(ShortSum):
         votes = first.votes(rule.logit)
         width = votes.shape[1]
         chances = tallies.output_chances(last.votes(rule.logit[len(first.stages) :]), rows, width + 2)
+        spend(1e6 + 4 * len(rows) * len(left) * width)
         table, step = np.empty((len(rows), 3, len(left))), max(1, BATCH // width)
         for start in range(0, len(left), step):
             batch = slice(start, start + step)

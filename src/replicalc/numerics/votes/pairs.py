@@ -10,6 +10,7 @@ import numpy as np
 from replicalc.numerics.votes.cavity import BATCH
 from replicalc.numerics.votes.interface import Array, UnitLaw
 from replicalc.numerics.votes.logits import log_add, log_chance, log_variance
+from replicalc.numerics.work import spend
 
 _NO_UNDERFLOW = -300.0  # a log chance that survives being squared
 
@@ -23,6 +24,7 @@ def pair_sum(pair: UnitLaw, weights: Array, log_table: Array) -> float:
     prior = np.array([down[first] + down[second], log_add(one_way, other_way), up[first] + up[second]])
     log_table = log_table - log_table.max(axis=0)
     plain = prior.min(axis=0) > _NO_UNDERFLOW
+    spend(len(weights) * (5 * plain.sum() + 40 * (~plain).sum()) + 50 * plain.size)
     evenness = np.exp(log_variance(one_way - other_way)[~plain]) / 4
     squares = _plain(np.exp(log_table), prior[:, plain], pair_weights[plain])
     return float(weights @ (squares + _in_logs(log_table, prior[:, ~plain], evenness, pair_weights[~plain])))

@@ -12,6 +12,7 @@ import numpy as np
 from replicalc.errors import NotConverged
 from replicalc.numerics.votes.interface import Array
 from replicalc.numerics.votes.logits import TINY, log_add
+from replicalc.numerics.work import spend
 
 _LARGEST_LOGIT = 1e14  # beyond it, doubles cannot tell neighbouring values of ln j apart
 
@@ -47,9 +48,10 @@ class PowerSeries:
         if last > _LARGEST_LOGIT:
             raise NotConverged(
                 f"A logit of {last:.3g} is beyond the limit of {_LARGEST_LOGIT:g} for this decoder. This happens "
-                "at the Gardner capacity: use a smaller alpha."
+                "at the Gardner capacity, and at an extreme r: use a smaller alpha, or an r nearer to 1."
             )
         window = np.arange(math.ceil((digits + (digits if fast else np.clip(last, 0, digits)) + 5) / step))
+        spend(60 * len(window) * len(log_rates))
         starts = (
             np.zeros(len(log_rates), int) if fast else (np.maximum(-log_rates - digits, 0) / step).astype(int)
         )

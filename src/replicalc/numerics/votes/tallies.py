@@ -14,6 +14,7 @@ from scipy.special import gammaln
 
 from replicalc.numerics.votes.interface import Array
 from replicalc.numerics.votes.logits import TINY, log_chance
+from replicalc.numerics.work import spend
 
 Indices = NDArray[np.intp]
 
@@ -75,6 +76,7 @@ def _binomials(counts: Indices, logit: float) -> Array:
 def _convolved(first: Array, second: Array, length: int) -> Array:
     """The first ``length`` terms of the convolutions of matching rows. Sums of positive terms keep the tails."""
     width = second.shape[1]
+    spend(len(first) * length * (width / 2 + 5))
     padded = np.zeros((len(first), length + width - 1))
     padded[:, width - 1 : width - 1 + first.shape[1]] = first[:, :length]
     return np.einsum("nkj,nj->nk", sliding_window_view(padded, width, axis=1), second[:, ::-1].copy())

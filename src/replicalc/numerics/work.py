@@ -1,0 +1,42 @@
+"""A limit on the arithmetic of one solve. It counts operations, so a call ends the same way on any machine."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from replicalc.errors import Unresolved
+
+
+class OutOfWork(Unresolved):
+    """The solve has used up its allowance."""
+
+
+@dataclass
+class Account:
+    """The work allowed and done, in about the nanoseconds that it takes on one core."""
+
+    limit: float
+    spent: float = 0.0
+
+
+_account: ContextVar[Account | None] = ContextVar("work", default=None)
+
+
+@contextmanager
+def work_limit(limit: float) -> Iterator[Account]:
+    """Within this block, `spend` raises `OutOfWork` once the total passes ``limit``."""
+    account = Account(limit)
+    token = _account.set(account)
+    try:
+        yield account
+    finally:
+        _account.reset(token)
+
+
+def spend(work: float) -> None:
+    """Book work that is about to be done."""
+    if account := _account.get():
+        account.spent += work
+        if account.spent > account.limit:
+            raise OutOfWork("the averages did not settle within the limit on the work of one call")

@@ -1,0 +1,210 @@
+"""Seeded random calls of every solver, and what must hold for each.
+
+Call number n is the same in every run, so a study can be split, resumed, and any one call repeated:
+``python tests/random_calls.py START STOP`` prints one JSON line a call.
+"""
+
+import contextlib
+import dataclasses
+import json
+import math
+import random
+import signal
+import sys
+import time
+import traceback
+import warnings
+
+from replicalc import InvalidInput, NoSolution, NotConverged, ReplicalcError, solve
+from replicalc.solve.accuracy import default_tolerance, replicon_tolerance
+
+SHARES = {
+    "gardner": 20,
+    "dominant": 14,
+    "count": 14,
+    "spectrum": 12,
+    "stability": 10,
+    "teacher": 20,
+    "teacher_spectrum": 3,
+    "capacity": 4,
+    "learning_threshold": 3,
+}
+CPU_LIMIT = 90  # seconds, after which a call counts as hanging
+
+
+class Hang(BaseException):
+    """The call used up its CPU time."""
+
+
+def decades(rng, low, high):
+    return float(f"{10 ** rng.uniform(low, high):.4g}")
+
+
+def draw_machine(rng, function):
+    if function == "teacher_spectrum":
+        K = rng.choices([1, 2, 3, 4, 5, 9], [20, 35, 30, 5, 2, 8])[0]
+    else:
+        low, high = rng.choices([(0, 0.6), (0.6, 1.2), (1.2, 3), (3, 8), (8, 100)], [40, 12, 10, 18, 20])[0]
+        K = int(decades(rng, low, high)) + (rng.randrange(2) if low > 1 else 0)
+        if rng.random() < 0.03:
+            return math.inf, "committee"
+    decoder = rng.choices(["committee", "parity", "and", "spelled"], [60, 14, 13, 13])[0]
+    if decoder == "spelled":
+        K = K if K <= 128 else rng.randint(2, 6)
+        cut = rng.randint(1, K)
+        digits = rng.choices("01", k=K + 1) if rng.random() < 0.6 else "0" * cut + "1" * (K + 1 - cut)
+        decoder = "".join(digits)
+    return K, decoder
+
+
+def draw_storage_load(rng, K, decoder):
+    """A load, and whether the default accuracy is promised there."""
+    try:
+        highest = solve.capacity(K=K, decoder=decoder, criterion="gardner").alpha
+    except ReplicalcError:
+        highest = 2.0
+    # About a tenth past alpha_R, unless that is next to the Gardner capacity.
+    log_K = math.log(min(K, 1e100))
+    usual = min(0.92 * highest, 5 + 1.6 * log_K if decoder == "parity" else max(5.6 * log_K**0.5 - 2.2, 2))
+    region = rng.choices(["usual", "low", "tiny", "high", "edge", "beyond"], [52, 26, 6, 5, 2, 9])[0]
+    highest = min(highest, 1e150)
+    alpha = {
+        "usual": usual * rng.uniform(0.01, 1),
+        "low": usual * decades(rng, -8, -1),
+        "tiny": decades(rng, -320, -8),
+        "high": usual * (highest / usual) ** rng.random(),
+        "edge": highest * (1 - decades(rng, -12, -1)),
+        "beyond": highest * (1 + decades(rng, -6, rng.choice([1, 150]))),
+    }[region]
+    return alpha, region in ("usual", "low")
+
+
+def draw(number):
+    """The solver's name, its arguments, and whether they lie in the range for which accuracy is promised."""
+    rng = random.Random(number)
+    function = rng.choices(list(SHARES), list(SHARES.values()))[0]
+    K, decoder = draw_machine(rng, function)
+    arguments, promised = {"K": K, "decoder": decoder}, True
+    if function == "capacity":
+        arguments["criterion"] = rng.choice(["dominant", "count", "gardner", "at"])
+    elif function.startswith("teacher"):
+        promised = rng.random() < 0.85
+        ranges = [(-2, 1.5), (-2, 6)] if promised else [(-12, -2), (6, 12), (-320, 308)]
+        arguments["alpha"] = decades(rng, *rng.choice(ranges))
+    elif function != "learning_threshold":
+        arguments["alpha"], promised = draw_storage_load(rng, K, decoder)
+    if function == "stability" and rng.random() < 0.6:
+        arguments["r"] = rng.choice([0.0, 1.0])
+    elif function in ("stability", "spectrum", "teacher_spectrum"):
+        span = rng.choices([(-2, 0.5), (-12, -2), (0.5, 4), (-320, 308)], [72, 14, 7, 7])[0]
+        arguments["r"] = decades(rng, *span)
+        promised &= 1e-3 <= arguments["r"] <= 4
+    arguments["tol"] = rng.choices([decades(rng, -3, -1), None, decades(rng, -17, -3)], [76, 22, 2])[0]
+    return function, arguments, promised and (arguments["tol"] or 1) >= 1e-3
+
+
+def check_sanity(result):
+    """The fields are finite, and obey the inequalities of the theory to within their uncertainty."""
+    fields = dataclasses.asdict(result)
+    error = fields["uncertainty"]
+    for name, value in fields.items():
+        if isinstance(value, float) and name != "K":
+            unbounded = fields["K"] == math.inf and name in ("alpha", "asymptote") and value == math.inf
+            assert math.isfinite(value) or unbounded, f"{name} = {value}"
+    assert all(0 <= bound < math.inf for bound in error.values()), f"uncertainty = {error}"
+
+    def ordered(*chain):
+        present = [each for each in chain if not isinstance(each, str) or fields.get(each) is not None]
+        for index, low in enumerate(present):
+            for high in present[index + 1 :]:
+                slack = error.get(low, 0) + error.get(high, 0)
+                assert fields.get(low, low) <= fields.get(high, high) + slack, f"{low} > {high}"
+
+    for name in ("q", "q_star", "Q2", "p"):
+        if fields.get(name) is not None:
+            rest = f"one_minus_{name}"
+            assert 0 <= fields[name] <= 1, f"{name} = {fields[name]!r}"
+            assert 0 <= fields[rest] <= 1, f"{rest} = {fields[rest]!r}"
+            assert abs(fields[name] + fields[rest] - 1) <= error[name] + error[rest] + 1e-15, (
+                f"{name} + {rest}"
+            )
+    ordered("q", "q_star")
+    if fields.get("r", 1) == 1 and "mu" not in fields:
+        ordered("Q2", "q")
+    ordered("one_minus_q_star", "one_minus_q")
+    ordered(0, "bayes_error", "gibbs_error", 0.5)
+    ordered("gardner_entropy", 0)
+    ordered(0, "mu")
+    ordered(0, "alpha")
+    if "bayes_entropy" in fields:
+        ordered(0, "entropy")
+        ordered(0, "bayes_entropy", result.alpha * math.log(2))
+    if "entropy" in fields and math.inf > result.K:
+        ordered("entropy", result.alpha * result.K * math.log(2))  # there are 2^(K P) representations in all
+
+
+def check_against_others(number, function, arguments, result):
+    """On a share of the calls, a finer solve or another solver must agree. Returns whether one was asked."""
+    with contextlib.suppress(NotConverged):
+        if number % 5 == 0 and not missed_accuracy(result):
+            usual = replicon_tolerance if function == "stability" else default_tolerance
+            tol = arguments["tol"] or usual(result.K)
+            finer = getattr(solve, function)(**arguments | {"tol": tol / 30})
+            for name, bound in result.uncertainty.items():
+                ours, theirs = getattr(result, name), getattr(finer, name)
+                assert ours == theirs or abs(ours - theirs) <= bound + finer.uncertainty[name], (
+                    f"{name} = {ours!r} +- {bound:.1e}, but a finer solve gives {theirs!r}"
+                )
+            return True
+        if number % 5 == 1 and function == "count":
+            dominant = solve.dominant(**arguments)
+            slack = result.uncertainty["entropy"] + dominant.uncertainty["entropy"]
+            assert dominant.entropy <= result.entropy + slack, "N_D > N_R"
+            return True
+    return False
+
+
+def missed_accuracy(result):
+    return any("not reached" in note for note in result.notes)
+
+
+@contextlib.contextmanager
+def cpu_alarm(seconds):
+    def ring(*_):
+        raise Hang
+
+    previous = signal.signal(signal.SIGPROF, ring)
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, previous)
+
+
+def run(number, cpu_limit=CPU_LIMIT):
+    """Make call ``number``. The outcome is ok, inaccurate, the name of one of our errors, or fault."""
+    record, start = {"number": number}, time.process_time()
+    try:
+        with warnings.catch_warnings(action="error"):
+            with cpu_alarm(cpu_limit):
+                function, arguments, promised = draw(number)
+                record |= {"function": function, "arguments": arguments, "promised": promised}
+                result = getattr(solve, function)(**arguments)
+            record["solve_seconds"] = round(time.process_time() - start, 3)
+            check_sanity(result)
+            with cpu_alarm(cpu_limit):
+                record["compared"] = check_against_others(number, function, arguments, result)
+        record["outcome"] = "inaccurate" if missed_accuracy(result) else "ok"
+        record["message"] = " ".join(result.notes)
+    except (InvalidInput, NoSolution, NotConverged) as error:
+        record |= {"outcome": type(error).__name__, "message": str(error)}
+    except (Exception, Hang) as error:
+        places = [f"{each.name}:{each.lineno}" for each in traceback.extract_tb(error.__traceback__)[-3:]]
+        record |= {"outcome": "fault", "message": f"{type(error).__name__}: {error} in {' > '.join(places)}"}
+    return record | {"seconds": round(time.process_time() - start, 3)}
+
+
+if __name__ == "__main__":
+    for each in range(int(sys.argv[1]), int(sys.argv[2])):
+        print(json.dumps(run(each)), flush=True)
