@@ -1,5 +1,6 @@
 """`audit.printed`, `audit.run` and the command."""
 
+import html
 import json
 import math
 
@@ -115,3 +116,12 @@ def test_the_command_refuses_an_unknown_equation():
     result = CliRunner().invoke(app, ["audit", "99"])
     assert (result.exit_code, result.stdout) == (2, "")
     assert "from 1 to 56" in result.stderr
+
+
+def test_a_row_is_typeset_in_a_notebook():
+    (row,) = audit.run("26")
+    shown = row._repr_html_()
+    assert "<strong>misprint</strong>" in shown
+    assert html.escape(row.printed_formula.latex()) in shown
+    assert html.escape(row.derived_formula.latex()) in shown
+    assert "K &gt;&gt; 1" in shown

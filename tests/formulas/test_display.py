@@ -1,5 +1,6 @@
 """Formulas in the terminal, in LaTeX and in a notebook."""
 
+import html
 import re
 import shutil
 import subprocess
@@ -136,3 +137,11 @@ def test_every_formula_and_step_compiles_and_fits_the_page(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout[-2000:]
     assert "Overfull" not in done.stdout
+
+
+def test_steps_are_typeset_in_a_notebook():
+    for step in formulas.get("eq24").own_steps:
+        shown = step._repr_html_()
+        assert step.status in shown.lower()
+        assert html.escape(step.text) in shown
+        assert not step.sides or html.escape(latex.display(step.sides)) in shown

@@ -94,3 +94,8 @@ def test_a_long_table_is_cut_and_says_each_remark_once():
     text = repr(sweep(fake.dominant, K=3, alpha=np.linspace(0.1, 5, 200)))
     assert len(text.splitlines()) < 70
     assert text.count("is negative") == text.count("past the capacity") == 1
+
+
+def test_a_remark_on_every_row_names_none_of_them():
+    assert "In every row: A replicon mode is unstable" in repr(sweep(fake.dominant, K=3, alpha=[2, 2.5]))
+    assert "At alpha=2.5: A replicon mode is unstable" in repr(sweep(fake.dominant, K=3, alpha=[1, 2.5]))

@@ -1,5 +1,6 @@
 """What the audit returns."""
 
+import html
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -57,3 +58,18 @@ class Row:
             "printed_latex": self.printed_formula.latex() if self.printed_formula else "",
             "derived_latex": self.derived_formula.latex() if self.derived_formula else "",
         }
+
+    def _repr_html_(self) -> str:
+        fields = self.to_dict()
+        typeset = {
+            side: f"$\\displaystyle {source}$"
+            for side in ("printed", "derived")
+            if (source := fields[f"{side}_latex"])
+        }
+        lines = "".join(
+            f'<tr><th>{name}</th><td style="text-align:left">{html.escape(typeset.get(name, fields[name]))}</td></tr>'
+            for name in ("printed", "derived", "condition", "evidence")
+            if fields[name]
+        )
+        heading = html.escape(f"({self.equation}) {self.title}")
+        return f"<p>{heading}: <strong>{self.verdict.replace('_', ' ')}</strong></p><table>{lines}</table>"

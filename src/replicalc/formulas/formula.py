@@ -1,6 +1,7 @@
 """A derived formula, and a step on the way to it."""
 
 import functools
+import html
 from dataclasses import dataclass
 
 import sympy as sp
@@ -47,6 +48,10 @@ class Step:
 
     def __repr__(self) -> str:
         return f"[{self.status}] {self.text} {' = '.join(map(text.to_text, self.sides))}".rstrip()
+
+    def _repr_html_(self) -> str:
+        equation = f"<p>$\\displaystyle {html.escape(latex.display(self.sides))}$</p>" if self.sides else ""
+        return f"<p><em>{self.status.capitalize()}.</em> {html.escape(self.text)}</p>{equation}"
 
 
 @dataclass(frozen=True, repr=False)

@@ -135,7 +135,11 @@ def remarks(grid: Grid) -> list[str]:
     alike: dict[str, tuple[str, list[Row]]] = {}
     for text, rows in concerned.items():
         alike.setdefault(digits.without_numbers(text), (text, []))[1].extend(rows)
-    lines = [_place(grid, rows) + text for text, rows in alike.values()]
+    everywhere = {text for text, rows in concerned.items() if len(rows) == len(grid.rows) > 1}
+    lines = [
+        ("In every row: " if text in everywhere else _place(grid, rows)) + text
+        for text, rows in alike.values()
+    ]
     if len(lines) > _MAX_REMARKS:
         lines[_MAX_REMARKS:] = [
             f"{len(lines) - _MAX_REMARKS} more remarks are in the notes and message columns."
