@@ -81,12 +81,14 @@ def _in_tails(g: sp.Expr) -> sp.Expr:
         left, right = (g.subs(x, side * size).subs(size, side * x) for side in (-1, 1))
     except (TypeError, ValueError) as error:  # SymPy's refusal to order numbers that are not real
         raise DerivationError(f"No closed form: a part of {g} is real on one side of 0 only.") from error
+    if any(side.has(sp.Max, sp.Min, sp.Piecewise) for side in (left, right)):
+        raise DerivationError(f"No closed form: {g} has a kink or a jump away from 0.")
     whole = (left + (right - left) * sp.Heaviside(x)).rewrite([sp.sin, sp.cos, sp.sinh, sp.cosh], sp.exp)
     whole = whole.replace(sp.erfc, lambda z: 1 - sp.erf(z)).replace(
         sp.erf, lambda z: 1 - 2 * H(sp.sqrt(2) * z)
     )
-    if any(node.args[0] != x for node in whole.atoms(sp.Heaviside)) or whole.has(sp.Piecewise):
-        raise DerivationError(f"No closed form: {g} has a kink or a jump away from 0.")
+    if any(node.args[0] != x for node in whole.atoms(sp.Heaviside)):
+        raise DerivationError(f"No closed form: {g} has a jump away from 0.")
     waves = [node.exp for node in whole.atoms(sp.exp) if node.has(sp.I)]
     if waves and (whole.has(sp.Heaviside, H) or any(wave.subs(x, 0) != 0 for wave in waves)):
         raise DerivationError(f"No closed form is attempted for {g}: it would pass through complex numbers.")

@@ -31,6 +31,7 @@ RELU = ARC_COSINE - 1 / (2 * sp.pi)
         ("relu", RELU),
         ("abs", RELU - q / 4),
         ("max(x, x/5)", 16 * RELU + 5 * q),
+        ("sigmoid(sign(x))", sp.asin(q)),
         ("x^3", 9 * q + 6 * q**3),
         ("x^2 + x", q + 2 * q**2),
         ("sin", sp.sinh(q)),
@@ -135,6 +136,7 @@ def test_smooth_units_against_a_tensor_grid(text, g):
         ("x + 1e-6*sign(x - 0.3)", True),
         ("sqrt(|x|)", True),
         ("|x|^0.75", False),
+        ("(exp(x) - 1)/x", False),
         ("relu(x - 1)", False),
     ],
 )

@@ -17,9 +17,8 @@ from scipy.special import expit
 from replicalc.activations.covariance import CLOSED_FORM, FULL_RANGE, ROUNDING, Array, Covariance
 from replicalc.activations.parser import parse
 from replicalc.activations.power_sum import LEVELS, PowerSum, power_sum
-from replicalc.activations.profile import Profile, profile_of
+from replicalc.activations.profile import IN_MPMATH, Profile, profile_of
 from replicalc.codegen.modules import module_source
-from replicalc.codegen.preludes import for_mpmath
 from replicalc.codegen.targets import NUMPY
 from replicalc.errors import DerivationError, NotConverged
 from replicalc_derivations import activation
@@ -74,7 +73,7 @@ def _from_closed_form(name: str, Q: sp.Expr) -> Covariance | None:
 
     # Past the last point the errors stay as they are there, so that one lies at the end of the range.
     logits = np.append(_LOGITS, FULL_RANGE[1])
-    exact = sp.lambdify(q, [Q, 1 - Q, Q.diff(q), Q.diff(q, 2)], [{"H": for_mpmath.H}, "mpmath"], cse=True)
+    exact = sp.lambdify(q, [Q, 1 - Q, Q.diff(q), Q.diff(q, 2)], IN_MPMATH, cse=True)
     with mp.workdps(400):
         reference = np.array([[float(mp.re(each)) for each in exact(mp.sigmoid(t))] for t in logits]).T
     try:

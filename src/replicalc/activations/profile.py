@@ -7,10 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import sympy as sp
+from mpmath import mp
 from numpy.typing import NDArray
 from scipy import optimize, special
 
 from replicalc.activations.covariance import Array
+from replicalc.codegen.preludes import for_mpmath
+from replicalc.codegen.preludes.for_mpmath import Number
 from replicalc.errors import InvalidInput
 from replicalc.symbolic.nodes import LogAddExp
 from replicalc_derivations.symbols import x
@@ -19,6 +22,17 @@ MAX_BREAKS = 8
 _FARTHEST = 36  # the Gaussian density underflows soon after
 _SAMPLES = np.linspace(-_FARTHEST, _FARTHEST, 14401)
 _NEAR, _NEARER = 1e-10, 1e-12
+_DIGITS = 100
+
+IN_MPMATH = [
+    {
+        "H": for_mpmath.H,
+        "Heaviside": lambda z, at_zero=0.5: (1 + mp.sign(z)) / 2,
+        "LogAddExp": for_mpmath.log_add_exp,
+        "Logistic": mp.sigmoid,
+    },
+    "mpmath",
+]
 
 
 @dataclass(frozen=True)
@@ -68,14 +82,22 @@ def profile_of(g: sp.Expr, name: str) -> Profile:
     breaks = breaks[abs(breaks) < reach]
     if len(breaks) > MAX_BREAKS:
         raise refuse(f"It has more than {MAX_BREAKS} kinks, jumps or steps. Give a function with fewer")
+    # Right beside a break, floating point could fake a jump or a pole, as in (exp(x) - 1) / x.
+    precise, rough_part = _precise(g), 0.0
     for place in breaks:
-        near, nearer = (h * np.max(function(place + np.array([-h, h])) ** 2) for h in (_NEAR, _NEARER))
-        if nearer > 0 and not nearer < 0.99 * near:
-            raise refuse(
-                f"Its variance is infinite, through a pole at x = {place:.6g}. Give a function without it"
+        with mp.workdps(_DIGITS):
+            near, nearer = (
+                [precise(mp.mpf(place) + k * h) for k in (-2, -1, 1, 2)] for h in (_NEAR, _NEARER)
             )
-    rough_part = sum(_rough_part(function, place) for place in breaks)
-    return Profile(function, _numerical(_derivative(g)), breaks, reach, rough_part)
+            if (
+                any(nearer)
+                and not _NEARER * max(map(abs, nearer)) ** 2 < 0.99 * _NEAR * max(map(abs, near)) ** 2
+            ):
+                raise refuse(
+                    f"Its variance is infinite, through a pole at x = {place:.6g}. Give a function without it"
+                )
+            rough_part += _rough_part(near, nearer) * math.exp(-(place**2) / 2)
+    return Profile(function, _careful(_derivative(g), breaks), breaks, reach, rough_part)
 
 
 def _largest_term(g: sp.Expr) -> float:
@@ -90,7 +112,36 @@ def _numerical(expr: sp.Expr) -> Callable[[Array], Array]:
 
     def function(at: Array) -> Array:
         with np.errstate(all="ignore"):  # the callers look for what is not finite
-            return np.broadcast_to(np.asarray(plain(np.asarray(at)), dtype=float), np.shape(at))
+            values = np.asarray(plain(np.asarray(at)))
+        if np.iscomplexobj(values):
+            values = np.where(values.imag == 0, values.real, np.nan)
+        return np.broadcast_to(values.astype(float, copy=False), np.shape(at))
+
+    return function
+
+
+def _precise(expr: sp.Expr) -> Callable[[Number], Number]:
+    """``expr`` in mpmath. As in `_numerical`, it is NaN where it has no real value."""
+    plain = sp.lambdify(x, expr, IN_MPMATH)
+
+    def function(at: Number) -> Number:
+        try:
+            return mp.mpf(plain(at))
+        except (TypeError, ValueError, ArithmeticError):
+            return mp.nan
+
+    return function
+
+
+def _careful(expr: sp.Expr, breaks: Array) -> Callable[[Array], Array]:
+    """``expr`` in floating point, but with more digits close to the breaks."""
+    quick, precise = _numerical(expr), _precise(expr)
+
+    def function(at: Array) -> Array:
+        values, is_close = quick(at).copy(), (abs(at[:, None] - breaks) < 1e-3).any(axis=1)
+        with mp.workdps(_DIGITS):
+            values[is_close] = [float(precise(mp.mpf(each))) for each in at[is_close]]
+        return values
 
     return function
 
@@ -146,13 +197,10 @@ def _central(marked: NDArray[np.bool_]) -> list[int]:
     return sorted(map(int, np.flatnonzero(marked)), key=lambda k: abs(_SAMPLES[k]))[: 2 * MAX_BREAKS]
 
 
-def _rough_part(g: Callable[[Array], Array], place: float) -> float:
+def _rough_part(near: list[Number], nearer: list[Number]) -> float:
     """The squared derivative, integrated over a tiny range at a break, from how it scales with that range."""
-    near, nearer = (g(place + h * np.array([-2.0, -1.0, 1.0, 2.0])) for h in (_NEAR, _NEARER))
-    wide, narrow = (abs(np.diff(each)).max() for each in (near, nearer))
-    if narrow <= 1e-13 * abs(nearer).max() or narrow < 1e-15:
+    wide, narrow = (max(abs(a - b) for a, b in itertools.pairwise(each)) for each in (near, nearer))
+    if narrow < 1e-30:
         return 0.0
-    ratio = (narrow / wide) ** 2 * _NEAR / _NEARER
-    if not ratio < 0.99:
-        return math.inf
-    return 20 * narrow**2 / _NEARER * math.exp(-(place**2) / 2) / (1 - ratio)
+    ratio = (narrow / max(wide, narrow)) ** 2 * _NEAR / _NEARER
+    return float(20 * narrow**2 / _NEARER / (1 - ratio)) if ratio < 0.99 else math.inf
