@@ -44,6 +44,7 @@ from replicalc.symbolic.records import Chapter, Definitions, Routine
 from replicalc_derivations.model import Model
 from replicalc_derivations.symbols import Q2, one_minus_Q2, u, x
 
+MODULE = "_edgeworth"  # private: its tables serve the solvers only
 TERMS = 3
 ORDER = 2 * TERMS  # in eta
 CUMULANTS = range(2, ORDER + 3)
@@ -61,7 +62,7 @@ W = {k: sp.Symbol(f"W{k}", positive=True) for k in range(0, ORDER + 1, 2)}
 
 @dataclass(frozen=True)
 class Edgeworth:
-    """The routines of the generated module ``edgeworth``."""
+    """The routines of the generated module."""
 
     chapter: Chapter
 
@@ -223,12 +224,10 @@ def _shift_routines() -> list[Routine]:
     storage, teacher = (tuple(moment(k, weight) for k in (1, 2, 3, 4)) for weight in (ring.one, P))
     return [
         Routine(
-            "edgeworth", "storage_shift", "K E d^k for k = 1 to 4, given the mean vote m.", arguments, storage
+            MODULE, "storage_shift", "K E d^k for k = 1 to 4, given the mean vote m.", arguments, storage
         ),
-        Routine(
-            "edgeworth", "teacher_shift", "K E d^k for k = 1, 2, with a teacher.", arguments, teacher[:2]
-        ),
-        Routine("edgeworth", "pair_weight", "What a unit adds to c^2: (dm/dl)^2.", (one_minus_m2,), gain**2),
+        Routine(MODULE, "teacher_shift", "K E d^k for k = 1, 2, with a teacher.", arguments, teacher[:2]),
+        Routine(MODULE, "pair_weight", "What a unit adds to c^2: (dm/dl)^2.", (one_minus_m2,), gain**2),
     ]
 
 
@@ -239,7 +238,7 @@ def derive(model: Model) -> Edgeworth:
     functions = _functions_of_chance()
     code = [
         Routine(
-            "edgeworth",
+            MODULE,
             f"{name}_tails",
             "What the coefficients take.",
             (u,),
@@ -257,12 +256,12 @@ def derive(model: Model) -> Edgeworth:
         summary = f"The coefficient of eta^{2 * k} in the mean, given x, of each product."
         arguments = (x, Q2, one_minus_Q2, *Y.values())
         needed = tuple(each for each in where if each[0] in used)
-        code.append(Routine("edgeworth", f"means_{k}", summary, arguments, body, needed))
+        code.append(Routine(MODULE, f"means_{k}", summary, arguments, body, needed))
 
         for name, (meaning, parts) in functions.items():
             summary = f"In {meaning}: the coefficients of the products that enter at order {k}."
             taken = IN_STORAGE if name.startswith("storage") else WITH_TEACHER
             taken += tuple(W.values()) if name == "storage_pair" else ()
             body = tuple(parts.get(powers, sp.S.Zero) for powers in new)
-            code.append(Routine("edgeworth", f"{name}_{k}", summary, taken, body))
+            code.append(Routine(MODULE, f"{name}_{k}", summary, taken, body))
     return Edgeworth(Chapter("Corrections in 1/K to the committee's votes", code=(*code, *_shift_routines())))

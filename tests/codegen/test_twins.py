@@ -2,8 +2,10 @@
 
 import inspect
 import math
+import pkgutil
 import re
 import zlib
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -17,11 +19,12 @@ TOLERANCE = 1e-12
 ROUNDING = 8 * np.finfo(float).eps
 UNDERFLOW = 1e-290
 
+MODULES = [each.name for each in pkgutil.iter_modules(replicalc_generated.__path__) if not each.ispkg]
 FUNCTIONS = [
-    pytest.param(function, getattr(getattr(twins, module), name), id=f"{module}.{name}")
-    for module in replicalc_generated.__all__
+    pytest.param(function, getattr(import_module(f"{twins.__name__}.{module}"), name), id=f"{module}.{name}")
+    for module in MODULES
     if module != "prelude"
-    for name, function in vars(getattr(replicalc_generated, module)).items()
+    for name, function in vars(import_module(f"replicalc_generated.{module}")).items()
     if inspect.isfunction(function) and function.__module__ == f"replicalc_generated.{module}"
 ]
 

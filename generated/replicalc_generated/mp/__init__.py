@@ -5,7 +5,6 @@
 from replicalc_generated.mp import (
     activations,
     asymptotics,
-    edgeworth,
     kernels,
     large_k,
     prelude,
@@ -18,7 +17,6 @@ from replicalc_generated.mp import (
 __all__ = [
     "activations",
     "asymptotics",
-    "edgeworth",
     "kernels",
     "large_k",
     "prelude",

@@ -50,7 +50,7 @@ def _index(modules: Sequence[str], target: Target) -> str:
         if target.arrays
         else "The theory of tree committee machines in mpmath, at the caller's precision."
     )
-    names = sorted([*modules, "prelude"])
+    names = sorted(name for name in (*modules, "prelude") if not name.startswith("_"))
     listed = "".join(f'    "{name}",\n' for name in names)
     imports = import_statement(target.package, names)
     return f'{banner("replicalc_derivations")}"""{summary}"""\n\n{imports}\n\n__all__ = [\n{listed}]\n'

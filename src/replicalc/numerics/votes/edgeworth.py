@@ -15,7 +15,7 @@ from scipy.special import expit
 
 from replicalc.errors import NotConverged
 from replicalc.numerics.votes.interface import Array, Scenario, TraceAverages, UnitLaw
-from replicalc_generated import edgeworth as generated
+from replicalc_generated import _edgeworth as generated
 
 MAX_TERMS = 3
 
