@@ -2,39 +2,68 @@
 
 import math
 import numbers
+from collections.abc import Iterable
 from decimal import Decimal
+from fractions import Fraction
+from typing import Any
 
 from replicalc.errors import InvalidInput
 
 MAX_K_DIGITS = 101
 
 
+def _real(value: object) -> Any:
+    """``value`` if it is one real number of any library, and otherwise None."""
+    if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):  # NumPy's scalars, and its arrays of one
+        value = value.item()
+    if isinstance(value, Decimal):
+        return math.nan if value.is_nan() else value
+    if isinstance(value, numbers.Real):
+        return None if isinstance(value, bool) else value
+    return value if getattr(value, "is_number", False) and value.is_extended_real else None  # type: ignore[attr-defined]
+
+
+def _as_float(value: object) -> float:
+    """The nearest double; NaN for what is not a real number."""
+    number = _real(value)
+    try:
+        return math.nan if number is None else float(number)
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf
+
+
 def _shown(value: object) -> str:
-    if isinstance(value, int) and value.bit_length() > 200:
-        return f"about {'-' if value < 0 else ''}10^{math.log10(abs(value)):.0f}"
-    return str(value)[:60] if isinstance(value, numbers.Real) else repr(value)[:60]
+    if isinstance(value, numbers.Rational):
+        top, bottom = int(value.numerator), int(value.denominator)
+        if max(top.bit_length(), bottom.bit_length()) > 200:
+            return f"about {'-' if top < 0 else ''}10^{math.log10(abs(top)) - math.log10(bottom):.0f}"
+    return (repr(value) if _real(value) is None else str(value))[:60]
 
 
-def _is_number(value: object) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+def _refusal(name: str, value: object, wanted: str) -> InvalidInput:
+    if isinstance(value, str):
+        wanted += ", not text"
+    elif isinstance(value, Iterable) and _real(value) is None:
+        wanted += ". For several values use solve.sweep"
+    return InvalidInput(f"{name}={_shown(value)} is not valid. Give {wanted}.")
 
 
 def whole_number(name: str, value: object, minimum: int = 1) -> int:
     """``value`` as a Python integer of at least ``minimum``. ``3.0`` and ``1e100`` count as whole."""
-    whole = None
-    if _is_number(value):
+    number, exact = _real(value), None
+    if isinstance(number, numbers.Rational):
+        exact = Fraction(int(number.numerator), int(number.denominator))
+    elif math.isfinite(double := _as_float(number)):
         # Through its decimal text, so that 1e100 means 10**100 and not the nearest double.
-        exact = Decimal(int(value) if isinstance(value, numbers.Integral) else repr(float(value)))  # type: ignore[arg-type]
-        if exact.is_finite() and exact == exact.to_integral_value():
-            whole = int(exact)
-    if whole is None or whole < minimum:
-        raise InvalidInput(f"{name}={_shown(value)} is not valid. Give a whole number from {minimum} up.")
-    return whole
+        exact = Fraction(number if isinstance(number, Decimal) and double else repr(double))
+    if exact is None or exact.denominator != 1 or exact < minimum:
+        raise _refusal(name, value, f"a whole number from {minimum} up")
+    return int(exact)
 
 
 def is_infinite(value: object) -> bool:
     """Whether ``value`` is the number +infinity."""
-    return _is_number(value) and value == math.inf
+    return bool(_real(value) == math.inf)
 
 
 def unit_count(K: object) -> int:
@@ -50,11 +79,7 @@ def unit_count(K: object) -> int:
 
 def positive_number(name: str, value: object, *, zero: bool = False) -> float:
     """``value`` as a finite float above 0, or from 0 if ``zero`` is set."""
-    try:
-        number = float(value) if _is_number(value) else math.nan  # type: ignore[arg-type]
-    except OverflowError:
-        number = math.inf
+    number = _as_float(value)
     if not (0 < number < math.inf or (zero and number == 0)):
-        bound = "from 0 up" if zero else "above 0"
-        raise InvalidInput(f"{name}={_shown(value)} is not valid. Give a finite number {bound}.")
+        raise _refusal(name, value, f"a finite number {'from 0 up' if zero else 'above 0'}")
     return number

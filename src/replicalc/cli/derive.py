@@ -1,5 +1,6 @@
 """``replicalc derive``: run the derivations, and write the generated package."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -31,6 +32,8 @@ def derive(
     is_package = activation is None
     if activation is None:
         folder = (_checkout_folder() if out is None else out) / PACKAGE
+        if not check:
+            _check_writable(folder)
         files = _derived_files()
     elif out is None:
         raise InvalidInput("--activation needs a folder for its module. Name one with --out DIR.")
@@ -45,6 +48,16 @@ def derive(
         raise typer.Exit(1)
     else:
         typer.echo(f"{folder} is up to date.", err=True)
+
+
+def _check_writable(folder: Path) -> None:
+    """Refuse a hopeless folder now, and not after a minute of deriving."""
+    nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
+    if not (os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)):
+        reason = "is read-only" if os.path.isdir(nearest) else "is not a folder"
+        raise InvalidInput(
+            f"Cannot write {folder}: {nearest} {reason}. Choose a folder that you can write with --out."
+        )
 
 
 def _checkout_folder() -> Path:

@@ -20,23 +20,23 @@ class Account:
     spent: float = 0.0
 
 
-_account: ContextVar[Account | None] = ContextVar("work", default=None)
+_accounts: ContextVar[tuple[Account, ...]] = ContextVar("work", default=())
 
 
 @contextmanager
 def work_limit(limit: float) -> Iterator[Account]:
-    """Within this block, `spend` raises `OutOfWork` once the total passes ``limit``."""
+    """Within this block, `spend` raises `OutOfWork` once the total passes ``limit``. Blocks may be nested."""
     account = Account(limit)
-    token = _account.set(account)
+    token = _accounts.set((*_accounts.get(), account))
     try:
         yield account
     finally:
-        _account.reset(token)
+        _accounts.reset(token)
 
 
 def spend(work: float) -> None:
     """Book work that is about to be done."""
-    if account := _account.get():
+    for account in _accounts.get():
         account.spent += work
         if account.spent > account.limit:
-            raise OutOfWork("the averages did not settle within the limit on the work of one call")
+            raise OutOfWork("the averages did not settle within the limit on their work")

@@ -14,6 +14,7 @@ from replicalc.numerics.newton import newton
 from replicalc.numerics.roots import falling_root
 from replicalc.numerics.votes import coarse_trace, ladder
 from replicalc.numerics.votes.interface import Array, Scenario
+from replicalc.numerics.work import work_limit
 from replicalc.solve.problem import LOGARITHM_LIMIT, LOWEST_LOGIT, Evaluation, Problem, Rule
 
 _ROUGH = 2e-3
@@ -24,6 +25,7 @@ _SMALL_OVERLAPS = (-23.0, -12.0, -8.0, -5.0, -4.0)  # ln q
 _PRECISE_STEP = 0.13
 # Beyond this the rules no longer resolve a storage problem, and would show false roots.
 _STORAGE_REACH = 24.0
+_MOST_WORK = 5e9  # where a rough search takes more, no refinement could follow it
 
 
 @dataclass(frozen=True)
@@ -58,11 +60,14 @@ def has_symmetric_branch(decoder: Decoder) -> bool:
     return not _tells_about_output(decoder, 1)
 
 
-def candidates(problem: Problem, steps: tuple[float, ...] = COARSE_STEPS) -> list[Candidate]:
-    """The local minima of the free energy, the lowest first."""
+@work_limit(_MOST_WORK)
+def candidates(
+    problem: Problem, steps: tuple[float, ...] = COARSE_STEPS, unique: bool = False
+) -> list[Candidate]:
+    """The local minima of the free energy, the lowest first. ``unique`` says that there is known to be one."""
     for step in steps:
         search = _Search(problem.plain(), Rule(coarse_trace(problem.decoder, problem.scenario), step))
-        found = search.only_branch() if has_one_branch(problem.decoder) else search.all_branches()
+        found = search.only_branch() if unique or has_one_branch(problem.decoder) else search.all_branches()
         if found:
             return sorted(found, key=lambda candidate: candidate.objective)
     raise Unresolved("the overlap q lies too close to 1 to be resolved")

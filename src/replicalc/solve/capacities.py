@@ -136,8 +136,9 @@ def _crossing(decoder: Decoder, criterion: str, targets: Targets) -> dict[str, A
     field, highest = "replicon_011" if criterion == "at" else "entropy", gardner_capacity(decoder)[0]
     guess = min(0.45 * highest, 2.5) if criterion == "at" else min(0.7 * highest, 3 + math.log(decoder.K) / 3)
     # Each grid has a Gardner capacity of its own, so a crossing just below that needs the finest.
+    unique = False
     for first in range(len(COARSE_STEPS)):
-        search = LoadSearch(problem_at, highest, targets, COARSE_STEPS[first:])
+        search = LoadSearch(problem_at, highest, targets, COARSE_STEPS[first:], unique)
         root = search.sign_change(margin, guess)
         if root is None and (
             edge := _next_to_overlap_one(problem_at((1 - _EDGE) * highest), criterion, field)
@@ -146,6 +147,8 @@ def _crossing(decoder: Decoder, criterion: str, targets: Targets) -> dict[str, A
         if root is not None and search.problem(root).alpha < _NEAR_EDGE * highest:
             break
         guess = _NEAR_EDGE * highest
+        # The finer grids only place the crossing: they need not scan for rivals where this one saw none.
+        unique = root is not None and not has_symmetric_branch(decoder) and len(search.branches(root)) == 1
     if root is None:
         raise NotConverged(
             f"The load at which {CRITERIA[criterion]} cannot be told from the Gardner capacity {highest:.7g}. "

@@ -14,7 +14,7 @@ import numpy as np
 from replicalc.decoders import Decoder
 from replicalc.numerics.roots import falling_root
 from replicalc.numerics.votes.interface import Array, Scenario
-from replicalc.solve.accuracy import Targets
+from replicalc.solve.accuracy import Targets, scale
 from replicalc.solve.branches import COARSE_STEPS, Candidate, candidates
 from replicalc.solve.problem import Evaluation, Problem, Rule, split
 from replicalc.solve.refinement import Solution, refine
@@ -39,9 +39,10 @@ class LoadSearch:
         highest: float,
         targets: Targets,
         steps: tuple[float, ...] = COARSE_STEPS,
+        unique: bool = False,
     ) -> None:
         self.problem_at, self.highest, self.targets = problem_at, highest, targets
-        self.branches = cache(lambda position: candidates(self.problem(position), steps))
+        self.branches = cache(lambda position: candidates(self.problem(position), steps, unique))
 
     def problem(self, position: float) -> Problem:
         return self.problem_at(split(self.highest, position)[0])
@@ -78,7 +79,11 @@ class LoadSearch:
 
         def residuals(problem: Problem, point: Array, rule: Rule) -> tuple[tuple[float, ...], Evaluation]:
             low, high = (problem.plain().evaluate(each, rule) for each in np.split(point, 2))
-            return (*low.residuals, *high.residuals, high.fields["objective"] - low.fields["objective"]), high
+            # Relative, like the other residuals: a large parity machine's free energy is of order K^2.
+            gain = (high.fields["objective"] - low.fields["objective"]) / scale(
+                "objective", low.fields["objective"]
+            )
+            return (*low.residuals, *high.residuals, gain), high
 
         below, above = self.best(position - ROUGH_POSITION), self.best(position + ROUGH_POSITION)
         return self._refine(residuals, np.concatenate((below.point, above.point)), position, above)

@@ -11,12 +11,13 @@ from replicalc.errors import Unresolved
 from replicalc.numerics.newton import Iterate, newton
 from replicalc.numerics.votes import ladder
 from replicalc.numerics.votes.interface import Array, UnitLaw
-from replicalc.numerics.work import OutOfWork
+from replicalc.numerics.work import OutOfWork, work_limit
 from replicalc.solve.accuracy import ROUNDING, Targets, scale
 from replicalc.solve.problem import Equations, Rule
 
 _MAX_RUNGS = 7
 _MOST_NODES = 1000  # no finer rule follows one with this many nodes
+_COSTLY_WORK = 6e9  # nor one that took this much work, as each takes several times that of the last
 _SAFETY = 3.0  # covers an error that falls only in proportion to the step
 _USELESS = 0.3  # a relative error at which a number says nothing
 _GRID_REFINEMENT = 1.4
@@ -126,7 +127,8 @@ def refine(
     for index, rule in islice(enumerate(_rules(equations, law, reachable.tol)), first_rung, None):
         rung = _Rung(equations, rule, start, reachable)
         try:
-            end = rung.solve(jacobian)
+            with work_limit(math.inf if history else _COSTLY_WORK) as account:
+                end = rung.solve(jacobian)
         except OutOfWork:
             if best is None:
                 raise
@@ -150,6 +152,7 @@ def refine(
             3 if rule.trace.method == "multisets" else 1
         )  # which hardly depend on them
         costly = len(rung.last.law.weights) > (_MOST_NODES / 2 if failures else most_nodes)
+        costly |= account.spent > _COSTLY_WORK
         if best_shortfall <= 1 or failures > 1 or (costly and (best or failures)):
             break
     if best is None or best_shortfall * reachable.tol > _USELESS:

@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from replicalc.numerics.votes.interface import Scenario
 from replicalc.solve.accuracy import Targets
-from replicalc.solve.branches import candidates, has_one_branch, has_symmetric_branch
+from replicalc.solve.branches import Candidate, candidates, has_one_branch, has_symmetric_branch
 from replicalc.solve.problem import LOWEST_LOGIT, Problem
 from replicalc.solve.refinement import Solution, refine
 from replicalc.solve.warm_start import path_for
@@ -79,6 +80,12 @@ def lowest(solutions: list[Solution], targets: Targets, others: int = 0) -> Sadd
     return Saddle(best, branch_name(best), targets, tuple(notes))
 
 
+def _rough_error(problem: Problem, candidate: Candidate) -> float:
+    """How far off a coarse free energy may be. In storage it is a difference of terms of order q / (1-q)."""
+    cancelled = math.exp(candidate.point[0]) if problem.scenario is Scenario.STORAGE else 0.0
+    return _ROUGH_OBJECTIVE * max(1.0, abs(candidate.objective), cancelled)
+
+
 def find_saddle(problem: Problem, targets: Targets) -> Saddle:
     """The problem's saddle point of lowest free energy."""
     # Only a unique branch is continued from its neighbours, so that a warm start cannot change the choice.
@@ -87,8 +94,8 @@ def find_saddle(problem: Problem, targets: Targets) -> Saddle:
         return lowest([continued], targets)
 
     found = candidates(problem)
-    cut = found[0].objective + _ROUGH_OBJECTIVE * max(1.0, abs(found[0].objective))
-    running = [each for each in found if each.objective <= cut]
+    cut = min(each.objective + _rough_error(problem, each) for each in found)
+    running = [each for each in found if each.objective - _rough_error(problem, each) <= cut]
     solutions = [refine(problem, each.point, each.evaluation.law, targets) for each in running]
     if path and math.isfinite(solutions[0].point[0]):
         path.restart(problem, solutions[0])

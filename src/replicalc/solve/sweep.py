@@ -61,8 +61,11 @@ def sweep(
 
     Examples
     --------
-    >>> table = sweep(dominant, K=[3, 9], alpha=numpy.linspace(0.1, 4, 80))
-    >>> table["entropy"].reshape(2, 80)
+    >>> from replicalc import solve
+    >>> table = solve.sweep(solve.dominant, K=[1, 3], alpha=[0.5, 1.0, 1.5])
+    >>> table["entropy"].reshape(2, 3).round(3)
+    array([[0.   , 0.   , 0.   ],
+           [0.489, 0.662, 0.645]])
     """
     signature = _checked_signature(function, arguments)
     values = {name: _values(name, value) for name, value in arguments.items()}

@@ -14,6 +14,7 @@ from replicalc.numerics.votes.mistakes import bayes_error, chance_rule, gibbs_er
 from replicalc.numerics.votes.outputs import output_rows, with_complements
 from replicalc.numerics.votes.pairs import pair_sum
 from replicalc.numerics.votes.tallies import Indices
+from replicalc.numerics.work import spend
 
 _DECIDED_LOGIT = 45.0
 _IMPOSSIBLE = -1e200  # the logarithm of a chance of 0; finite, so that differences are defined
@@ -45,6 +46,7 @@ def log_tables(law: UnitLaw, table: Array, units: int) -> Iterator[tuple[Array, 
 
     def grown(parent: Indices, node: Indices, orderings: Array) -> tuple[Array, Array]:
         before = logs.take(parent, axis=2)
+        spend(25 * before.size)
         after = log_add(before[:, 1:] + up[node], before[:, :-1] + down[node])
         return weights[parent] * law.weights[node] * orderings, after
 
