@@ -30,6 +30,8 @@ test-all: test
 # The quick suite at either end of the versions that pyproject.toml allows, each in an environment of its own:
 #     make test-oldest PYTHON=python3.11        make test-newest PYTHON=python3.15
 test-oldest: RESOLUTION := lowest-direct
+# Old libraries use names that their own, newer dependencies have deprecated.
+test-oldest: export PYTEST_ADDOPTS += -W ignore::DeprecationWarning
 test-newest: RESOLUTION := highest
 test-oldest test-newest: .venv/has-dev
 	$(BIN)/uv venv --clear --seed --no-python-downloads --python $(PYTHON) build/$@

@@ -38,7 +38,7 @@ def test_every_command_works(way, run, python, wheel, source, tmp_path):
     def install(extra):
         requirement = {
             "wheel": [f"{wheel}{extra}"],
-            "git": [f"replicalc{extra} @ git+{source.as_uri()}"],
+            "git": [f"replicalc{extra} @ git+file://localhost{source}"],  # pip 23 wants a host here
             "editable": ["--editable", f"{source}{extra}"],
         }
         run(python, *PIP, *requirement[way])
