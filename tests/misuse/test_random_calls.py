@@ -10,7 +10,7 @@ import pytest
 import random_calls
 
 STUDY = int(os.environ.get("REPLICALC_RANDOM_CALLS", "1000"))
-QUICK = range(120)
+QUICK = range(5250, 5400)  # a stretch that reaches every solver, and has no call that takes seconds
 
 
 def check(numbers):

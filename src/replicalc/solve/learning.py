@@ -48,7 +48,7 @@ def teacher(
         saddle = find_saddle(problem, targets)
         fields = saddle.result_fields(problem, "gibbs_error", "bayes_error", bayes_entropy="objective")
 
-    inner = {
+    inner: dict[str, Any] = {
         "q_star": unit.q,
         "one_minus_q_star": unit.one_minus_q,
         "entropy": float(generated.entropy(fields["bayes_entropy"], unit.bayes_entropy)),
