@@ -160,3 +160,9 @@ def test_reading_never_derives():
         "from replicalc import formulas; print(formulas.get(24).lambdify()(alpha=1e200))"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "1.0\n"
+
+
+@pytest.mark.parametrize("node", [H, LogH, Hazard, HazardExcess])
+def test_a_tail_function_can_be_exported_through_erfc(node):
+    exported = sp.lambdify(x, node(2 * x).rewrite(sp.erfc), "math")
+    assert exported(0.35) == pytest.approx(float(node(sp.Float(0.7))), rel=1e-13)

@@ -145,3 +145,9 @@ def test_steps_are_typeset_in_a_notebook():
         assert step.status in shown.lower()
         assert html.escape(step.text) in shown
         assert not step.sides or html.escape(latex.display(step.sides)) in shown
+
+
+@pytest.mark.parametrize("printer", [sp.latex, sp.pretty])
+def test_sympys_own_printers_take_a_trace(printer):
+    assert "Tr" in printer(formulas.get("eq6").expr)
+    assert "Tr" in printer(formulas.get("eq5").expr)

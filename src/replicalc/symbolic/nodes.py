@@ -2,7 +2,8 @@
 
 ``H``, ``LogH``, ``Hazard`` and ``HazardExcess`` are closed under differentiation, and each has a
 numerical form that keeps its relative accuracy far into the tails. SymPy's own ``erfc`` does not serve:
-it rewrites ``erfc(-x)`` as ``2 - erfc(x)``, which loses the tail.
+it rewrites ``erfc(-x)`` as ``2 - erfc(x)``, which loses the tail. ``rewrite(erfc)`` gives that form to those who
+want to export a formula.
 """
 
 import itertools
@@ -11,6 +12,7 @@ from collections.abc import Callable
 import sympy as sp
 from mpmath import mp
 from sympy.core.function import AppliedUndef
+from sympy.printing.printer import Printer
 
 
 def density(u: sp.Expr) -> sp.Expr:
@@ -49,6 +51,9 @@ class H(_Special):
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return -density(self.args[0])
 
+    def _eval_rewrite_as_erfc(self, u: sp.Expr, **hints: object) -> sp.Expr:
+        return sp.erfc(u / sp.sqrt(2)) / 2
+
 
 class LogH(_Special):
     """``ln H(u)``."""
@@ -65,6 +70,9 @@ class LogH(_Special):
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return -Hazard(self.args[0])
 
+    def _eval_rewrite_as_erfc(self, u: sp.Expr, **hints: object) -> sp.Expr:
+        return sp.log(H(u).rewrite(sp.erfc))
+
 
 class Hazard(_Special):
     """``R(u) = density(u) / H(u)``."""
@@ -77,6 +85,9 @@ class Hazard(_Special):
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return self * HazardExcess(self.args[0])
 
+    def _eval_rewrite_as_erfc(self, u: sp.Expr, **hints: object) -> sp.Expr:
+        return density(u) / H(u).rewrite(sp.erfc)
+
 
 class HazardExcess(_Special):
     """``R(u) - u``, a node of its own because the difference cancels at large ``u``."""
@@ -88,6 +99,9 @@ class HazardExcess(_Special):
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return self * Hazard(self.args[0]) - 1
+
+    def _eval_rewrite_as_erfc(self, u: sp.Expr, **hints: object) -> sp.Expr:
+        return Hazard(u).rewrite(sp.erfc) - u
 
 
 class Logistic(_Special):
@@ -210,6 +224,12 @@ class Trace(sp.Expr):
     def factor_of(self, unit: int) -> sp.Expr:
         """The factor that ``unit`` contributes. Units count from 1."""
         return self.args[unit] if unit < len(self.args) else self.args[0]
+
+    def _latex(self, printer: Printer) -> object:
+        """SymPy's printers go by the class's name, and would take this for the trace of a matrix."""
+        return printer._print(sp.Function("Tr")(*self.args))
+
+    _pretty = _latex
 
 
 class FieldAverage(sp.Expr):
