@@ -7,6 +7,9 @@ import pytest
 from scipy import special
 
 from replicalc import NotConverged, solve
+from replicalc.decoders import parse_decoder
+from replicalc.numerics.votes import coarse_trace
+from replicalc.numerics.votes.interface import Scenario, UnitLaw
 from replicalc.numerics.work import OutOfWork, spend, work_limit
 from replicalc.solve import guard
 
@@ -15,6 +18,19 @@ from replicalc.solve import guard
 def test_an_overflow_names_the_argument_to_change(r):
     with np.errstate(all="ignore"), pytest.raises(NotConverged, match=r"r=1e.*Try an r from 0.001 to 4\.$"):
         solve.spectrum(K=3, alpha=1.0, r=r)
+
+
+def test_a_kernel_too_sharp_for_doubles_is_refused():
+    with pytest.raises(NotConverged, match="too sharp"):
+        solve.spectrum(K=4798 * 10**91 + 1, alpha=30.490277, r=9.349e59, tol=0.003)
+
+
+def test_a_grid_too_fine_for_the_memory_is_refused():
+    law = UnitLaw(np.full(10_001, 1 / 10_001), np.linspace(-9, 9, 10_001))
+    with pytest.raises(OutOfWork, match="memory"):
+        coarse_trace(parse_decoder("committee", 3), Scenario.STORAGE).averages(law)
+    with pytest.raises(OutOfWork, match="memory"):
+        coarse_trace(parse_decoder("committee", 3), Scenario.STORAGE).pair_covariance(law, law.weights)
 
 
 def test_scipys_error_mode_changes_nothing():

@@ -11,6 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from replicalc.errors import Unresolved
 from replicalc.numerics.votes.interface import Array
 
 
@@ -61,6 +62,8 @@ def tilted_rule(offset: Array, spread: float, r: float, step: float) -> tuple[Ar
         start, end = np.clip(low, first, last), np.clip(high, first, last)
         if np.any(end > start):
             panels.append(_mapped(start, end, count, geometric=first > 0))
+    if not panels:
+        raise Unresolved("a unit's kernel is too sharp for double precision")
     z, widths = (np.hstack(part) for part in zip(*panels, strict=True))
     y = z - t
     return spread * z, y, widths, -(y**2 + math.log(2 * math.pi)) / 2

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from replicalc.errors import Unresolved
 
+_LARGEST_TABLE = 5e6  # entries; a dozen such arrays fit in 500 MB
+
 
 class OutOfWork(Unresolved):
     """The solve has used up its allowance."""
@@ -32,6 +34,12 @@ def work_limit(limit: float) -> Iterator[Account]:
         yield account
     finally:
         _accounts.reset(token)
+
+
+def check_table_size(entries: int) -> None:
+    """Refuse a table of combinations of nodes before it fills the memory."""
+    if entries > _LARGEST_TABLE:
+        raise OutOfWork("the averages need a finer grid than fits in memory")
 
 
 def spend(work: float) -> None:

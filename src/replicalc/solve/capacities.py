@@ -135,6 +135,8 @@ def _crossing(decoder: Decoder, criterion: str, targets: Targets) -> dict[str, A
 
     field, highest = "replicon_011" if criterion == "at" else "entropy", gardner_capacity(decoder)[0]
     guess = min(0.45 * highest, 2.5) if criterion == "at" else min(0.7 * highest, 3 + math.log(decoder.K) / 3)
+    if criterion == "at" and decoder.family == "parity":
+        guess = 0.45 * highest  # from K = 3 on, q = 0 is stable until q jumps, at a load of order K^2
     # Each grid has a Gardner capacity of its own, so a crossing just below that needs the finest.
     unique = False
     for first in range(len(COARSE_STEPS)):

@@ -1,6 +1,7 @@
 """Sums over every combination of the grid's nodes: exact for any logits, and affordable for a few units."""
 
 import functools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,7 +15,7 @@ from replicalc.numerics.votes.mistakes import bayes_error, chance_rule, gibbs_er
 from replicalc.numerics.votes.outputs import output_rows, with_complements
 from replicalc.numerics.votes.pairs import pair_sum
 from replicalc.numerics.votes.tallies import Indices
-from replicalc.numerics.work import spend
+from replicalc.numerics.work import check_table_size, spend
 
 _DECIDED_LOGIT = 45.0
 _IMPOSSIBLE = -1e200  # the logarithm of a chance of 0; finite, so that differences are defined
@@ -26,6 +27,7 @@ def _growth(nodes: int, units: int) -> tuple[tuple[Indices, Indices, Array], ...
 
     Each step holds every new multiset's parent, its added node, and the factor by which it has more orderings.
     """
+    check_table_size(math.comb(nodes + units - 1, units))
     steps = []
     last, repeats = np.zeros(1, np.intp), np.zeros(1, np.intp)
     for size in range(1, units + 1):

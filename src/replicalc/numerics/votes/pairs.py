@@ -10,13 +10,14 @@ import numpy as np
 from replicalc.numerics.votes.cavity import BATCH
 from replicalc.numerics.votes.interface import Array, UnitLaw
 from replicalc.numerics.votes.logits import log_add, log_chance, log_variance
-from replicalc.numerics.work import spend
+from replicalc.numerics.work import check_table_size, spend
 
 _NO_UNDERFLOW = -300.0  # a log chance that survives being squared
 
 
 def pair_sum(pair: UnitLaw, weights: Array, log_table: Array) -> float:
     """The sum of c^2 over configurations with these weights and ln a_j, averaged with the rule ``pair``."""
+    check_table_size(len(pair.logit) ** 2 // 2)
     first, second = np.triu_indices(len(pair.logit))
     pair_weights = pair.weights[first] * pair.weights[second] * np.where(first == second, 1, 2)
     up, down = log_chance(pair.logit), log_chance(-pair.logit)
