@@ -50,7 +50,7 @@ def test_text(text, expected):
         lambda x: sp.erf(x / sp.sqrt(2)) + sp.pi * abs(x),
     ],
 )
-def test_sympy_expressions_whatever_the_assumptions_of_x(build):
+def test_sympy_expressions_in_a_plain_symbol(build):
     parsed = parse(activation_text(build(sp.Symbol("x"))))
     for at in (-1.5, -0.5, 0.5, 1.5):
         assert float(parsed.subs(x, at)) == pytest.approx(float(build(x).subs(x, at)))
@@ -61,6 +61,7 @@ def test_sympy_expressions_whatever_the_assumptions_of_x(build):
     [
         ("a*x", "symbol 'a' is unknown"),
         (sp.Symbol("z") ** 2, "symbol 'z' is unknown"),
+        (sp.Max(0, sp.Symbol("x", positive=True)), "declared with a sign"),
         ("tahn(x)", "function 'tahn' is unknown. Did you mean tanh"),
         (sp.gamma(x), "function 'gamma' is unknown"),
         ("max(x)", "cannot take 1"),

@@ -56,6 +56,13 @@ def activation_text(activation: object) -> str:
         text = activation.strip()
         return text.lower() if text.lower() in BUILT_IN else text
     if hasattr(type(activation), "free_symbols"):  # SymPy's text goes through the same whitelist
+        for symbol in getattr(activation, "free_symbols", ()):
+            if symbol.is_nonnegative or symbol.is_nonpositive or symbol.is_integer:
+                raise InvalidInput(
+                    f"activation={str(activation)[:60]!r} is not valid. Its symbol {symbol} is declared with a sign "
+                    "or as an integer, so SymPy may have simplified it: Max(0, x) becomes x. A field takes every "
+                    "real value, so build the activation from Symbol('x', real=True)."
+                )
         return str(activation)
     raise InvalidInput(
         f"An activation cannot be a {type(activation).__name__}. Give a name such as 'relu', a formula in x "
