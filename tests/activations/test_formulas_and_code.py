@@ -40,6 +40,11 @@ def test_formulas_hold_at_the_saddle_points(text):
 def test_capacity_in_closed_form():
     assert formulas.get("wide_gardner_capacity", activation="relu").expr == 2 * sp.pi / (sp.pi - 1)
     assert formulas.get("wide_gardner_capacity").expr == sp.oo
+    assert formulas.get("wide_gardner_capacity").lambdify()() == INF
+
+
+def test_the_overlap_map_answers_to_the_number_of_the_arcsine_law():
+    assert formulas.get("eq19", activation="relu") is formulas.get("wide_overlap_map", activation="relu")
 
 
 @pytest.mark.parametrize("text", [LEAKY, SKIP, CLIPPED])

@@ -8,9 +8,10 @@ import sympy as sp
 from replicalc import NotConverged, audit, formulas
 from replicalc.audit.claims import Claim
 from replicalc.audit.convergence import ORDER, Approaches, HasSign, Matches, Sample
-from replicalc.audit.paper import CLAIMS, FIRST_LINES, find
+from replicalc.audit.paper import CLAIMS, find
 from replicalc.audit.paper.notation import B, D, K, X, alpha, ell, mu, q, r, tau, x
 from replicalc.audit.paper.stability import N2, Y, hessian
+from replicalc.formulas.catalogue import FIRST_LINES
 from replicalc.symbolic.nodes import H
 
 EXPECTED = {

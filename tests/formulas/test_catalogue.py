@@ -166,3 +166,8 @@ def test_reading_never_derives():
 def test_a_tail_function_can_be_exported_through_erfc(node):
     exported = sp.lambdify(x, node(2 * x).rewrite(sp.erfc), "math")
     assert exported(0.35) == pytest.approx(float(node(sp.Float(0.7))), rel=1e-13)
+
+
+@pytest.mark.parametrize("first_line", [4, 9, 17, 22, 30, 38, 42, 53])
+def test_both_numbers_of_a_two_line_equation_find_it(first_line):
+    assert formulas.get(f"eq{first_line}").equation == first_line + 1

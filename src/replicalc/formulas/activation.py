@@ -58,6 +58,7 @@ class _ActivationCatalogue(Catalogue):
         chapter, digits = chapter_of(derived)
         super().__init__(catalogue_text([chapter], digits))
         self._derived = derived
+        self._by_equation[19] = "wide_overlap_map"  # it takes the place of the arcsine law
 
     def get(self, typed: object) -> Formula:
         try:

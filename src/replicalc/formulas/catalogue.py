@@ -21,6 +21,9 @@ from replicalc.symbolic.records import Status
 _EQUATION = re.compile(r"(?:eq(?:n|uation)?\.?)?[\s_-]*\(?\s*([0-9]{1,9})\s*\)?")
 _LONGEST_NAME = 100
 
+# These numbers fall on the first line of a two-line equation, which goes by the number of its second.
+FIRST_LINES = (4, 9, 17, 22, 30, 38, 42, 53)
+
 
 def _normal(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().lower().replace("*", "_star"))
@@ -75,7 +78,7 @@ class Catalogue:
         if _normal(text) in self._by_name:
             return self._by_name[_normal(text)]
         if not text.startswith("-") and (match := _EQUATION.fullmatch(text.lower())):
-            if (number := int(match[1])) in self._by_equation:
+            if (number := int(match[1]) + (int(match[1]) in FIRST_LINES)) in self._by_equation:
                 return self._by_equation[number]
             raise InvalidInput(
                 f"Equation ({number}) has no derived formula. Choose one of "

@@ -108,6 +108,8 @@ class Evaluator:
         except ValueError as error:
             raise InvalidInput(f"The arguments' shapes do not fit together: {error}") from error
 
+        if self._expr == sp.oo:  # the capacity of a unit that jumps
+            return math.inf
         with np.errstate(all="ignore"):  # whatever goes wrong shows in the result
             if self._expr.has(*_POINTWISE):
                 result = np.empty(shape)

@@ -11,6 +11,7 @@ from dataclasses import replace
 from replicalc.audit.claims import Claim, Declared
 from replicalc.audit.paper import approach, count, dominant, generalization, stability
 from replicalc.errors import InvalidInput
+from replicalc.formulas.catalogue import FIRST_LINES
 
 SECTIONS = {
     "I": ("Introduction", approach.INTRODUCTION),
@@ -23,9 +24,6 @@ SECTIONS = {
 CLAIMS: list[Claim | Declared] = [
     replace(claim, section=section) for section, (_, claims) in SECTIONS.items() for claim in claims
 ]
-
-# These numbers fall on the first line of a two-line equation, which goes by the number of its second.
-FIRST_LINES = (4, 9, 17, 22, 30, 38, 42, 53)
 
 _BY_NAME = {claim.equation.lower(): claim for claim in CLAIMS}
 _NUMBER = re.compile(r"(?:eq(?:n|uation)?\.?)?[\s_-]*\(?\s*([0-9]{1,9})\s*\)?")
