@@ -12,7 +12,7 @@ import sympy as sp
 
 from replicalc.symbolic.algebra import far_tail, require_zero, solve_linear
 from replicalc.symbolic.nodes import FieldAverage, Trace
-from replicalc.symbolic.records import Chapter, Formula, Routine, derived
+from replicalc.symbolic.records import Chapter, Formula, Routine, checked, derived
 from replicalc_derivations import count, saddle
 from replicalc_derivations.count import B, as_r_vanishes, in_x, z
 from replicalc_derivations.free_energy import VOTED_FIELD
@@ -82,9 +82,10 @@ def derive(model: Model) -> CountSaddle:
                     sp.Symbol("Z"),
                     in_overlaps(square_side),
                 ),
-                derived(
+                checked(
                     "Integrate the mean of z times the slope of the log-weight by parts, in x and in y. That ties "
-                    "Z, the equation for q and the chance of z > 0 together. Solve for that chance: q and mu cancel."
+                    "Z, the equation for q and the chance of z > 0 together. Solve for that chance: q and mu cancel.",
+                    by="tests/derivations/test_count.py::test_the_equation_for_mu_makes_G_stationary",
                 ),
             ),
         ),

@@ -84,7 +84,11 @@ def derive(model: Model) -> Crossover:
             note=note,
         )
 
-    errs = "The machine errs where one of its K units does while the others tie. Put q into a perceptron's error."
+    check = f"{CHECKS}::test_laws_beyond_the_crossover"
+    errs = (
+        assumed("The machine errs where one of its K units does while the others tie.", by=check),
+        derived("Put q into a perceptron's error, and multiply by K c_K."),
+    )
     formulas = (
         formula(
             "q",
@@ -96,7 +100,7 @@ def derive(model: Model) -> Crossover:
                 "only if the other votes tie. So the patterns' part of S_G is K c_K times a perceptron's.",
                 c_K,
                 tie_chance,
-                by=f"{CHECKS}::test_laws_beyond_the_crossover",
+                by=check,
             ),
             derived(
                 "The dominant balance with Q2 = q gives a perceptron's law. Take it at the load alpha K c_K.",
@@ -112,8 +116,8 @@ def derive(model: Model) -> Crossover:
             derived("Divide by (55), which holds at every K."),
             note="The paper expects q = q* here; the ratio stays above 1 for every K > 1.",
         ),
-        formula("gibbs_error", "The Gibbs error", sp.Symbol("gibbs_error"), gibbs_error, derived(errs)),
-        formula("bayes_error", "The Bayes error", sp.Symbol("bayes_error"), bayes_error, derived(errs)),
+        formula("gibbs_error", "The Gibbs error", sp.Symbol("gibbs_error"), gibbs_error, *errs),
+        formula("bayes_error", "The Bayes error", sp.Symbol("bayes_error"), bayes_error, *errs),
         formula(
             "teacher_entropy",
             "The level at which M_D settles",

@@ -153,16 +153,21 @@ def derive(model: Model) -> Stability:
         ),
     ]
     for name, mode, number in (("011", mode_011, 33), ("122", mode_122, None)):
+        second_route = (
+            f"tests/solve/test_second_route.py::test_replicon_{name}_from_one_step_of_symmetry_breaking"
+        )
         steps = (
-            derived(
+            checked(
                 "The Hessian of ln det is a product of two entries of the inverse overlap matrix. Combine them; "
                 "the paper's Lambda-hat is minus the inverse of the result, over K.",
                 sp.Symbol(f"Lambda_hat_{name}"),
                 in_overlaps(mode.conjugate),
+                by=second_route,
             ),
-            derived(
+            checked(
                 "In the energy, a derivative in an overlap is one derivative in each of its replicas' fields. Each "
-                "block that it touches gives a trace over D. Combine them, within one unit and between two."
+                "block that it touches gives a trace over D. Combine them, within one unit and between two.",
+                by=second_route,
             ),
             criterion,
         )

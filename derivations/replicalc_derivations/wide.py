@@ -13,7 +13,7 @@ from replicalc.symbolic.algebra import along, far_tail, solve_linear, termwise
 from replicalc.symbolic.brackets import hazard_polynomial
 from replicalc.symbolic.gaussian import gaussian_average
 from replicalc.symbolic.nodes import H, Hazard, density
-from replicalc.symbolic.records import Chapter, Formula, Routine, derived
+from replicalc.symbolic.records import Chapter, Formula, Routine, Step, checked, derived
 from replicalc_derivations import dominant, large_k, stability, teacher
 from replicalc_derivations.dominant import at_one_replica
 from replicalc_derivations.large_k import rate_in_overlap
@@ -134,16 +134,14 @@ def derive(model: Model) -> Wide:
 
     shown_map = tuple((name, in_overlaps(meaning)) for name, meaning in of_model if name != one_minus_Q2)
 
-    def formula(name: str, lhs: sp.Expr, expr: sp.Expr, text: str, *uses: str) -> Formula:
+    def formula(name: str, lhs: sp.Expr, expr: sp.Expr, step: Step, *uses: str) -> Formula:
         shown = in_overlaps(expr)
         where = tuple(each for each in shown_map if shown.has(each[0]))
         title = _SUMMARIES[name].removesuffix(".")
-        return Formula(
-            f"wide_{name}", title, lhs, shown, (derived(text),), uses, where, condition="K -> infinity"
-        )
+        return Formula(f"wide_{name}", title, lhs, shown, (step,), uses, where, condition="K -> infinity")
 
-    stationary = "Differentiate in q, through Q2, and solve for alpha."
-    gaussian_sum = "The chance of an output is H of a Gaussian with the overlap Q2."
+    stationary = derived("Differentiate in q, through Q2, and solve for alpha.")
+    gaussian_sum = derived("The chance of an output is H of a Gaussian with the overlap Q2.")
     formulas = (
         formula(
             "gardner_entropy",
@@ -159,8 +157,11 @@ def derive(model: Model) -> Wide:
             "replicon_011",
             sp.Symbol("replicon_011"),
             replicon_011,
-            "By the chain rule, the Hessian of the energy is Q2'^2 times that of one unit with the overlap Q2, "
-            "plus Q2'' times the derivative in one pair's overlap.",
+            checked(
+                "By the chain rule, the Hessian of the energy is Q2'^2 times that of one unit with the overlap Q2, "
+                "plus Q2'' times the derivative in one pair's overlap.",
+                by="tests/activations/test_wide.py::test_sign_agrees_with_a_large_committee",
+            ),
             "replicon_011",
             "wide_gardner_entropy",
         ),
@@ -178,14 +179,14 @@ def derive(model: Model) -> Wide:
             "gibbs_error",
             sp.Symbol("gibbs_error"),
             gibbs_error,
-            "The teacher and a student each give an output with the chance P. Average 2 P (1-P).",
+            derived("The teacher and a student each give an output with the chance P. Average 2 P (1-P)."),
             "wide_bayes_entropy",
         ),
         formula(
             "bayes_error",
             sp.Symbol("bayes_error"),
             bayes_error,
-            "The students' majority gives the likelier output. Average min(P, 1-P).",
+            derived("The students' majority gives the likelier output. Average min(P, 1-P)."),
             "wide_bayes_entropy",
         ),
     )

@@ -3,6 +3,7 @@ import pytest
 import sympy as sp
 
 import by_hand
+from replicalc import solve
 from replicalc.symbolic.nodes import H
 from replicalc_derivations import count
 from replicalc_derivations.model import COMMITTEE
@@ -42,3 +43,19 @@ def test_derivatives_of_B_by_differences():
     assert curvature == pytest.approx(
         by_hand.slope(lambda v: kernels.count_unit(v, one_minus_q, scale)[1], fields)
     )
+
+
+def test_the_equation_for_mu_makes_G_stationary():
+    alpha = 1.2
+    s = solve.count(K=3, alpha=alpha)
+
+    def G(q, scale):
+        def log_B(field):
+            return np.log(kernels.B(field / np.sqrt(q), 1 - q, scale))
+
+        stretch = 1 + scale * (1 - q)
+        return np.log(stretch) / 2 + scale * q / (2 * stretch) + alpha * by_hand.energy(log_B, q)
+
+    assert s.mu > 1
+    assert by_hand.slope(lambda log_mu: G(s.q, np.exp(log_mu)), np.log(s.mu)) == pytest.approx(0, abs=1e-7)
+    assert by_hand.slope(lambda q: G(q, s.mu), s.q) == pytest.approx(0, abs=1e-7)
