@@ -55,9 +55,7 @@ def derive(model: Model) -> Legendre:
     entropic_size = theory.entropic.diff(r)
     observable = (r * theory.log_vote_chance).diff(r)
     eigenvalue = saddle.derive(model).lam
-    tidy_size = sum(
-        sp.factor(entropic_size.coeff(q, k)) * q**k if k else entropic_size.subs(q, 0) for k in (0, 1)
-    )
+    tidy_size = entropic_size.subs(q, 0) + sp.factor(entropic_size.coeff(q, 1)) * q
     require_zero(tidy_size - entropic_size, "the entropic part of w is linear in q")
     tidy_size = tidy_size.subs(eigenvalue, lam)
 

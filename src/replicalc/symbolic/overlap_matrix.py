@@ -38,7 +38,8 @@ class OverlapMatrix:
 
     def spectrum(self) -> list[tuple[sp.Expr, sp.Expr]]:
         """The eigenvalues, each with its multiplicity."""
-        generic = OverlapMatrix(*sp.symbols("a b c", cls=sp.Dummy), self.n, self.r)._multiplication()
+        own, block, common = sp.symbols("a b c", cls=sp.Dummy)
+        generic = OverlapMatrix(own, block, common, self.n, self.r)._multiplication()
         spectrum = []
         for index in range(3):  # the table is triangular
             projector = sp.Matrix([1, 0, 0])
