@@ -101,6 +101,11 @@ def test_out_of_work_a_solve_keeps_its_last_bound_or_fails(monkeypatch):
         solve.gardner(**arguments)
 
 
+@pytest.mark.slow
+def test_a_costly_solve_goes_on_while_its_target_is_within_reach():
+    assert not any("not reached" in note for note in solve.dominant(K=14, alpha=5.3340483).notes)
+
+
 def test_an_inner_limit_does_not_lift_the_outer_one():
     with work_limit(1), work_limit(math.inf), pytest.raises(OutOfWork):
         spend(2)

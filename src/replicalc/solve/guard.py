@@ -12,7 +12,7 @@ from replicalc.inputs import is_infinite
 from replicalc.numerics.work import work_limit
 from replicalc.solve.arguments import finite_machine, gardner_capacity
 
-_MOST_WORK = 30e9
+_MOST_WORK = 80e9
 _USUAL_R = (1e-3, 4.0)
 _LOWEST_USUAL_LOAD = 1e-120
 _USUAL_TEACHER_LOADS = (0.01, 1e6)

@@ -10,6 +10,7 @@ from replicalc.inputs import positive_number
 from replicalc.numerics.newton import newton
 from replicalc.numerics.votes import MAX_GUIDED_UNITS, coarse_trace
 from replicalc.numerics.votes.interface import Array
+from replicalc.numerics.work import work_limit
 from replicalc.solve.accuracy import Targets, checked_tolerance, default_tolerance
 from replicalc.solve.arguments import finite_machine
 from replicalc.solve.branches import candidates, has_one_branch
@@ -24,6 +25,7 @@ from replicalc.solve.teacher_equations import Teacher, TeacherSpectrum
 
 _STRIDE = 0.7  # in ln r
 _COARSE_STEP = 0.45
+_MOST_WORK = 25e9  # for following one branch
 
 
 @guarded
@@ -70,6 +72,7 @@ def teacher_spectrum(
     return TeacherSpectrumResult(**fields, r=r)
 
 
+@work_limit(_MOST_WORK)
 def _continued(problem: TeacherSpectrum, point: Array, rule: Rule) -> Array | None:
     """The rough saddle point at the problem's r, followed from r = 1; None if its branch ends on the way."""
     free, goal = np.isfinite(point), math.log(problem.r)

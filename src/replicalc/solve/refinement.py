@@ -18,6 +18,7 @@ from replicalc.solve.problem import Equations, Rule
 _MAX_RUNGS = 7
 _MOST_NODES = 1000  # no finer rule follows one with this many nodes
 _COSTLY_WORK = 6e9  # nor one that took this much work, as each takes several times that of the last
+_WITHIN_REACH = 10.0  # unless the error exceeds the target by no more than one more rule can gain
 _SAFETY = 3.0  # covers an error that falls only in proportion to the step
 _USELESS = 0.3  # a relative error at which a number says nothing
 _GRID_REFINEMENT = 1.4
@@ -112,6 +113,13 @@ class _Rung:
         return Iterate(np.empty(0), values, 0 * values, np.empty((len(values), 0)), converged=True)
 
 
+def _allowance(estimates: int, shortfall: float) -> float:
+    """The work that the next rule may take: the more, the likelier it is to reach the target."""
+    if not estimates:
+        return _COSTLY_WORK
+    return math.inf if shortfall <= _WITHIN_REACH else 3 * _COSTLY_WORK
+
+
 def refine(
     equations: Equations,
     start: Array,
@@ -127,7 +135,7 @@ def refine(
     for index, rule in islice(enumerate(_rules(equations, law, reachable.tol)), first_rung, None):
         rung = _Rung(equations, rule, start, reachable)
         try:
-            with work_limit(math.inf if history else _COSTLY_WORK) as account:
+            with work_limit(_allowance(len(history), best_shortfall)) as account:
                 end = rung.solve(jacobian)
         except OutOfWork:
             if best is None:
@@ -152,7 +160,7 @@ def refine(
             3 if rule.trace.method == "multisets" else 1
         )  # which hardly depend on them
         costly = len(rung.last.law.weights) > (_MOST_NODES / 2 if failures else most_nodes)
-        costly |= account.spent > _COSTLY_WORK
+        costly |= account.spent > _COSTLY_WORK and best_shortfall > _WITHIN_REACH
         if best_shortfall <= 1 or failures > 1 or (costly and (best or failures)):
             break
     if best is None or best_shortfall * reachable.tol > _USELESS:
