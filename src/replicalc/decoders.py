@@ -5,7 +5,6 @@ from typing import Literal
 
 from replicalc.errors import InvalidInput
 
-
 MAX_SPELLED_UNITS = 128
 
 Family = Literal["committee", "parity", "and", "spelled"]
