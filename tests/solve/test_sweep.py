@@ -134,3 +134,9 @@ def test_a_real_sweep_agrees_with_single_solves_and_marks_the_unstable_stretch()
         assert abs(table.entropy[row] - alone.entropy) <= bound
     assert list(table.stable) == [*(table.alpha[:-1] < 1.7299), None]
     assert table.status[-1] == "no_solution"
+
+
+def test_a_failed_row_names_its_machine():
+    table = sweep(solve.gardner, K=1, alpha=[1.0, 2.5])
+    assert list(table.status) == ["ok", "no_solution"]
+    assert list(table.decoder) == ["committee", "committee"]

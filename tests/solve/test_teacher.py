@@ -98,3 +98,11 @@ def test_learning_curves_collapse_in_alpha_over_root_K(ratio, expected):
     if ratio > 0.5:
         assert scaled_error(10001) == pytest.approx(expected, abs=0.015)
         assert scaled_error(101) == pytest.approx(expected, abs=0.05)
+
+
+def test_teacher_spectrum_follows_a_branch_into_zero_overlap():
+    assert solve.teacher(K=2, alpha=1.4, decoder="parity").branch == "q > 0"
+    found = solve.teacher_spectrum(K=2, alpha=1.4, r=0.3, decoder="parity")
+    assert (found.branch, found.p) == ("q = 0", 0)
+    # With no overlap the teacher's outputs are random ones.
+    assert found.s == pytest.approx(solve.spectrum(K=2, alpha=1.4, r=0.3, decoder="parity").g, abs=1e-7)

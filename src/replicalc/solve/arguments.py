@@ -46,7 +46,7 @@ def storable_load(alpha: object, decoder: Decoder) -> float:
     capacity, error = gardner_capacity(decoder)
     if load >= capacity - error:
         raise NoSolution(
-            f"At alpha={load:g} there is no saddle point: for K={decoder.K:.6g} the overlap q reaches 1 at the "
+            f"No saddle point exists for alpha={load:g}: for K={decoder.K:.6g} the overlap q reaches 1 at the "
             f"Gardner capacity {capacity:.7g}. Give a load between 0 and that."
         )
     return load

@@ -19,7 +19,7 @@ from replicalc.solve.crossings import ROUGH_POSITION, LoadSearch
 from replicalc.solve.guard import guarded
 from replicalc.solve.problem import Problem, Rule
 from replicalc.solve.refinement import Solution
-from replicalc.solve.results import CapacityResult, ThresholdResult
+from replicalc.solve.results import CapacityResult, ThresholdResult, estimate_note
 from replicalc.solve.saddle import branch_name, find_saddle
 from replicalc.solve.storage_equations import Gardner, Spectrum, counting_problem
 from replicalc.solve.teacher_equations import Teacher
@@ -34,7 +34,6 @@ CRITERIA = {
 _HIGHEST_LOAD = 1e6  # at which to look for learning
 _EDGE = 1e-3  # how near to the Gardner capacity a crossing is looked for
 _NEAR_EDGE = 0.95  # the share of the Gardner capacity from which a coarse grid may mislead
-_ESTIMATE = "A replica-symmetric estimate, not a proven capacity."
 
 
 @guarded
@@ -73,7 +72,11 @@ def capacity(
         if name == "gardner" or machine.K == 1
         else _crossing(machine, name, targets)
     )
-    fields["notes"] = (_ESTIMATE, *fields.get("notes", ()), *targets.notes(fields, fields["uncertainty"]))
+    fields["notes"] = (
+        estimate_note(name),
+        *fields.get("notes", ()),
+        *targets.notes(fields, fields["uncertainty"]),
+    )
     return CapacityResult(
         K=machine.K, decoder=machine.name, criterion=name, asymptote=_asymptote(machine, name), **fields
     )

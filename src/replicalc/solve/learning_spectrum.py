@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from replicalc.decoders import Decoder
 from replicalc.errors import InvalidInput, Unresolved
 from replicalc.inputs import positive_number
 from replicalc.numerics.newton import newton
@@ -13,7 +14,7 @@ from replicalc.numerics.votes.interface import Array
 from replicalc.numerics.work import work_limit
 from replicalc.solve.accuracy import Targets, checked_tolerance, default_tolerance
 from replicalc.solve.arguments import finite_machine
-from replicalc.solve.branches import candidates, has_one_branch
+from replicalc.solve.branches import candidates, has_one_branch, has_symmetric_branch
 from replicalc.solve.guard import guarded
 from replicalc.solve.learning import teacher
 from replicalc.solve.perceptron import learning_perceptron
@@ -25,6 +26,7 @@ from replicalc.solve.teacher_equations import Teacher, TeacherSpectrum
 
 _STRIDE = 0.7  # in ln r
 _COARSE_STEP = 0.45
+_NEAR_ZERO = -3.0  # in ln q
 _MOST_WORK = 25e9  # for following one branch
 
 
@@ -48,19 +50,16 @@ def teacher_spectrum(
 
     problem, targets = TeacherSpectrum(machine, alpha, r), Targets(tol or default_tolerance(machine.K))
     rule = Rule(coarse_trace(machine, problem.scenario), _COARSE_STEP)
-    delta = learning_perceptron(alpha * machine.K).one_minus_q
-    solutions = []
-    for candidate in candidates(plain := Teacher(machine, alpha)):
-        outer = candidate.point[0]
-        if split(1.0, outer)[1] < 1.02 * delta:  # as for parity at large loads: a rough q would hide q* - q
-            outer = refine(plain, candidate.point, candidate.evaluation.law, Targets(1e-9)).point[0]
-        gap = split(1.0, outer)[1] - delta
-        # At r = 1, p = q makes the third unknown equal to the first.
-        start = (
-            _continued(problem, np.array([outer, math.log(delta / gap), outer]), rule) if gap > 0 else None
-        )
-        if start is not None:
-            solutions.append(refine(problem, start, problem.evaluate(start, rule).law, targets))
+    ends = [_continued(problem, start, rule) for start in _starts(Teacher(machine, alpha))]
+    points, lost = (
+        [point for point, arrived in ends if arrived],
+        [point for point, arrived in ends if not arrived],
+    )
+    if not points and has_symmetric_branch(machine) and any(point[0] < _NEAR_ZERO for point in lost):
+        # The branch has run into q = 0, which takes over from there.
+        start = _start(machine, alpha, -math.inf)
+        points, lost = [point for point, arrived in [_continued(problem, start, rule)] if arrived], []
+    solutions = [refine(problem, point, problem.evaluate(point, rule).law, targets) for point in points]
     if not solutions:
         raise Unresolved("no saddle point of r = 1 could be followed this far")
     saddle = lowest(solutions, targets)
@@ -69,12 +68,36 @@ def teacher_spectrum(
     fields["method"] = "grid"
     if not has_one_branch(machine):
         fields["notes"] += ("Only the branches that exist at r = 1 were followed to this r.",)
+    if lost:
+        fields["notes"] += (
+            "One of them was lost on the way. If it reaches this r after all, it may be the lowest.",
+        )
     return TeacherSpectrumResult(**fields, r=r)
 
 
+def _starts(plain: Teacher) -> list[Array]:
+    """The saddle points at r = 1."""
+    delta = learning_perceptron(plain.alpha * plain.K).one_minus_q
+    starts = []
+    for candidate in candidates(plain):
+        outer = candidate.point[0]
+        if split(1.0, outer)[1] < 1.02 * delta:  # as for parity at large loads: a rough q would hide q* - q
+            outer = refine(plain, candidate.point, candidate.evaluation.law, Targets(1e-9)).point[0]
+        if split(1.0, outer)[1] <= delta:
+            raise Unresolved("q* lies too close to q to be resolved")
+        starts.append(_start(plain.decoder, plain.alpha, outer))
+    return starts
+
+
+def _start(decoder: Decoder, alpha: float, outer: float) -> Array:
+    """The unknowns at r = 1, where p = q makes the third equal to the first."""
+    delta = learning_perceptron(alpha * decoder.K).one_minus_q
+    return np.array([outer, math.log(delta / (split(1.0, outer)[1] - delta)), outer])
+
+
 @work_limit(_MOST_WORK)
-def _continued(problem: TeacherSpectrum, point: Array, rule: Rule) -> Array | None:
-    """The rough saddle point at the problem's r, followed from r = 1; None if its branch ends on the way."""
+def _continued(problem: TeacherSpectrum, point: Array, rule: Rule) -> tuple[Array, bool]:
+    """The rough saddle point, followed from r = 1 as far as it goes, and whether that is the problem's r."""
     free, goal = np.isfinite(point), math.log(problem.r)
     position, stride, velocity = 0.0, _STRIDE, np.zeros(free.sum())
     while position != goal:
@@ -91,8 +114,8 @@ def _continued(problem: TeacherSpectrum, point: Array, rule: Rule) -> Array | No
             velocity = (end.point - point[free]) / (ahead - position)
             point[free], position, stride = end.point, ahead, stride * 1.3
         elif (stride := stride / 3) < 0.01:
-            return None
-    return point
+            return point, False
+    return point, True
 
 
 def _single_unit(alpha: float, r: float, decoder: str, tol: float | None) -> TeacherSpectrumResult:

@@ -168,6 +168,14 @@ class TeacherSpectrumResult(SaddlePoint):
     entropy: float
 
 
+def estimate_note(criterion: str) -> str:
+    """The note that every capacity carries."""
+    note = "A replica-symmetric estimate, not a proven capacity."
+    return (
+        note if criterion == "at" else f"{note} The symmetry may break at a lower load: see criterion='at'."
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
 class CapacityResult(Result):
     """A replica-symmetric estimate ``alpha`` of the capacity, beside its leading large-K ``asymptote``."""

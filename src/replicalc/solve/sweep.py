@@ -23,6 +23,7 @@ from replicalc.tables.table import Table
 
 # Each chunk starts cold. Longer ones would save little more, and leave workers idle on a short sweep.
 _CHUNK_ROWS = 16
+_MACHINE = ("decoder", "activation")
 _STATUS: dict[type[Exception], Status] = {
     NoSolution: "no_solution",
     NotConverged: "not_converged",
@@ -71,7 +72,11 @@ def sweep(
     values = {name: _values(name, value) for name, value in arguments.items()}
     shape = {name: len(listed) for name, listed in values.items()}
     _check_length(math.prod(shape.values()))
-    points = [dict(zip(values, point, strict=True)) for point in itertools.product(*values.values())]
+    # A failed row has no result to name its machine, so it takes the defaults along.
+    machine = {name: signature.parameters[name].default for name in _MACHINE if name in signature.parameters}
+    points = [
+        machine | dict(zip(values, point, strict=True)) for point in itertools.product(*values.values())
+    ]
 
     finished = run_chunks(
         functools.partial(_solve_in_turn, function),

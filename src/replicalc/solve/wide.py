@@ -8,13 +8,19 @@ from scipy.special import expit
 from replicalc.activations.covariance import Covariance, covariance_of
 from replicalc.errors import InvalidInput, NoSolution
 from replicalc.solve.accuracy import Targets
-from replicalc.solve.results import CapacityResult, GardnerResult, StabilityResult, TeacherResult, mode_of
+from replicalc.solve.results import (
+    CapacityResult,
+    GardnerResult,
+    StabilityResult,
+    TeacherResult,
+    estimate_note,
+    mode_of,
+)
 from replicalc.solve.wide_capacities import gardner_limit, instability_onset
 from replicalc.solve.wide_curve import Curve, Fields, Overlaps, Point, curve_of, replicon
 from replicalc_generated import activations, wide
 
 _TOLERANCE = 1e-6
-_ESTIMATE = "A replica-symmetric estimate, not a proven capacity."
 
 
 def gardner(alpha: float, activation: object, tol: float | None) -> GardnerResult:
@@ -78,7 +84,7 @@ def capacity(criterion: str, activation: object, tol: float | None) -> CapacityR
         else instability_onset(curve_of(covariance, False))
     )
     missed = Targets(tol or _TOLERANCE).notes(fields, fields["uncertainty"])
-    fields["notes"] = (_ESTIMATE, *fields["notes"], *missed)
+    fields["notes"] = (estimate_note(criterion), *fields["notes"], *missed)
     return CapacityResult(**_machine(covariance), **fields, criterion=criterion, asymptote=None)
 
 
@@ -91,7 +97,7 @@ def _storage_curve(covariance: Covariance, alpha: float) -> Curve:
     highest = float(wide.gardner_capacity(covariance.slope_at_one))
     if alpha >= highest * (1 + covariance.slope_error) or alpha == highest:
         raise NoSolution(
-            f"At alpha={alpha:g} there is no saddle point: for activation={covariance.name!r} the overlap q "
+            f"No saddle point exists for alpha={alpha:g}: for activation={covariance.name!r} the overlap q "
             f"reaches 1 at the Gardner capacity {highest:.7g}. Give a load between 0 and that."
         )
     return curve_of(covariance, False)
