@@ -35,8 +35,8 @@ class Storage(Problem):
         return Grid.resolving(q, variance, rule.step, ridges=1 < self.K <= 12)
 
     def by_parts(self, q: float) -> bool:
-        """Whether ridges rule the error: on a tensor grid or a product law, near q = 1."""
-        return q > 0.8 and self.K > 1 and (self.K <= 3 or self.decoder.family in ("parity", "and"))
+        """Whether ridges rule the error: with very few units or a product law, near q = 1."""
+        return q > 0.8 and self.K > 1 and (self.K <= 4 or self.decoder.family in ("parity", "and"))
 
     def averages(self, unit: Unit, rule: Rule) -> TraceAverages:
         return rule.trace.averages(unit.law, 4 if self.replicons else 2)
