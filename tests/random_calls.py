@@ -16,7 +16,7 @@ import traceback
 import warnings
 
 from replicalc import InvalidInput, NoSolution, NotConverged, ReplicalcError, solve
-from replicalc.solve.accuracy import default_tolerance, replicon_tolerance
+from replicalc.solve.accuracy import default_tolerance, replicon_tolerance, scale
 
 SHARES = {
     "gardner": 20,
@@ -143,6 +143,16 @@ def check_sanity(result):
         ordered("entropy", result.alpha * result.K * math.log(2))  # there are 2^(K P) representations in all
 
 
+def check_target(tol, result):
+    """A result with no note on its accuracy meets the ``tol`` that was asked for, in every field."""
+    if tol and not missed_accuracy(result):
+        for name, bound in result.uncertainty.items():
+            allowed = max(tol, 1e-3) if name == "bayes_error" else tol
+            assert bound <= allowed * scale(name, getattr(result, name)), (
+                f"{name} +- {bound:.1e}, with no note"
+            )
+
+
 def check_against_others(number, function, arguments, result):
     """On a share of the calls, a finer solve or another solver must agree. Returns whether one was asked."""
     with contextlib.suppress(NotConverged):
@@ -193,6 +203,7 @@ def run(number, cpu_limit=CPU_LIMIT):
                 result = getattr(solve, function)(**arguments)
             record["solve_seconds"] = round(time.process_time() - start, 3)
             check_sanity(result)
+            check_target(arguments["tol"], result)
             with cpu_alarm(cpu_limit):
                 record["compared"] = check_against_others(number, function, arguments, result)
         record["outcome"] = "inaccurate" if missed_accuracy(result) else "ok"

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from replicalc import solve
-from replicalc.solve.accuracy import default_tolerance
+from replicalc.solve.accuracy import default_tolerance, scale
 from replicalc.solve.warm_start import warm_starts
 from replicalc_generated.mp import large_k
 
@@ -46,6 +46,13 @@ def test_default_accuracy_holds_up_to_the_capacity(K, fraction):
     alpha = fraction * capacity * (0.9 if K == 2 else 1.02)
     for function in ("dominant", "count"):
         assert_bounded(function, default_tolerance(K) / 30, K=K, alpha=alpha)
+
+
+@pytest.mark.parametrize(("K", "alpha"), [(9, 12.0), (15, 232.38)])
+def test_the_teachers_entropy_meets_the_target_although_it_is_a_difference(K, alpha):
+    s = solve.teacher(K=K, alpha=alpha)
+    assert s.entropy < s.bayes_entropy / 2
+    assert s.uncertainty["entropy"] <= default_tolerance(K) * scale("entropy", s.entropy)
 
 
 def test_against_mpmath_for_one_unit():

@@ -1,6 +1,7 @@
 """Learning a rule from a teacher, in the Bayesian setting."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 from replicalc.decoders import Decoder
@@ -8,12 +9,11 @@ from replicalc.inputs import positive_number
 from replicalc.solve.accuracy import Targets, checked_tolerance, default_tolerance, scale
 from replicalc.solve.arguments import finite_machine, is_wide
 from replicalc.solve.guard import guarded
-from replicalc.solve.perceptron import Perceptron, learning_perceptron
+from replicalc.solve.perceptron import Perceptron
 from replicalc.solve.results import TeacherResult
 from replicalc.solve.saddle import find_saddle
 from replicalc.solve.teacher_equations import Teacher
 from replicalc_generated import kernels, prelude, wide
-from replicalc_generated import teacher as generated
 
 _BAYES_TOLERANCE = 1e-3  # min(P, 1-P) has a kink, so every rule converges slowly on it
 _CROSSOVER_TOLERANCE = 1e-3
@@ -39,26 +39,25 @@ def teacher(
 
         return wide.teacher(positive_number("alpha", alpha), activation, tol)
     machine, alpha = finite_machine(K, decoder, activation), positive_number("alpha", alpha)
-    unit = learning_perceptron(alpha * machine.K)
     targets = Targets(tol or _default_tolerance(machine, alpha), {"bayes_error": _BAYES_TOLERANCE})
+    problem = Teacher(machine, alpha, complete=True)
+    unit = problem.perceptron
     if machine.K == 1:
-        fields = _single_unit(machine, alpha, unit, targets)
-    else:
-        problem = Teacher(machine, alpha, errors=True)
-        saddle = find_saddle(problem, targets)
-        fields = saddle.result_fields(problem, "gibbs_error", "bayes_error", bayes_entropy="objective")
+        return TeacherResult(**_single_unit(machine, alpha, unit, targets))
 
-    inner: dict[str, Any] = {
-        "q_star": unit.q,
-        "one_minus_q_star": unit.one_minus_q,
-        "entropy": float(generated.entropy(fields["bayes_entropy"], unit.bayes_entropy)),
+    saddle = find_saddle(problem, targets)
+    known = {
+        "q_star": (unit.q, unit.error * min(unit.q, unit.one_minus_q) + math.ulp(unit.q)),
+        "one_minus_q_star": (unit.one_minus_q, unit.error * unit.one_minus_q),
+        "entropy": (
+            saddle.solution.fields["entropy"],
+            saddle.solution.uncertainty["entropy"] + unit.error * max(unit.bayes_entropy, 1.0),
+        ),
     }
-    fields["uncertainty"] |= {
-        "q_star": unit.error * min(unit.q, unit.one_minus_q) + math.ulp(unit.q),
-        "one_minus_q_star": unit.error * unit.one_minus_q,
-        "entropy": fields["uncertainty"]["bayes_entropy"] + unit.error * max(unit.bayes_entropy, 1.0),
-    }
-    return TeacherResult(**fields | inner)
+    saddle = replace(saddle, known=known)
+    return TeacherResult(
+        **saddle.result_fields(problem, "gibbs_error", "bayes_error", bayes_entropy="objective")
+    )
 
 
 def _default_tolerance(decoder: Decoder, alpha: float) -> float:
@@ -75,9 +74,12 @@ def _single_unit(decoder: Decoder, alpha: float, unit: Perceptron, targets: Targ
     fields = {
         "q": q,
         "one_minus_q": eps,
+        "q_star": q,
+        "one_minus_q_star": eps,
         "Q2": float(weights @ square),
         "one_minus_Q2": min(float(weights @ variance), 1.0),
         "bayes_entropy": unit.bayes_entropy,
+        "entropy": 0.0,  # a single unit has one internal representation
         "gibbs_error": float(wide.gibbs_error(eps)),
         "bayes_error": float(wide.bayes_error(q, eps)),
     }

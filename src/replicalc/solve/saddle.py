@@ -1,7 +1,8 @@
 """From a problem to its saddle point: find the branches, refine those in the running, and take the lowest."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from replicalc.numerics.votes.interface import Scenario
@@ -20,12 +21,13 @@ _HIGHEST = {"gibbs_error": 0.5, "bayes_error": 0.5} | {
 
 @dataclass(frozen=True)
 class Saddle:
-    """The saddle point that a result reports."""
+    """The saddle point that a result reports. ``known`` holds fields found otherwise, with their error bounds."""
 
     solution: Solution
     branch: str
     targets: Targets
     notes: tuple[str, ...] = ()
+    known: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     def result_fields(self, problem: Problem, *names: str, **sources: str) -> dict[str, Any]:
         """The arguments of a result: the overlaps, the fields ``names``, and those renamed from ``sources``.
@@ -41,11 +43,13 @@ class Saddle:
         }
         for name in fields.keys() & _HIGHEST:
             fields[name] = min(max(fields[name], 0.0), _HIGHEST[name])
+        for name, (value, error) in self.known.items():
+            fields[name], uncertainty[name] = value, error
         branch, notes = self.branch, self.notes + self.targets.notes(fields, uncertainty)
         if not math.isfinite(solution.point[0]) and not has_symmetric_branch(problem.decoder):
             lowest_q = math.exp(LOWEST_LOGIT)
             branch, notes = "q > 0", (*notes, f"q is below {lowest_q:.0e}, and is given as 0.")
-            uncertainty = {name: error + lowest_q for name, error in uncertainty.items()}
+            uncertainty |= {name: uncertainty[name] + lowest_q for name in sources}
         if fields.get("entropy", 0.0) < -uncertainty.get("entropy", 0.0):
             notes += ("The entropy is negative: typical machines have no such internal representations.",)
         return fields | {

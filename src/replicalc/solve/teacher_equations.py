@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar
 
 from replicalc.numerics.votes import guided_averages
 from replicalc.numerics.votes.interface import Array, Scenario
+from replicalc.solve.perceptron import Perceptron, learning_perceptron
 from replicalc.solve.problem import Evaluation, Problem, Rule, log_ratio, overlap_fields, split
 from replicalc.solve.units import Grid, gardner_unit, layer_variance, tilted_unit
 from replicalc_generated import storage, teacher
@@ -13,13 +15,18 @@ from replicalc_generated import storage, teacher
 
 @dataclass(frozen=True)
 class Teacher(Problem):
-    """r = 1 and p = q, for q alone. The fields include the error rates if ``errors`` is set."""
+    """r = 1 and p = q, for q alone. The fields include M_D and the error rates if ``complete`` is set."""
 
-    errors: bool = False
+    complete: bool = False
     scenario: ClassVar = Scenario.TEACHER
 
     def plain(self) -> Problem:
-        return replace(self, errors=False)
+        return replace(self, complete=False)
+
+    @cached_property
+    def perceptron(self) -> Perceptron:
+        """One unit that is shown its own votes, which sets q*."""
+        return learning_perceptron(self.alpha * self.K)
 
     def evaluate(self, point: Array, rule: Rule) -> Evaluation:
         q, eps = split(1.0, point[0])
@@ -27,7 +34,8 @@ class Teacher(Problem):
         averages = rule.trace.averages(unit.law)
         entropy = teacher.bayes_entropy(q, eps, self.alpha, averages.log_chance)
         fields = overlap_fields(q, eps, unit.law) | {"objective": entropy}
-        if self.errors:
+        if self.complete:
+            fields["entropy"] = teacher.entropy(entropy, self.perceptron.bayes_entropy)
             fields["gibbs_error"], fields["bayes_error"] = rule.trace.errors(unit.law)
         # The load is inversely proportional to the response, which may be 0.
         ratio = self.alpha * unit.response(self.K, averages) / teacher.load(q, eps, 1.0) if q else 1.0
