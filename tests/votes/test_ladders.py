@@ -11,6 +11,7 @@ from scipy.stats import qmc
 from replicalc.decoders import parse_decoder
 from replicalc.errors import NotConverged
 from replicalc.numerics.votes import coarse_trace, ladder
+from replicalc.numerics.votes.condensation import Condensation
 from replicalc.numerics.votes.edgeworth import MAX_TERMS, Edgeworth
 from replicalc.numerics.votes.grid import Grid
 from replicalc.numerics.votes.interface import Scenario
@@ -127,6 +128,34 @@ def test_one_undecided_unit_matters_when_the_others_tie(K):
     one = headline(next(ladder(committee(1), TEACHER, law)), law, factor)
     found = headline(rungs(committee(K), TEACHER, law, 3)[-1], law, factor)
     assert found == pytest.approx(K * tie * one, rel=1e-5, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("K", "scenario", "one_minus_q"),
+    [(9, STORAGE, 0.25), (10, STORAGE, 0.2), (51, STORAGE, 0.15), (10, TEACHER, 0.1), (10001, TEACHER, 1e-7)],
+)
+def test_condensing_changes_no_average(K, scenario, one_minus_q, monkeypatch):
+    law, factor = unit_law(one_minus_q)
+    trace = rungs(committee(K), scenario, law, 2)[-1]
+
+    def averages():
+        pair = trace.pair_covariance(law, factor) if scenario is STORAGE else 0.0
+        return headline(trace, law, factor), pair
+
+    condensed = averages()
+    monkeypatch.setattr(Condensation, "pays", lambda *_: False)
+    direct = averages()
+    assert 0 < np.abs(condensed[0] / direct[0] - 1).max() < 3e-8
+    assert condensed[1] == pytest.approx(direct[1], rel=1e-5)
+
+
+def test_batches_change_no_average(monkeypatch):
+    law, factor = unit_law(0.3)
+    trace = Multisets(parse_decoder("00110111", 7), STORAGE, Symmetric(4), 12, 20.0)
+    whole = headline(trace, law, factor)
+    monkeypatch.setattr("replicalc.numerics.votes.tallies._BLOCK", 100)
+    monkeypatch.setattr("replicalc.numerics.votes.multisets._LONGEST_BATCH", 500)
+    assert headline(trace, law, factor) == pytest.approx(whole, rel=1e-10)
 
 
 def test_strides_cost_no_accuracy():

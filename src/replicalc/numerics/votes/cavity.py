@@ -13,10 +13,10 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.polynomial import polynomial
 from scipy.special import expit
 
 from replicalc.numerics.votes.interface import Array, TraceAverages, UnitLaw
+from replicalc.numerics.votes.interpolation import compress
 from replicalc.numerics.votes.logits import TINY, entropy, log_add, log_variance
 from replicalc.numerics.work import spend
 
@@ -24,43 +24,9 @@ Cavities = Iterator[tuple[Array, Array, Array]]
 
 BATCH = 2**16  # elements in a temporary array: small enough for the processor's cache
 
-_STENCIL = np.arange(-3, 5)
-_LAGRANGE = np.array(
-    [
-        polynomial.polyfromroots(others) / np.prod(node - others)
-        for node in _STENCIL
-        for others in [_STENCIL[node != _STENCIL]]
-    ]
-)
-_EVEN_FIELDS = 6.0  # the nodes are evenly spaced up to this field, and geometrically beyond
 # The resolution follows the grid's up to a limit. Only three units in storage resolve ridges at large fields.
 _FINE, _FINEST = 150, 600
-_DECISIVE_FIELD = 80.0  # with a teacher, larger fields act as this one does, to rounding
-
-
-def compress(field: Array, weights: Array, resolution: int) -> tuple[Array, Array]:
-    """Nodes and weights that average smooth functions of ``field`` as the given ones do.
-
-    Each point hands its weight to its eight nearest nodes by Lagrange interpolation. ``resolution`` is the
-    number of nodes for a factor e in a large field.
-    """
-    if field.size <= 8 * resolution:
-        return field, weights
-    scale = min(_EVEN_FIELDS, max(float(np.abs(field).max()), TINY))
-    position = np.arcsinh(field / scale) * resolution
-    floor = np.floor(position)
-    first = int(floor.min())
-    cell, fraction = floor.astype(np.intp) - first, position - floor
-    moments, term = [], weights.copy()
-    for _ in _STENCIL:
-        moments.append(np.bincount(cell, term))
-        term *= fraction
-    cells = len(moments[0])
-    gathered = np.zeros(cells + len(_STENCIL) - 1)
-    for offset, share in enumerate(_LAGRANGE @ moments):
-        gathered[offset : offset + cells] += share
-    used = np.flatnonzero(gathered)
-    return scale * np.sinh((used + first + _STENCIL[0]) / resolution), gathered[used]
+DECISIVE_FIELD = 80.0  # with a teacher, larger fields act as this one does, to rounding
 
 
 def _half(law: UnitLaw) -> tuple[Array, Array]:
@@ -132,7 +98,7 @@ def teacher_averages(K: int, law: UnitLaw, cavities: Cavities, moments: int) -> 
         outputs = len(plus) // 2
         given_vote -= float(weights @ (_log_terms(plus) + _log_terms(minus))) / outputs
         plus, minus = plus[:outputs] + TINY, minus[:outputs] + TINY
-        field = np.minimum(np.abs(np.log(plus / minus)), _DECISIVE_FIELD)
+        field = np.minimum(np.abs(np.log(plus / minus)), DECISIVE_FIELD)
         parts.append(compress(field.ravel(), (weights * (plus + minus) / outputs).ravel(), resolution))
     field, weights = _merged(parts, resolution)
     size, unit_weights = _half(law)

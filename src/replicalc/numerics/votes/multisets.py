@@ -1,12 +1,14 @@
 """The sum over the multisets of a short Gauss rule, for any decoder and up to a few thousand units."""
 
+import math
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
 from replicalc.errors import NotConverged
 from replicalc.numerics.votes import tallies
-from replicalc.numerics.votes.cavity import BATCH
+from replicalc.numerics.votes.condensation import Condensation
 from replicalc.numerics.votes.interface import Array, Scenario, UnitLaw
 from replicalc.numerics.votes.logits import TINY, mean_variance
 from replicalc.numerics.votes.outputs import output_rows, with_complements
@@ -15,10 +17,13 @@ from replicalc.numerics.votes.short_sums import Configurations, ShortSum
 from replicalc.numerics.work import spend
 
 _SMALLEST_CHANCE = 1e-250
+_LISTING = 100.0  # the work of listing a multiset, for one output
+_TABLE_ENTRY = 150.0  # far above an entry's time, so that the limit on work also bounds the memory
+_LONGEST_BATCH = 2**18
 
 
 class Multisets(ShortSum):
-    """The two halves of the rule are filled apart, and each multiset's P is then one scalar product."""
+    """The two halves of the rule are filled apart, and each multiset's P is then one entry of a matrix product."""
 
     method = "multisets"
 
@@ -49,9 +54,14 @@ class Multisets(ShortSum):
     def work(self, law: UnitLaw) -> float:
         first, last, log_floor = self._halves(gauss_rule(law, self.variable, self.size))
         multisets = int(tallies.partners(first, last, self.decoder.K - 2, log_floor)[2].sum())
-        tables = sum(len(half.units) * float(half.units.max()) ** 2 for half in (first, last))
-        each = (150 if self.scenario is Scenario.TEACHER else 70) * self.size + 3 * int(first.units.max())
-        return len(output_rows(self.decoder)) * multisets * each + tables / 3
+        tables = sum(
+            len(half.units) * float(half.units.max()) * (half.units.max() / 6 + _TABLE_ENTRY)
+            for half in (first, last)
+        )
+        each = (150.0 if self.scenario is Scenario.TEACHER else 70.0) * self.size
+        if self._condensation(law).pays(multisets):
+            each = Condensation.WORK
+        return len(output_rows(self.decoder)) * multisets * (_LISTING + each) + tables
 
     def _check_reach(self, variance: float, table: Array) -> None:
         """Where the cavity fields outgrow the rule, finer rules agree with each other but not with the truth."""
@@ -68,21 +78,36 @@ class Multisets(ShortSum):
         if self.scenario is Scenario.TEACHER:
             rows = with_complements(rows)
         first, last, log_floor = self._halves(rule)
-        order, starts, lengths = tallies.partners(first, last, self.decoder.K - 2, log_floor)
-        left = np.repeat(np.arange(len(starts)), lengths)
-        right = order[np.arange(len(left)) + (starts + lengths - np.cumsum(lengths))[left]]
-        weights = tallies.faded(first.log_weight[left] + last.log_weight[right], log_floor)
+        blocks = list(tallies.pairings(first, last, self.decoder.K - 2, log_floor))
+        total = sum(block.weights.sum() for block in blocks)
+        heaviest = max(block.weights.max() for block in blocks) / total
         votes = first.votes(rule.logit)
-        width = votes.shape[1]
-        chances = tallies.output_chances(last.votes(rule.logit[len(first.stages) :]), rows, width + 2)
-        spend(1e6 + 4 * len(rows) * len(left) * width)
-        table, step = np.empty((len(rows), 3, len(left))), max(1, BATCH // width)
-        for start in range(0, len(left), step):
-            batch = slice(start, start + step)
-            some, rest = votes[left[batch]], chances.take(right[batch], axis=1)
-            for extra in range(3):
-                table[:, extra, batch] = np.einsum("nk,onk->on", some, rest[:, :, extra : extra + width])
-        if self.scenario is Scenario.STORAGE and not self.rough:
-            self._check_reach(mean_variance(law), table)
-        weights /= weights.sum()
-        yield Configurations(weights, table, weights.max())
+        chances = tallies.output_chances(
+            last.votes(rule.logit[len(first.stages) :]), rows, votes.shape[1] + 2
+        )
+        spend(1e6)
+        for batch in _batches(blocks):
+            weights = np.concatenate([block.weights for block in batch]) / total
+            spend(_LISTING * len(output_rows(self.decoder)) * len(weights))
+            table = np.concatenate([_table(block, votes, chances) for block in batch], axis=2)
+            if self.scenario is Scenario.STORAGE and not self.rough:
+                self._check_reach(mean_variance(law), table)
+            yield Configurations(weights, table, heaviest)
+
+
+def _batches(blocks: list[tallies.Pairing]) -> list[list[tallies.Pairing]]:
+    """The blocks in runs of about equal size."""
+    ends = np.cumsum([len(block.weights) for block in blocks])
+    count = math.ceil(ends[-1] / _LONGEST_BATCH)
+    cuts = np.searchsorted(ends, np.linspace(0, ends[-1], count + 1), side="right")
+    return [blocks[start:end] for start, end in pairwise(cuts) if end > start]
+
+
+def _table(block: tallies.Pairing, votes: Array, chances: Array) -> Array:
+    """P by output, + votes of units 1 and 2, and multiset."""
+    width = block.units + 1
+    shifted = np.zeros((3, len(block.first), width + 2))
+    for extra in range(3):
+        shifted[extra, :, extra : extra + width] = votes[block.first, :width]
+    products = shifted.reshape(-1, width + 2) @ chances[:, block.last, : width + 2].transpose(0, 2, 1)
+    return products.reshape(len(chances), 3, -1).compress(block.likely, axis=2)

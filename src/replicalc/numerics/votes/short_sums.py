@@ -15,6 +15,7 @@ from scipy.special import expit
 
 from replicalc.decoders import Decoder
 from replicalc.numerics.votes import cavity
+from replicalc.numerics.votes.condensation import Condensation
 from replicalc.numerics.votes.interface import Array, Scenario, TraceAverages, UnitLaw
 from replicalc.numerics.votes.logits import TINY
 from replicalc.numerics.votes.mistakes import IN_CHANCE, bayes_error, gibbs_error
@@ -96,31 +97,58 @@ class ShortSum(ABC):
         """A law with few distinct logits gives a shorter rule than was planned, which is summed in full."""
         return np.array(self.steps if len(self.steps) == len(rule.logit) else [1] * len(rule.logit))
 
+    def _condensation(self, law: UnitLaw) -> Condensation:
+        return Condensation(self.decoder, self.scenario, law, self.depth)
+
+    def _shares(self, batch: Configurations) -> tuple[Array, Array]:
+        """The weights for which unit 2 has the short rule, and those for which it has the signed one.
+
+        The many light configurations go without the correction. Its rule is long, and in a large machine they
+        are where the first order fails.
+        """
+        floor = batch.heaviest * math.exp(-_CORRECTED_DEPTH * self.depth)
+        corrected = batch.weights * np.clip(np.log((batch.weights + TINY) / (floor + TINY)), 0.0, 1.0)
+        return batch.weights - corrected, corrected
+
     def _cavities(self, law: UnitLaw) -> cavity.Cavities:
         """Batches of weights, P+ and P- for all the units but the first."""
-        short, signed = self._second_unit(law)
-        for weights, table, heaviest in self._configurations(law):
-            # The correction is small and its rule is long, so the many light configurations go without it.
-            floor = heaviest * math.exp(-_CORRECTED_DEPTH * self.depth)
-            corrected = weights * np.clip(np.log((weights + TINY) / (floor + TINY)), 0.0, 1.0)
-            yield from _with_unit(signed, corrected, table)
-            yield from _with_unit(short, weights - corrected, table)
+        rules = self._second_unit(law)
+        for batch in self._configurations(law):
+            for rule, weights in zip(rules, self._shares(batch), strict=True):
+                yield from _with_unit(rule, weights, batch.table)
 
     def averages(self, law: UnitLaw, moments: int = 2) -> TraceAverages:
-        K, cavities = self.decoder.K, self._cavities(law)
+        parts = [(rule, self._condensation(law)) for rule in self._second_unit(law)]
+
+        def cavities() -> cavity.Cavities:
+            for batch in self._configurations(law):
+                for (rule, condensed), weights in zip(parts, self._shares(batch), strict=True):
+                    if not condensed.absorb(weights, batch.table):
+                        yield from _with_unit(rule, weights, batch.table)
+            for rule, condensed in parts:
+                yield from _with_unit(rule, *condensed.configurations())
+
         if self.scenario is Scenario.TEACHER:
-            return cavity.teacher_averages(K, law, cavities, moments)
-        logs = ((weights, np.log(plus + TINY), np.log(minus + TINY)) for weights, plus, minus in cavities)
-        return cavity.storage_averages(K, law, logs, moments)
+            found = cavity.teacher_averages(self.decoder.K, law, cavities(), moments)
+        else:
+            logs = (
+                (weights, np.log(plus + TINY), np.log(minus + TINY)) for weights, plus, minus in cavities()
+            )
+            found = cavity.storage_averages(self.decoder.K, law, logs, moments)
+        factored = sum(condensed.log_factor(rule) for rule, condensed in parts)
+        return replace(found, log_chance=found.log_chance + factored)
 
     def pair_covariance(self, law: UnitLaw, factor: Array) -> float:
         pair = gauss_rule(UnitLaw(law.weights * factor, law.logit), self.variable, self._long_size)
-        total = sum(
-            pair_sum(pair, weights / len(tables), np.log(table + TINY))
-            for weights, tables, _ in self._configurations(law)
-            for table in tables
-        )
-        return self.decoder.K * (self.decoder.K - 1) * total
+
+        def summed(weights: Array, tables: Array) -> float:
+            return sum(pair_sum(pair, weights / len(tables), np.log(table + TINY)) for table in tables)
+
+        total, condensed = 0.0, self._condensation(law)
+        for weights, tables, _ in self._configurations(law):
+            if not condensed.absorb(weights, tables):
+                total += summed(weights, tables)
+        return self.decoder.K * (self.decoder.K - 1) * (total + summed(*condensed.configurations()))
 
     def errors(self, law: UnitLaw) -> tuple[float, float]:
         exact = replace(self, variable=IN_CHANCE, size=3, depth=self.depth + 4).strided(law)

@@ -5,7 +5,9 @@ a way can be dropped as soon as it is unlikely. Where a node holds many units th
 number, and every few numbers are enough: the trapezoid rule, whose error falls exponentially.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -17,6 +19,8 @@ from replicalc.numerics.votes.logits import TINY, log_chance
 from replicalc.numerics.work import spend
 
 Indices = NDArray[np.intp]
+
+_BLOCK = 2**14  # pairs
 
 
 @dataclass(frozen=True)
@@ -36,8 +40,8 @@ class Tallies:
         for node, (parent, counts) in enumerate(self.stages):
             units = units[parent] + counts
             distinct, choice = np.unique(counts, return_inverse=True)
-            added = _binomials(distinct, logit[node])[choice]
-            votes = _convolved(votes[parent], added, units.max() + 1) if node else added
+            added = _binomials(distinct, logit[node])
+            votes = _convolved(votes, parent, added, choice, units.max() + 1) if node else added[choice]
         return votes
 
 
@@ -73,13 +77,20 @@ def _binomials(counts: Indices, logit: float) -> Array:
     return np.exp(np.where(minus >= 0, logs + minus * down, -np.inf))
 
 
-def _convolved(first: Array, second: Array, length: int) -> Array:
-    """The first ``length`` terms of the convolutions of matching rows. Sums of positive terms keep the tails."""
-    width = second.shape[1]
-    spend(len(first) * length * (width / 2 + 5))
-    padded = np.zeros((len(first), length + width - 1))
-    padded[:, width - 1 : width - 1 + first.shape[1]] = first[:, :length]
-    return np.einsum("nkj,nj->nk", sliding_window_view(padded, width, axis=1), second[:, ::-1].copy())
+def _convolved(first: Array, rows: Indices, second: Array, choice: Indices, length: int) -> Array:
+    """The first ``length`` terms of the convolutions of ``first[rows]`` with ``second[choice]``, row by row.
+
+    Each row of ``second`` acts as one banded matrix. Sums of positive terms keep the tails.
+    """
+    width = first.shape[1]
+    spend(length * (len(rows) * (width / 16 + 3) + len(second) * width))
+    padded = np.zeros((len(second), width - 1 + length))
+    padded[:, width - 1 : width - 1 + second.shape[1]] = second[:, :length]
+    convolved = np.empty((len(rows), length))
+    for index, band in enumerate(sliding_window_view(padded, length, axis=1)[:, ::-1]):
+        chosen = np.flatnonzero(choice == index)
+        convolved[chosen] = first.take(rows[chosen], axis=0) @ band.copy()
+    return convolved
 
 
 def deal(means: Array, steps: Indices, most: int, log_floor: float) -> Tallies:
@@ -108,6 +119,38 @@ def partners(low: Tallies, high: Tallies, units: int, log_floor: float) -> tuple
     wanted = (units - low.units) * span
     starts = np.searchsorted(keys[order], wanted - span / 2)
     return order, starts, np.searchsorted(keys[order], wanted + low.log_weight - log_floor) - starts
+
+
+class Pairing(NamedTuple):
+    """A block of pairs: ways that put up to ``units`` units on the first nodes, by ways for the last ones.
+
+    ``likely`` marks the `partners` among them, row by row, and ``weights`` has an entry for each of those.
+    """
+
+    units: int
+    first: Indices
+    last: Indices
+    likely: NDArray[np.bool_]
+    weights: Array
+
+
+def pairings(low: Tallies, high: Tallies, units: int, log_floor: float) -> Iterator[Pairing]:
+    """Every way with its `partners`, in blocks that hold few other pairs."""
+    order, starts, lengths = partners(low, high, units, log_floor)
+    ends = starts + lengths
+    ways = np.lexsort((-lengths, low.units))
+    ways = ways[lengths[ways] > 0]
+    while len(ways):
+        ahead = ways[: _BLOCK // lengths[ways[0]] + 1]
+        # The more units a way has, the earlier its partners come.
+        begin, end = starts[ahead], np.maximum.accumulate(ends[ahead])
+        count = max(1, int(np.count_nonzero((end - begin) * np.arange(1, len(ahead) + 1) <= _BLOCK)))
+        first, ways = ways[:count], ways[count:]
+        places = np.arange(begin[count - 1], end[count - 1])
+        last = order[places]
+        likely = ((places >= starts[first, None]) & (places < ends[first, None])).ravel()
+        log_weight = (low.log_weight[first, None] + high.log_weight[last]).ravel()[likely]
+        yield Pairing(int(low.units[first[-1]]), first, last, likely, faded(log_weight, log_floor))
 
 
 def output_chances(votes: Array, table: Array, width: int) -> Array:
