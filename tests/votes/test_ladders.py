@@ -1,6 +1,7 @@
 """The sums over short rules, their ladders, and the hand-overs between methods."""
 
 import math
+import tracemalloc
 from itertools import islice, pairwise
 
 import numpy as np
@@ -19,6 +20,7 @@ from replicalc.numerics.votes.multisets import Multisets
 from replicalc.numerics.votes.products import Conjunction, Parity
 from replicalc.numerics.votes.rules import OneSided, Symmetric
 from replicalc.numerics.votes.undecided import FewUndecided
+from replicalc.numerics.work import OutOfWork
 from vote_laws import headline, unit_law
 
 STORAGE, TEACHER = Scenario.STORAGE, Scenario.TEACHER
@@ -235,3 +237,18 @@ def test_a_diverging_expansion_is_not_offered():
 def test_the_ladder_ends_at_its_cost_cap():
     law, _ = unit_law(0.15)
     assert 3 <= len(list(ladder(committee(25), STORAGE, law))) < 6
+
+
+def test_a_rung_too_long_for_the_memory_is_neither_offered_nor_listed():
+    law, _ = unit_law(0.004)
+    tracemalloc.start()
+    try:
+        offered = list(ladder(committee(10), TEACHER, law))
+        for method, scenario in ((FewUndecided, TEACHER), (Multisets, STORAGE)):
+            with pytest.raises(OutOfWork, match="memory"):
+                method(committee(10), scenario, OneSided(7.0), 40, 40.0).averages(law)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert 2 <= len(offered) < 6
+    assert peak < 350e6

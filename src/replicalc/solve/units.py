@@ -10,7 +10,7 @@ import numpy as np
 
 from replicalc.numerics.tilted import layer_rule, tilted_means, tilted_rule
 from replicalc.numerics.votes.interface import Array, TraceAverages, UnitLaw
-from replicalc.numerics.work import spend
+from replicalc.numerics.work import check_table_size, spend
 from replicalc_generated import kernels, prelude, storage
 
 # A layer this many times thinner than the law of a block's field makes A - 1 small, and K times its error large.
@@ -114,6 +114,7 @@ def tilted_unit(grid: Grid, delta: float, gap: float, r: float, *, curved: bool 
     offset, spread = grid.h / math.sqrt(gap), math.sqrt(gap / delta)
     stiffness = storage.stiffness(delta, gap, r)
     u, y, widths, log_density = tilted_rule(offset, spread, r, grid.step)
+    check_table_size(u.size * (3 if curved else 2))
     spend(u.size * (200 if curved else 80))
     log_weight, *integrands = kernels.saddle_integrands(u, r)
     log_kernel, (pull, inner, size) = tilted_means(widths, log_density + log_weight, tuple(integrands))

@@ -16,6 +16,7 @@ from replicalc.numerics.votes.products import Conjunction, Parity
 from replicalc.numerics.votes.rules import MOSTLY_DECIDED, OneSided, Symmetric, Variable
 from replicalc.numerics.votes.short_sums import ShortSum
 from replicalc.numerics.votes.undecided import FewUndecided
+from replicalc.numerics.work import OutOfWork
 
 _MOST_WORK = 3.5e9  # nanoseconds a call, roughly
 _MOST_LISTED_UNITS = 3000
@@ -26,8 +27,8 @@ _MOST_LISTED_VOTERS = 300
 # Each rung is 5 to 10 times as accurate as the one before.
 _LADDERS: tuple[tuple[float, tuple[int, ...], float], ...] = (
     (6, (6, 13, 19, 27, 39, 56, 81), 17.0),
-    (11, (4, 8, 11, 14, 18, 23, 29), 17.0),
-    (17, (3, 5, 7, 9, 11, 14), 16.0),
+    (11, (4, 8, 11, 14, 18, 23, 29), 20.0),
+    (17, (3, 5, 7, 9, 11, 14, 18), 19.0),
     (30, (3, 4, 5, 6, 8, 10), 14.0),
     (math.inf, (3, 3, 4, 5, 6, 7, 8), 13.0),
 )
@@ -77,6 +78,13 @@ def _short_sums(decoder: Decoder, scenario: Scenario, law: UnitLaw, first: int) 
         yield method(decoder, scenario, variable, nodes, deeper, rough=level == 0).strided(law)
 
 
+def _affordable(trace: ShortSum, law: UnitLaw) -> bool:
+    try:
+        return trace.work(law) <= _MOST_WORK
+    except OutOfWork:  # too long even to count
+        return False
+
+
 def ladder(decoder: Decoder, scenario: Scenario, law: UnitLaw) -> Iterator[VoteTrace]:
     """Traces of rising accuracy for laws near ``law``. It ends where they cost too much, or never if exact."""
     if exact := _exact(decoder, scenario, 32.0):
@@ -93,7 +101,7 @@ def ladder(decoder: Decoder, scenario: Scenario, law: UnitLaw) -> Iterator[VoteT
     if decoder.K > _MOST_LISTED_UNITS and (not teacher or voters > _MOST_LISTED_VOTERS):
         return
     for trace in _short_sums(decoder, scenario, law, first):
-        if trace.work(law) > _MOST_WORK:
+        if not _affordable(trace, law):
             return
         yield trace
 

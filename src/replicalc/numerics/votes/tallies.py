@@ -16,11 +16,13 @@ from scipy.special import gammaln
 
 from replicalc.numerics.votes.interface import Array
 from replicalc.numerics.votes.logits import TINY, log_chance
-from replicalc.numerics.work import spend
+from replicalc.numerics.work import check_table_size, spend
 
 Indices = NDArray[np.intp]
 
 _BLOCK = 2**14  # pairs
+# Memory, in the entries that `check_table_size` counts. A way has its stages and votes, and a pair only its weight.
+_ENTRIES_A_WAY, _PAIRS_AN_ENTRY = 5, 3
 
 
 @dataclass(frozen=True)
@@ -99,10 +101,15 @@ def deal(means: Array, steps: Indices, most: int, log_floor: float) -> Tallies:
     peaks = log_peaks(means, steps)
     for node, (mean, step) in enumerate(zip(means, steps, strict=True)):
         counts = np.arange(0, min(most, int(mean + 12 * mean**0.5 + 40)) + 1, step)
-        extended = log_weight[:, None] + (log_poisson(counts, mean) + np.log(step))
-        likely = extended > log_floor - peaks[node + 1 :].sum()
-        parent, choice = np.nonzero(likely & (units[:, None] + counts <= most))
-        units, log_weight = units[parent] + counts[choice], extended[parent, choice]
+        added = log_poisson(counts, mean) + np.log(step)
+        needed = log_floor - peaks[node + 1 :].sum() - added
+        possible = np.flatnonzero(needed < log_weight.max(initial=-np.inf))
+        room = min(most, np.iinfo(np.intp).max) - counts[possible]
+        likely = (log_weight[:, None] > needed[possible]) & (units[:, None] <= room)
+        check_table_size(_ENTRIES_A_WAY * int(np.count_nonzero(likely)))
+        parent, choice = np.nonzero(likely)
+        choice = possible[choice]
+        units, log_weight = units[parent] + counts[choice], log_weight[parent] + added[choice]
         stages.append((parent, counts[choice]))
     return Tallies(units, log_weight, stages)
 
@@ -137,6 +144,7 @@ class Pairing(NamedTuple):
 def pairings(low: Tallies, high: Tallies, units: int, log_floor: float) -> Iterator[Pairing]:
     """Every way with its `partners`, in blocks that hold few other pairs."""
     order, starts, lengths = partners(low, high, units, log_floor)
+    check_table_size(int(lengths.sum()) // _PAIRS_AN_ENTRY)
     ends = starts + lengths
     ways = np.lexsort((-lengths, low.units))
     ways = ways[lengths[ways] > 0]
@@ -147,7 +155,7 @@ def pairings(low: Tallies, high: Tallies, units: int, log_floor: float) -> Itera
         count = max(1, int(np.count_nonzero((end - begin) * np.arange(1, len(ahead) + 1) <= _BLOCK)))
         first, ways = ways[:count], ways[count:]
         places = np.arange(begin[count - 1], end[count - 1])
-        last = order[places]
+        last = order[places[0] : places[-1] + 1]
         likely = ((places >= starts[first, None]) & (places < ends[first, None])).ravel()
         log_weight = (low.log_weight[first, None] + high.log_weight[last]).ravel()[likely]
         yield Pairing(int(low.units[first[-1]]), first, last, likely, faded(log_weight, log_floor))
