@@ -55,6 +55,23 @@ def test_the_teachers_entropy_meets_the_target_although_it_is_a_difference(K, al
     assert s.uncertainty["entropy"] <= default_tolerance(K) * scale("entropy", s.entropy)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("function", "arguments"),
+    [
+        ("capacity", {"K": 2, "criterion": "dominant"}),
+        ("capacity", {"K": 3, "criterion": "dominant", "decoder": "and"}),
+        ("count", {"K": 2, "alpha": 1.83}),
+        ("dominant", {"K": 12, "alpha": 5.2}),
+        ("count", {"K": 66, "alpha": 7.27}),
+    ],
+    ids=str,
+)
+def test_the_target_is_met_where_the_rules_converge_slowest(function, arguments):
+    result, rough = (getattr(solve, function)(**arguments, tol=tol) for tol in (None, 1e-3))
+    assert_within(result, rough)
+
+
 def test_against_mpmath_for_one_unit():
     s = solve.gardner(K=1, alpha=1.5)
     with mpmath.workdps(20):

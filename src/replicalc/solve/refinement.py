@@ -16,8 +16,11 @@ from replicalc.solve.accuracy import ROUNDING, Targets, scale
 from replicalc.solve.problem import Equations, Rule
 
 _MAX_RUNGS = 7
-_MOST_NODES = 1000  # no finer rule follows one with this many nodes
-_COSTLY_WORK = 6e9  # nor one that took this much work, as each takes several times that of the last
+# No finer rule follows one with this many nodes. Two methods cost no more than in proportion to them.
+_USUAL_NODES, _MOST_NODES = 1000, {"multisets": 3000, "product": 10000}
+_COSTLY_WORK = (
+    6e9  # nor does one follow a rule that took this much work, as each takes several times that of the last
+)
 _WITHIN_REACH = 10.0  # unless the error exceeds the target by no more than one more rule can gain
 _SAFETY = 3.0  # covers an error that falls only in proportion to the step
 _USELESS = 0.3  # a relative error at which a number says nothing
@@ -156,10 +159,8 @@ def refine(
                 method, law = rule.trace.method, rung.last.law
                 best = Solution(start, fields, uncertainty, residual, method, end.jacobian, law, history[-2])
                 best_shortfall = shortfall
-        most_nodes = _MOST_NODES * (
-            3 if rule.trace.method == "multisets" else 1
-        )  # which hardly depend on them
-        costly = len(rung.last.law.weights) > (_MOST_NODES / 2 if failures else most_nodes)
+        most_nodes = _MOST_NODES.get(rule.trace.method, _USUAL_NODES)
+        costly = len(rung.last.law.weights) > (_USUAL_NODES / 2 if failures else most_nodes)
         costly |= account.spent > _COSTLY_WORK and best_shortfall > _WITHIN_REACH
         if best_shortfall <= 1 or failures > 1 or (costly and (best or failures)):
             break
