@@ -18,6 +18,7 @@ from replicalc.numerics.work import work_limit
 from replicalc.solve.problem import LOGARITHM_LIMIT, LOWEST_LOGIT, Evaluation, Problem, Rule
 
 _ROUGH = 2e-3
+_SAME_EQUATION = 1e-13  # at r = 1, the second unknown plays no part in the equation for q
 # Near the Gardner capacity a coarse grid has no root, so finer ones follow.
 COARSE_STEPS = (0.45, 0.2, 0.07)
 _SCAN_SPACING = 0.6
@@ -82,7 +83,7 @@ class _Search:
         self.continuous_onset = has_symmetric_branch(problem.decoder) and _tells_about_output(
             problem.decoder, 2
         )
-        self.at = cache(self._at)
+        self.at, self.evaluate = cache(self._at), cache(self._evaluate)
         # The layer of undecided fields holds one of the K units here. Branches that need all votes begin near it.
         self.one_undecided = -2 * math.log(1 / problem.K)
         reach = (
@@ -103,15 +104,14 @@ class _Search:
 
     def _at(self, outer: float) -> Candidate:
         if self.problem.inner_limits is None:
-            return self._evaluate(outer)
-        with_inner = cache(lambda inner: self._evaluate(outer, inner))
+            return self.evaluate(outer)
         xtol = 1e-12 if self._near_onset(outer) else 5 * _ROUGH
         low, high = self.problem.inner_limits
         limits = (low, min(high + max(-outer, 0.0), LOGARITHM_LIMIT))  # q* - q may be as small as q is
         self.inner = falling_root(
-            lambda inner: with_inner(inner).evaluation.residuals[1], self.inner, limits, xtol
+            lambda inner: self.evaluate(outer, inner).evaluation.residuals[1], self.inner, limits, xtol
         )
-        return with_inner(self.inner)
+        return self.evaluate(outer, self.inner)
 
     def residual(self, outer: float) -> float:
         return self.at(outer).evaluation.residuals[0]
@@ -128,18 +128,21 @@ class _Search:
         nearby = _Search(self.problem.at_one_replica(), self.rule).only_branch()
         if not nearby:
             return []
-        if nearby[0].evaluation.fields["q"] > 0.9 or nearby[0].point[0] == -math.inf:
+        logit, plain = nearby[0].point[0], nearby[0].evaluation
+        start = self.at(logit)
+        if logit > -math.inf and abs(start.evaluation.residuals[0] - plain.residuals[0]) < _SAME_EQUATION:
+            return [start]
+        if plain.fields["q"] > 0.9 or logit == -math.inf:
             # The equation for q may be nearly flat here, or absent, so that a small residual says little.
-            return self._root_from(nearby[0].point[0])
-        start = self.at(nearby[0].point[0])
+            return self._root_from(logit)
         if abs(start.evaluation.residuals[0]) < 5 * _ROUGH:
             return [start]
         end = newton(
-            lambda point: np.array(self._evaluate(*point).evaluation.residuals),
+            lambda point: np.array(self.evaluate(*point).evaluation.residuals),
             start.point,
             lambda residuals: np.full(2, 5 * _ROUGH),
         )
-        return [self._evaluate(*end.point)] if end.converged else self._root_from(start.point[0])
+        return [self.evaluate(*end.point)] if end.converged else self._root_from(start.point[0])
 
     def all_branches(self) -> list[Candidate]:
         symmetric = has_symmetric_branch(self.problem.decoder)

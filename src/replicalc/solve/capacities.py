@@ -151,7 +151,7 @@ def _crossing(decoder: Decoder, criterion: str, targets: Targets) -> dict[str, A
             return edge
         if root is not None and search.problem(root).alpha < _NEAR_EDGE * highest:
             break
-        guess = _NEAR_EDGE * highest
+        guess = _NEAR_EDGE * highest if root is None else search.problem(root).alpha
         # The finer grids only place the crossing: they need not scan for rivals where this one saw none.
         unique = root is not None and not has_symmetric_branch(decoder) and len(search.branches(root)) == 1
     if root is None:

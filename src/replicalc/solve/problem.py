@@ -5,15 +5,16 @@ The unknowns are logarithmic, so that an overlap may lie 10^-200 from 1. The fir
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Protocol
 
 from replicalc.decoders import Decoder
-from replicalc.numerics.votes.interface import Array, Scenario, UnitLaw, VoteTrace
+from replicalc.numerics.votes.interface import Array, Scenario, TraceAverages, UnitLaw, VoteTrace
 from replicalc_generated import kernels
 
 LOGARITHM_LIMIT = 660.0  # exp stays a normal double within this
 LOWEST_LOGIT = -300.0  # a smaller q counts as 0: the averages in its equation may underflow
+_REMEMBERED = 4
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,18 @@ class Rule:
 
     trace: VoteTrace
     step: float
+    _recent: dict[tuple[bytes, bytes, int], TraceAverages] = field(
+        default_factory=dict, compare=False, repr=False
+    )
+
+    def averages(self, law: UnitLaw, moments: int = 2) -> TraceAverages:
+        """The trace's averages. They are remembered, as at r = 1 a change of q* leaves the law as it is."""
+        key = (law.weights.tobytes(), law.logit.tobytes(), moments)
+        if key not in self._recent:
+            if len(self._recent) >= _REMEMBERED:
+                del self._recent[next(iter(self._recent))]
+            self._recent[key] = self.trace.averages(law, moments)
+        return self._recent[key]
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ class Storage(Problem):
         return q > 0.8 and self.K > 1 and (self.K <= 4 or self.decoder.family in ("parity", "and"))
 
     def averages(self, unit: Unit, rule: Rule) -> TraceAverages:
-        return rule.trace.averages(unit.law, 4 if self.replicons else 2)
+        return rule.averages(unit.law, 4 if self.replicons else 2)
 
     def response(self, unit: Unit, grid: Grid, q: float, averages: TraceAverages) -> float:
         if self.by_parts(q) and unit.stiffness > 1:
@@ -87,7 +87,7 @@ class Spectrum(Storage):
         K, alpha, r = self.K, self.alpha, self.r
         q, eps = split(1.0, point[0])
         delta, gap = split(eps, point[1])
-        grid = self.grid(q, layer_variance(delta, gap, r), rule)
+        grid = self.grid(q, eps if r == 1 else layer_variance(delta, gap, r), rule)
         unit = tilted_unit(grid, delta, gap, r, curved=self.replicons or (r != 1 and self.by_parts(q)))
         if r == 1:
             unit = replace(gardner_unit(grid, eps), means=unit.means)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
-from numpy.polynomial import legendre
+from numpy.polynomial import chebyshev, legendre
 from scipy.interpolate import make_interp_spline
 from scipy.special import expit, ndtr
 
@@ -56,9 +56,9 @@ def _exact_minimum(law: UnitLaw) -> Minimum:
 
 
 def _polynomial_fit(variance: float, degree: int) -> Array:
-    """The Legendre series in 2 P - 1 that, times P (1-P), comes closest to the minimum for a typical law of P.
+    """The Chebyshev series in 1 - 8 P (1-P) that, times P (1-P), comes closest to the minimum for a typical P.
 
-    That law is the one of a normal CDF at a wide normal argument. P has it both when one unit decides and when
+    Its law is the one of a normal CDF at a wide normal argument. P has it both when one unit decides and when
     many do. The error of the mean is then the product of two small things: the misfit, and the part of the true
     law that neither the typical law nor the polynomial accounts for.
     """
@@ -66,17 +66,15 @@ def _polynomial_fit(variance: float, degree: int) -> Array:
     z = 3.5 * (nodes + 1)
     chance, complement = ndtr(z), ndtr(-z)
     roots = np.sqrt(weights * np.exp(-0.6 * (variance * z) ** 2 / (1 - variance)) * chance * complement)
-    basis = legendre.legvander(chance - complement, degree)[:, ::2]
-    coefficients = np.zeros(degree + 1)
-    coefficients[::2] = np.linalg.lstsq(basis * roots[:, None], roots / chance)[0]
-    return coefficients
+    basis = chebyshev.chebvander(1 - 8 * chance * complement, degree // 2)
+    return np.linalg.lstsq(basis * roots[:, None], roots / chance)[0]
 
 
 def _fitted_minimum(rule: UnitLaw, coefficients: Array, chances: Array) -> Array:
     mean = np.zeros(chances.shape[2])
     for weight, vote in zip(rule.weights, expit(np.array([-rule.logit, rule.logit]).T), strict=True):
-        chance, complement = vote @ chances
-        mean += weight * chance * complement * legendre.legval(chance - complement, coefficients)
+        doubt = np.multiply(*(vote @ chances))
+        mean += weight * doubt * chebyshev.chebval(1 - 8 * doubt, coefficients)
     return mean
 
 
