@@ -106,3 +106,10 @@ def test_teacher_spectrum_follows_a_branch_into_zero_overlap():
     assert (found.branch, found.p) == ("q = 0", 0)
     # With no overlap the teacher's outputs are random ones.
     assert found.s == pytest.approx(solve.spectrum(K=2, alpha=1.4, r=0.3, decoder="parity").g, abs=1e-7)
+
+
+@pytest.mark.parametrize("K", [460, 900])
+def test_a_student_of_a_wide_and_errs_as_rarely_as_the_output_is_positive(K):
+    s = solve.teacher(K=K, alpha=2.0, decoder="and")
+    for name, expected in (("gibbs_error", 2 * 0.5**K), ("bayes_error", 0.5**K)):
+        assert abs(getattr(s, name) - expected) <= s.uncertainty[name] <= 1e-3 * expected

@@ -49,7 +49,10 @@ class Saddle:
         if not math.isfinite(solution.point[0]) and not has_symmetric_branch(problem.decoder):
             lowest_q = math.exp(LOWEST_LOGIT)
             branch, notes = "q > 0", (*notes, f"q is below {lowest_q:.0e}, and is given as 0.")
-            uncertainty |= {name: uncertainty[name] + lowest_q for name in sources}
+            # An error rate changes by a share K q of itself, which is far below its rounding.
+            uncertainty |= {
+                name: uncertainty[name] + lowest_q for name in sources if not name.endswith("_error")
+            }
         if fields.get("entropy", 0.0) < -uncertainty.get("entropy", 0.0):
             notes += ("The entropy is negative: typical machines have no such internal representations.",)
         return fields | {
