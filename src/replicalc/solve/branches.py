@@ -63,12 +63,18 @@ def has_symmetric_branch(decoder: Decoder) -> bool:
 
 @work_limit(_MOST_WORK)
 def candidates(
-    problem: Problem, steps: tuple[float, ...] = COARSE_STEPS, unique: bool = False
+    problem: Problem, steps: tuple[float, ...] = COARSE_STEPS, unique: bool = False, near: Array | None = None
 ) -> list[Candidate]:
-    """The local minima of the free energy, the lowest first. ``unique`` says that there is known to be one."""
+    """The local minima of the free energy, the lowest first.
+
+    ``unique`` says that there is known to be one. Only then is it followed from ``near``, that of a similar problem.
+    """
     for step in steps:
         search = _Search(problem.plain(), Rule(coarse_trace(problem.decoder, problem.scenario), step))
-        found = search.only_branch() if unique or has_one_branch(problem.decoder) else search.all_branches()
+        if unique or has_one_branch(problem.decoder):
+            found = search.followed(near) or search.only_branch()
+        else:
+            found = search.all_branches()
         if found:
             return sorted(found, key=lambda candidate: candidate.objective)
     raise Unresolved("the overlap q lies too close to 1 to be resolved")
@@ -121,6 +127,20 @@ class _Search:
         if root == self.limits[1]:
             return []
         return [self.at(root if root > LOWEST_LOGIT else -math.inf)]
+
+    def followed(self, near: Array | None) -> list[Candidate]:
+        """The root that Newton's method finds from a neighbour's, if it does so within the limits."""
+        if near is None or not np.all(np.isfinite(near)):
+            return []
+        low, high = np.array([self.limits, self.problem.inner_limits][: len(near)]).T
+
+        def values(point: Array) -> Array:
+            # The unknowns are carried along, since a flat equation's residual does not show how far they are off.
+            return np.append(self.evaluate(*np.clip(point, low, high)).evaluation.residuals, point)
+
+        end = newton(values, near, lambda values: np.full(len(values), 5 * _ROUGH))
+        inside = np.all((low < end.point) & (end.point < high))
+        return [self.evaluate(*end.point)] if end.converged and inside else []
 
     def only_branch(self) -> list[Candidate]:
         if self.problem.inner_limits is None:

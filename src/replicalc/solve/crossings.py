@@ -7,7 +7,6 @@ The load becomes one more unknown, so that one refinement gives it with its erro
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
@@ -42,7 +41,15 @@ class LoadSearch:
         unique: bool = False,
     ) -> None:
         self.problem_at, self.highest, self.targets = problem_at, highest, targets
-        self.branches = cache(lambda position: candidates(self.problem(position), steps, unique))
+        self._steps, self._unique = steps, unique
+        self._found: dict[float, list[Candidate]] = {}
+
+    def branches(self, position: float) -> list[Candidate]:
+        if position not in self._found:
+            nearest = min(self._found, key=lambda other: abs(other - position), default=None)
+            near = None if nearest is None else self.best(nearest).point
+            self._found[position] = candidates(self.problem(position), self._steps, self._unique, near)
+        return self._found[position]
 
     def problem(self, position: float) -> Problem:
         return self.problem_at(split(self.highest, position)[0])
