@@ -33,7 +33,7 @@ def load(K):
 
 @cache
 def single(name, K):
-    return timed(partial(getattr(solve, name), K=K, alpha=load(K)), 3)
+    return timed(partial(getattr(solve, name), K=K, alpha=load(K)), 9)
 
 
 def label(K):
@@ -72,7 +72,7 @@ def against_baselines():
         average = _baselines.TensorGrid() if K == 3 else _baselines.Sobol(K)
         for name, function in STORAGE.items():
             exact = function(K=K, alpha=load(K), tol=finest)
-            slow, fields = timed(partial(getattr(_baselines, name), average, load(K)), 2)
+            slow, fields = timed(partial(getattr(_baselines, name), average, load(K)), 3)
             fast, result = single(name, K)
             ours = {field: getattr(result, field) for field in fields}
             errors = [f"{error(each, exact):.0e}" for each in (fields, ours)]
@@ -118,9 +118,9 @@ def across_sizes():
         name = max(STORAGE, key=lambda each, K=K: single(each, K)[0])
         seconds, result = single(name, K)
         costs = (
-            timed(partial(solve.capacity, K=K, criterion=name), 2)[0],
-            timed(partial(solve.stability, K=K, alpha=load(K), r=int(name == "dominant")), 2)[0],
-            timed(partial(solve.teacher, K=K, alpha=load(K)), 2)[0],
+            max(timed(partial(solve.capacity, K=K, criterion=each))[0] for each in STORAGE),
+            timed(partial(solve.stability, K=K, alpha=load(K), r=int(name == "dominant")))[0],
+            timed(partial(solve.teacher, K=K, alpha=load(K)))[0],
         )
         ratios = (f"{each / seconds:.1f}" for each in costs)
         row(
@@ -156,7 +156,9 @@ def sweeps():
         costs = []
         for points in sizes:
             loads = load(K) * np.linspace(0.9, 1.1, points)
-            seconds, _ = timed(partial(solve.sweep, solve.dominant, K=K, alpha=loads, progress=False), 1)
+            seconds, _ = timed(
+                partial(solve.sweep, solve.dominant, K=K, alpha=loads, progress=False), 1 + 100 // points
+            )
             costs.append(f"{seconds / points / single('dominant', K)[0]:.2f}")
         row(label(K), *costs)
 

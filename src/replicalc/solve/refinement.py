@@ -18,9 +18,8 @@ from replicalc.solve.problem import Equations, Rule
 _MAX_RUNGS = 7
 # No finer rule follows one with this many nodes. Two methods cost no more than in proportion to them.
 _USUAL_NODES, _MOST_NODES = 1000, {"multisets": 3000, "product": 10000}
-_COSTLY_WORK = (
-    6e9  # nor does one follow a rule that took this much work, as each takes several times that of the last
-)
+# Nor does one follow a rule that took this much work, as each takes several times that of the last,
+_COSTLY_WORK = 6e9
 _WITHIN_REACH = 10.0  # unless the error exceeds the target by no more than one more rule can gain
 _SAFETY = 3.0  # covers an error that falls only in proportion to the step
 _USELESS = 0.3  # a relative error at which a number says nothing
