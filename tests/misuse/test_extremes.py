@@ -88,7 +88,7 @@ def test_branches_with_large_free_energies_are_compared():
 
 
 def test_out_of_work_a_solve_keeps_its_last_bound_or_fails(monkeypatch):
-    arguments = {"K": 9, "alpha": 3.0, "tol": 1e-6}
+    arguments = {"K": 9, "alpha": 3.0, "tol": 1e-7}  # takes three rules, so that two are left for a bound
     with work_limit(math.inf) as account:
         full = solve.gardner(**arguments)
     monkeypatch.setattr(guard, "_MOST_WORK", 0.9 * account.spent)
