@@ -6,7 +6,7 @@ cancels their error to first order, and unit 1 has the whole grid.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -110,31 +110,30 @@ class ShortSum(ABC):
         corrected = batch.weights * np.clip(np.log((batch.weights + TINY) / (floor + TINY)), 0.0, 1.0)
         return batch.weights - corrected, corrected
 
-    def _cavities(self, law: UnitLaw) -> cavity.Cavities:
-        """Batches of weights, P+ and P- for all the units but the first."""
-        rules = self._second_unit(law)
+    def _cavities(
+        self, law: UnitLaw, parts: Sequence[tuple[UnitLaw, Condensation | None]] = ()
+    ) -> cavity.Cavities:
+        """Batches of weights, P+ and P- for all the units but the first.
+
+        ``parts`` pairs each of unit 2's rules with a condensation for its configurations. By default there is none.
+        """
+        parts = parts or [(rule, None) for rule in self._second_unit(law)]
         for batch in self._configurations(law):
-            for rule, weights in zip(rules, self._shares(batch), strict=True):
-                yield from _with_unit(rule, weights, batch.table)
+            for (rule, condensed), weights in zip(parts, self._shares(batch), strict=True):
+                if not (condensed and condensed.absorb(weights, batch.table)):
+                    yield from _with_unit(rule, weights, batch.table)
+        for rule, condensed in parts:
+            if condensed:
+                yield from _with_unit(rule, *condensed.configurations())
 
     def averages(self, law: UnitLaw, moments: int = 2) -> TraceAverages:
         parts = [(rule, self._condensation(law)) for rule in self._second_unit(law)]
-
-        def cavities() -> cavity.Cavities:
-            for batch in self._configurations(law):
-                for (rule, condensed), weights in zip(parts, self._shares(batch), strict=True):
-                    if not condensed.absorb(weights, batch.table):
-                        yield from _with_unit(rule, weights, batch.table)
-            for rule, condensed in parts:
-                yield from _with_unit(rule, *condensed.configurations())
-
+        K, cavities = self.decoder.K, self._cavities(law, parts)
         if self.scenario is Scenario.TEACHER:
-            found = cavity.teacher_averages(self.decoder.K, law, cavities(), moments)
+            found = cavity.teacher_averages(K, law, cavities, moments)
         else:
-            logs = (
-                (weights, np.log(plus + TINY), np.log(minus + TINY)) for weights, plus, minus in cavities()
-            )
-            found = cavity.storage_averages(self.decoder.K, law, logs, moments)
+            logs = ((weights, np.log(plus + TINY), np.log(minus + TINY)) for weights, plus, minus in cavities)
+            found = cavity.storage_averages(K, law, logs, moments)
         factored = sum(condensed.log_factor(rule) for rule, condensed in parts)
         return replace(found, log_chance=found.log_chance + factored)
 
