@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from replicalc.activations.covariance import Covariance, covariance_of
+from replicalc.model.activations.covariance import Covariance, covariance_of
 
 _IDENTITY = Covariance("x", "closed form", lambda q, rest: (q, rest, np.ones_like(q), np.zeros_like(q)), 1.0)
 

@@ -6,8 +6,8 @@ import math
 import numpy as np
 from scipy.special import expit, log_expit, log_ndtr, logsumexp, xlog1py, xlogy
 
-from replicalc.numerics.votes.interface import UnitLaw
-from replicalc.numerics.votes.scenarios import RandomLabels, TeacherLabels
+from replicalc.averages.votes.interface import UnitLaw
+from replicalc.averages.votes.scenarios import RandomLabels, TeacherLabels
 
 SCENARIOS = [RandomLabels(), TeacherLabels(), TeacherLabels(0.1)]
 

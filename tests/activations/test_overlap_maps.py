@@ -9,10 +9,10 @@ from scipy import integrate
 from scipy.special import expit, ndtr
 
 from replicalc import DerivationError
-from replicalc.activations import covariance, custom
-from replicalc.activations.covariance import covariance_of
-from replicalc.activations.parser import parse
-from replicalc.activations.profile import profile_of
+from replicalc.model.activations import covariance, custom
+from replicalc.model.activations.covariance import covariance_of
+from replicalc.model.activations.parser import parse
+from replicalc.model.activations.profile import profile_of
 from replicalc_derivations.asymptotics import large_k
 from replicalc_derivations.model import COMMITTEE
 from replicalc_derivations.one_field import activation

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from replicalc import InvalidInput, solve
-from replicalc.activations.covariance import activation_text
-from replicalc.activations.numerical import breaks_of, numpy_function
-from replicalc.activations.parser import parse
-from replicalc.activations.profile import profile_of
+from replicalc.model.activations.covariance import activation_text
+from replicalc.model.activations.numerical import breaks_of, numpy_function
+from replicalc.model.activations.parser import parse
+from replicalc.model.activations.profile import profile_of
 from replicalc_derivations.symbols import x
 
 RELU = sp.Max(0, x)

@@ -11,7 +11,7 @@ import pytest
 from mpmath import mp
 
 from replicalc import InvalidInput, NoSolution, NotConverged, solve
-from replicalc.activations.covariance import covariance_of
+from replicalc.model.activations.covariance import covariance_of
 from replicalc_generated import wide
 from replicalc_generated.mp import activations as precise_activations
 from replicalc_generated.mp import wide as precise

@@ -14,7 +14,7 @@ from scipy.stats import binom
 
 from replicalc import NotConverged, audit, bounds
 from replicalc.audit import proof
-from replicalc.decoders import parse_decoder
+from replicalc.model.decoders import parse_decoder
 
 PAGE = (Path(__file__).parents[2] / "docs" / "bound.md").read_text(encoding="utf-8")
 ROUNDING = 1 + 1e-12

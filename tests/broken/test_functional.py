@@ -8,9 +8,9 @@ import sympy as sp
 
 from nested_averages import evaluate
 from overlap_maps import overlap_map
-from replicalc.activations.covariance import Covariance
+from replicalc.model.activations.covariance import Covariance
+from replicalc.parisi.functional import Functional, Trial
 from replicalc.solve.broken.descent import descend
-from replicalc.solve.broken.functional import Functional, Trial
 from replicalc.solve.broken.openings import openings
 from replicalc.symbolic.page import Page
 from replicalc_derivations.broken import hierarchy

@@ -11,10 +11,10 @@ import pytest
 from scipy import special
 
 from replicalc import solve
-from replicalc.decoders import parse_decoder
+from replicalc.committee.one_step import methods as methods
 from replicalc.errors import InvalidInput
+from replicalc.model.decoders import parse_decoder
 from replicalc.solve.broken import one_step
-from replicalc.solve.broken import one_step_methods as methods
 from replicalc.solve.broken.one_step_search import least_load, log_load
 from replicalc.solve.guard import guarded
 
@@ -270,7 +270,7 @@ def test_every_threshold_reaches_its_accuracy(K, needed):
 @pytest.mark.slow
 def test_solving_imports_no_sympy():
     code = (
-        "import sys; from replicalc.decoders import parse_decoder; from replicalc.solve.broken import one_step;"
+        "import sys; from replicalc.model.decoders import parse_decoder; from replicalc.solve.broken import one_step;"
         "one_step.capacity(parse_decoder('committee', 3), None); sys.exit('sympy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

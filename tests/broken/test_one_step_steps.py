@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from replicalc.decoders import parse_decoder
-from replicalc.numerics.one_step import parity, wide_committee
-from replicalc.numerics.one_step.fields import FieldRule, gauss_rule, multisets
-from replicalc.numerics.one_step.large_committee import LargeCommittee
-from replicalc.numerics.one_step.threshold import Threshold
-from replicalc.numerics.one_step.trial import Trial
+from replicalc.committee.one_step import parity, wide_committee
+from replicalc.committee.one_step.fields import FieldRule, gauss_rule, multisets
+from replicalc.committee.one_step.large_committee import LargeCommittee
+from replicalc.committee.one_step.threshold import Threshold
+from replicalc.committee.one_step.trial import Trial
+from replicalc.model.decoders import parse_decoder
 from replicalc.solve.broken import one_step
 from replicalc_generated import one_step as generated
 

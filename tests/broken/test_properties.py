@@ -9,9 +9,9 @@ import pytest
 
 from overlap_maps import overlap_map
 from replicalc import InvalidInput, NoSolution, NotConverged, solve
+from replicalc.parisi.functional import Functional, Trial
 from replicalc.solve.broken import parisi
 from replicalc.solve.broken.descent import descend
-from replicalc.solve.broken.functional import Functional, Trial
 from replicalc.solve.broken.openings import openings
 from replicalc.solve.broken.steps import symmetric
 
@@ -136,7 +136,7 @@ def test_the_bounds_hold_against_a_finer_resolution(case):
 
 def test_solving_imports_no_sympy():
     program = (
-        "import sys; from replicalc.activations.covariance import covariance_of\n"
+        "import sys; from replicalc.model.activations.covariance import covariance_of\n"
         "from replicalc.solve.broken import parisi\n"
         "parisi.capacity(covariance_of('relu'), 0.0, 1); assert 'sympy' not in sys.modules"
     )

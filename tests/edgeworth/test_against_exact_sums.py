@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from replicalc.numerics.votes.interface import UnitLaw
-from replicalc.numerics.votes.methods.edgeworth import MAX_TERMS, Edgeworth
-from replicalc.numerics.votes.scenarios import RandomLabels, TeacherLabels
+from replicalc.averages.votes.interface import UnitLaw
+from replicalc.averages.votes.methods.edgeworth import MAX_TERMS, Edgeworth
+from replicalc.averages.votes.scenarios import RandomLabels, TeacherLabels
 
 WEAK, STRONG, SHARE_WEAK = 0.2, 0.7, 0.6
 MEANS = np.array([-STRONG, -WEAK, WEAK, STRONG])

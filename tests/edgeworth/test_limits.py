@@ -6,9 +6,9 @@ from scipy.special import log_ndtr
 from scipy.stats import binom
 
 from replicalc import NotConverged
-from replicalc.numerics.votes.interface import UnitLaw
-from replicalc.numerics.votes.methods.edgeworth import MAX_TERMS, Edgeworth
-from replicalc.numerics.votes.scenarios import RandomLabels, TeacherLabels
+from replicalc.averages.votes.interface import UnitLaw
+from replicalc.averages.votes.methods.edgeworth import MAX_TERMS, Edgeworth
+from replicalc.averages.votes.scenarios import RandomLabels, TeacherLabels
 from vote_laws import SCENARIOS
 
 

@@ -13,15 +13,15 @@ SETTINGS = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))[
 
 # A contract, a package, and what the package must not import.
 OFFENCES = [
-    ("Data flows one way", "replicalc.numerics", "replicalc.solve"),
+    ("Data flows one way", "replicalc.averages", "replicalc.solve"),
     ("Data flows one way", "replicalc.symbolic", "replicalc_derivations.model"),
     ("A simple theory needs no harder one", "replicalc_derivations.parts", "replicalc_derivations.broken"),
     ("Generated code stands alone", "replicalc_generated", "mpmath"),
     ("Generated code stands alone", "replicalc_generated.mp", "sympy"),
     ("Generated code stands alone", "replicalc_generated", "replicalc.errors"),
     ("Deriving needs no generated code", "replicalc_derivations", "replicalc_generated.kernels"),
-    ("Solving needs no SymPy", "replicalc.numerics", "sympy"),
-    ("Solving needs no SymPy", "replicalc.solve", "replicalc.activations.custom"),
+    ("Solving needs no SymPy", "replicalc.averages", "sympy"),
+    ("Solving needs no SymPy", "replicalc.solve", "replicalc.model.activations.custom"),
     ("Only the audit knows the printed formulas", "replicalc.cli", "replicalc.audit.paper"),
     ("The measuring code shares nothing with the theory's", "replicalc.simulate", "replicalc.solve"),
 ]

@@ -7,11 +7,11 @@ import pytest
 from scipy import special
 
 from replicalc import NotConverged, solve
-from replicalc.decoders import parse_decoder
-from replicalc.numerics.votes import coarse_trace
-from replicalc.numerics.votes.interface import UnitLaw
-from replicalc.numerics.votes.scenarios import RandomLabels
-from replicalc.numerics.work import OutOfWork, spend, work_limit
+from replicalc.averages.votes import coarse_trace
+from replicalc.averages.votes.interface import UnitLaw
+from replicalc.averages.votes.scenarios import RandomLabels
+from replicalc.averages.work import OutOfWork, spend, work_limit
+from replicalc.model.decoders import parse_decoder
 from replicalc.solve import guard
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
-from replicalc.decoders import parse_decoder
+from replicalc.model.decoders import parse_decoder
 from replicalc.simulate import representations
 from replicalc.simulate.cells import cells
 from replicalc.simulate.machine import Machine

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from replicalc.decoders import parse_decoder
+from replicalc.model.decoders import parse_decoder
 from replicalc.simulate import cells, chains, representations
 from replicalc.simulate.machine import Machine
 

@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from replicalc import InvalidInput, NoSolution, solve
-from replicalc.decoders import parse_decoder
-from replicalc.numerics.votes import coarse_trace
+from replicalc.averages.votes import coarse_trace
+from replicalc.committee.problem import Rule
+from replicalc.committee.storage import Gardner
+from replicalc.committee.teacher import Teacher
+from replicalc.model.decoders import parse_decoder
 from replicalc.solve.engine.branches import _Search, candidates
-from replicalc.solve.engine.problem import Rule
-from replicalc.solve.equations.storage import Gardner
-from replicalc.solve.equations.teacher import Teacher
 
 quick = settings(max_examples=12, deadline=None, derandomize=True, database=None)
 

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from replicalc import solve
-from replicalc.decoders import parse_decoder
+from replicalc.committee.storage import Spectrum
+from replicalc.committee.teacher import Teacher
+from replicalc.model.decoders import parse_decoder
 from replicalc.solve.accuracy import Targets, default_tolerance, scale
 from replicalc.solve.engine.saddle import find_saddle
 from replicalc.solve.engine.warm_start import Paths
-from replicalc.solve.equations.storage import Spectrum
-from replicalc.solve.equations.teacher import Teacher
 from replicalc_generated.mp import large_k
 
 

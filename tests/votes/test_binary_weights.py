@@ -6,16 +6,16 @@ from functools import cache
 import pytest
 
 from replicalc import solve
-from replicalc.decoders import parse_decoder
+from replicalc.committee.storage import Gardner
+from replicalc.committee.teacher import Teacher
 from replicalc.errors import Unresolved
+from replicalc.model.decoders import parse_decoder
+from replicalc.model.weights import BINARY
 from replicalc.solve.accuracy import Targets, default_tolerance
 from replicalc.solve.arguments import gardner_capacity
 from replicalc.solve.engine.crossings import LoadSearch
 from replicalc.solve.engine.saddle import find_saddle, imperfect_saddle
 from replicalc.solve.equations.perfect import perfect_learning_loads
-from replicalc.solve.equations.storage import Gardner
-from replicalc.solve.equations.teacher import Teacher
-from replicalc.solve.weights import BINARY
 
 
 @cache

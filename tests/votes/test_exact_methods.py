@@ -6,12 +6,12 @@ import mpmath
 import numpy as np
 import pytest
 
-from replicalc.decoders import parse_decoder
+from replicalc.averages.votes import ladder, spectrum_averages
+from replicalc.averages.votes.generalization import unit_errors
+from replicalc.averages.votes.interface import UnitLaw
+from replicalc.averages.votes.scenarios import TeacherLabels
 from replicalc.errors import InvalidInput, NotConverged
-from replicalc.numerics.votes import ladder, spectrum_averages
-from replicalc.numerics.votes.generalization import unit_errors
-from replicalc.numerics.votes.interface import UnitLaw
-from replicalc.numerics.votes.scenarios import TeacherLabels
+from replicalc.model.decoders import parse_decoder
 from vote_laws import SCENARIOS, brute_force, headline, one_unit, unit_law
 
 STORAGE, TEACHER, NOISY = SCENARIOS

@@ -9,18 +9,18 @@ import pytest
 from scipy.special import ndtr, ndtri
 from scipy.stats import qmc
 
-from replicalc.decoders import parse_decoder
+from replicalc.averages.votes import coarse_trace, ladder
+from replicalc.averages.votes.methods.condensation import Condensation
+from replicalc.averages.votes.methods.edgeworth import MAX_TERMS, Edgeworth
+from replicalc.averages.votes.methods.multisets import Multisets
+from replicalc.averages.votes.methods.products import StoredParity, TaughtAnd, TaughtParity
+from replicalc.averages.votes.methods.tensor_grid import TensorGrid
+from replicalc.averages.votes.methods.undecided import FewUndecided
+from replicalc.averages.votes.rules.gauss import OneSided, Symmetric
+from replicalc.averages.votes.scenarios import TeacherLabels
+from replicalc.averages.work import OutOfWork
 from replicalc.errors import NotConverged
-from replicalc.numerics.votes import coarse_trace, ladder
-from replicalc.numerics.votes.methods.condensation import Condensation
-from replicalc.numerics.votes.methods.edgeworth import MAX_TERMS, Edgeworth
-from replicalc.numerics.votes.methods.multisets import Multisets
-from replicalc.numerics.votes.methods.products import StoredParity, TaughtAnd, TaughtParity
-from replicalc.numerics.votes.methods.tensor_grid import TensorGrid
-from replicalc.numerics.votes.methods.undecided import FewUndecided
-from replicalc.numerics.votes.rules.gauss import OneSided, Symmetric
-from replicalc.numerics.votes.scenarios import TeacherLabels
-from replicalc.numerics.work import OutOfWork
+from replicalc.model.decoders import parse_decoder
 from vote_laws import SCENARIOS, headline, one_unit, unit_law
 
 STORAGE, TEACHER, NOISY = SCENARIOS
@@ -172,8 +172,8 @@ def test_batches_change_no_average(monkeypatch):
     law, factor = unit_law(0.3)
     trace = Multisets(parse_decoder("00110111", 7), STORAGE, Symmetric(4), 12, 20.0)
     whole = headline(trace, law, factor)
-    monkeypatch.setattr("replicalc.numerics.votes.rules.tallies._BLOCK", 100)
-    monkeypatch.setattr("replicalc.numerics.votes.methods.multisets._LONGEST_BATCH", 500)
+    monkeypatch.setattr("replicalc.averages.votes.rules.tallies._BLOCK", 100)
+    monkeypatch.setattr("replicalc.averages.votes.methods.multisets._LONGEST_BATCH", 500)
     assert headline(trace, law, factor) == pytest.approx(whole, rel=1e-10)
 
 

@@ -5,20 +5,22 @@ import math
 import numpy as np
 import pytest
 
-from replicalc.decoders import parse_decoder
-from replicalc.numerics.votes import coarse_trace
+from replicalc import solve
+from replicalc.averages.votes import coarse_trace
+from replicalc.committee.problem import Rule
+from replicalc.committee.teacher import Teacher
+from replicalc.model.decoders import parse_decoder
 from replicalc.solve.accuracy import Targets, default_tolerance
 from replicalc.solve.engine.branches import candidates
-from replicalc.solve.engine.problem import Rule
 from replicalc.solve.engine.saddle import find_saddle
-from replicalc.solve.equations.teacher import Teacher
 
 MACHINES = [("committee", 2, 9.0), ("committee", 3, 3.0), ("committee", 5, 2.0), ("committee", 6, 300.0)]
 MACHINES += [("committee", 1000, 3.0), ("committee", 10**6, 1e7), ("parity", 4, 9.0), ("and", 4, 1e4)]
 
 
 def solved(name, K, alpha, noise, tol):
-    problem = Teacher(parse_decoder(name, K), alpha, complete=True, noise=noise)
+    unit = solve.teacher(K=1, alpha=alpha * K).bayes_entropy
+    problem = Teacher(parse_decoder(name, K), alpha, complete=True, noise=noise, unit_entropy=unit)
     return find_saddle(problem, Targets(tol, {"bayes_error": 1e-3})).solution
 
 
@@ -51,9 +53,8 @@ def test_faint_noise_changes_nothing(name, K, alpha):
 
 def test_labels_that_tell_nothing_leave_every_representation():
     """M_D is then all that the units' own votes tell, and S_G is the entropy of fair coins."""
-    problem = Teacher(parse_decoder("committee", 3), 2.0)
     fields = solved("committee", 3, 2.0, 0.4999, 1e-8).fields
-    assert fields["entropy"] == pytest.approx(problem.perceptron.bayes_entropy, abs=1e-7)
+    assert fields["entropy"] == pytest.approx(solve.teacher(K=1, alpha=6.0).bayes_entropy, abs=1e-7)
     assert fields["objective"] == pytest.approx(2 * math.log(2), abs=1e-12)
 
 

@@ -9,9 +9,9 @@ import pytest
 from scipy.special import ndtri
 from scipy.stats import qmc
 
-from replicalc.decoders import Decoder, parse_decoder
-from replicalc.numerics.votes import orthant_distance
-from replicalc.numerics.votes.orthants import _to_either_side
+from replicalc.averages.votes import orthant_distance
+from replicalc.averages.votes.orthants import _to_either_side
+from replicalc.model.decoders import Decoder, parse_decoder
 
 
 @pytest.mark.parametrize(

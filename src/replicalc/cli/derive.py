@@ -100,11 +100,11 @@ def _checkout_folder() -> Path:
 
 
 def _activation_files(activation: str) -> dict[str, str]:
-    from replicalc.activations.custom import derive_activation
-    from replicalc.activations.export import module_text
     from replicalc.codegen.modules import MARK
     from replicalc.formulas.activation import derived_catalogue
     from replicalc.formulas.pages import page_latex
+    from replicalc.model.activations.custom import derive_activation
+    from replicalc.model.activations.export import module_text
     from replicalc.progress import progress_bar
 
     with progress_bar("Deriving", 2) as advance:

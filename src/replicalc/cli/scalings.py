@@ -68,7 +68,7 @@ def _overlaps() -> None:
 
 def _capacities() -> None:
     from replicalc import solve
-    from replicalc.solve import ladder
+    from replicalc.committee import ladder
 
     solved = {
         estimate: [solve.capacity(K=K, **estimate.arguments) for K in _SIZES.values()]
@@ -107,7 +107,7 @@ def _capacities() -> None:
 
 def _estimate(alpha: Any, error: float, K: float) -> str:
     """The digits that ``error`` supports, to three decimals at most, and a mark if a bound at ``K`` refutes them."""
-    from replicalc.solve import ladder
+    from replicalc.committee import ladder
     from replicalc.tables import digits
 
     text = digits.bounded(alpha, max(error, 1e-3), 5)

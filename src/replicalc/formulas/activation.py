@@ -9,15 +9,15 @@ import sympy as sp
 from scipy.special import expit
 from sympy.core.function import AppliedUndef
 
-from replicalc.activations.covariance import Covariance
-from replicalc.activations.custom import Activation, derive_activation
-from replicalc.activations.export import chapter_of
 from replicalc.codegen.catalogue import catalogue_text
 from replicalc.codegen.preludes.for_numpy import Floats
 from replicalc.errors import InvalidInput
 from replicalc.formulas.catalogue import Catalogue
 from replicalc.formulas.evaluation import DEFAULT_TOLERANCE, Evaluator
 from replicalc.formulas.formula import Formula
+from replicalc.model.activations.covariance import Covariance
+from replicalc.model.activations.custom import Activation, derive_activation
+from replicalc.model.activations.export import chapter_of
 
 _FROM_SERIES = ("Q2", "one_minus_Q2", "Q2_slope", "Q2_curvature")
 

@@ -13,11 +13,11 @@ from sympy.core.function import AppliedUndef
 
 from replicalc.codegen.preludes.for_numpy import Floats
 from replicalc.codegen.targets import NUMPY
-from replicalc.decoders import parse_decoder
 from replicalc.errors import DerivationError, InvalidInput, NotConverged
 from replicalc.formulas.scope import FIELDS, OUTPUT, Scope, inputs_of
 from replicalc.formulas.symbols import NamedConstant
 from replicalc.inputs import positive_number, unit_count
+from replicalc.model.decoders import parse_decoder
 from replicalc.symbolic.arguments import expression
 from replicalc.symbolic.nodes import Average, FieldAverage, Trace, _Binder
 from replicalc.symbolic.precise import precise_value

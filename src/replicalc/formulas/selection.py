@@ -1,7 +1,7 @@
 """Which catalogue holds the formulas for an activation."""
 
-from replicalc.activations.covariance import activation_text
 from replicalc.formulas.catalogue import Catalogue, generated_catalogue
+from replicalc.model.activations.covariance import activation_text
 
 
 def catalogue_for(activation: object) -> Catalogue:
@@ -9,8 +9,8 @@ def catalogue_for(activation: object) -> Catalogue:
     text = activation_text(activation)
     if text == "sign":
         return generated_catalogue()
-    from replicalc.activations.custom import derive_activation
     from replicalc.formulas.activation import derived_catalogue
+    from replicalc.model.activations.custom import derive_activation
 
     return (
         generated_catalogue()

@@ -7,11 +7,11 @@ from typing import Any
 
 import sympy as sp
 
-from replicalc.activations.custom import derive_activation
 from replicalc.codegen.catalogue import catalogue_text
-from replicalc.constraints.custom import weight_of
 from replicalc.errors import DerivationError, InvalidInput, NoSolution
 from replicalc.formulas.catalogue import Catalogue
+from replicalc.model.activations.custom import derive_activation
+from replicalc.model.constraints.custom import weight_of
 from replicalc.potential import reading
 from replicalc.potential.potential import Potential
 from replicalc.solve.setting import Setting, setting_of

@@ -9,9 +9,9 @@ from typing import Any, TypeVar, get_args
 
 import numpy as np
 
-from replicalc.decoders import parse_decoder
 from replicalc.errors import InvalidInput
 from replicalc.inputs import positive_number, whole_number
+from replicalc.model.decoders import parse_decoder
 from replicalc.parallel import run_chunks
 from replicalc.simulate.machine import Inputs, Machine
 

@@ -2,11 +2,11 @@
 
 from functools import lru_cache
 
-from replicalc.decoders import Decoder, parse_decoder
+from replicalc.averages.votes import orthant_distance
 from replicalc.errors import InvalidInput, NoSolution
 from replicalc.inputs import is_infinite, positive_number, unit_count
-from replicalc.numerics.votes import orthant_distance
-from replicalc.solve.weights import SPHERICAL, Weights
+from replicalc.model.decoders import Decoder, parse_decoder
+from replicalc.model.weights import SPHERICAL, Weights
 from replicalc_generated import storage
 
 

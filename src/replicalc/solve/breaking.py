@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from replicalc.decoders import Decoder
 from replicalc.errors import InvalidInput
+from replicalc.model.decoders import Decoder
 from replicalc.solve.broken import one_step, parisi
 from replicalc.solve.one_field import solvers as one_field
 from replicalc.solve.setting import Setting

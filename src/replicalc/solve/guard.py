@@ -9,9 +9,9 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 from scipy import special
 
+from replicalc.averages.work import work_limit
 from replicalc.errors import InvalidInput, NotConverged, Unresolved
 from replicalc.inputs import where_covered
-from replicalc.numerics.work import work_limit
 from replicalc.solve.arguments import gardner_capacity
 from replicalc.solve.setting import setting_of
 

@@ -4,12 +4,12 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from replicalc.decoders import Decoder
+from replicalc.committee.teacher import Teacher
 from replicalc.inputs import positive_number
+from replicalc.model.decoders import Decoder
 from replicalc.solve.accuracy import ROUNDING, Targets, checked_tolerance, default_tolerance
 from replicalc.solve.engine.saddle import Saddle, find_saddle, imperfect_saddle
 from replicalc.solve.engine.warm_start import Paths
-from replicalc.solve.equations.teacher import Teacher
 from replicalc.solve.guard import guarded
 from replicalc.solve.one_field import solvers as one_field
 from replicalc.solve.perceptron import Perceptron, learning_perceptron

@@ -5,20 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from replicalc.decoders import Decoder
+from replicalc.averages.newton import newton
+from replicalc.averages.votes import MAX_SPECTRUM_UNITS, coarse_trace
+from replicalc.averages.votes.interface import Array
+from replicalc.averages.work import work_limit
+from replicalc.committee.problem import Rule, split
+from replicalc.committee.teacher import Teacher, TeacherSpectrum
 from replicalc.errors import InvalidInput, Unresolved
 from replicalc.inputs import positive_number
-from replicalc.numerics.newton import newton
-from replicalc.numerics.votes import MAX_SPECTRUM_UNITS, coarse_trace
-from replicalc.numerics.votes.interface import Array
-from replicalc.numerics.work import work_limit
+from replicalc.model.decoders import Decoder
 from replicalc.solve.accuracy import Targets, checked_tolerance, default_tolerance
 from replicalc.solve.arguments import finite_machine
 from replicalc.solve.engine.branches import candidates, has_symmetric_branch
-from replicalc.solve.engine.problem import Rule, split
 from replicalc.solve.engine.refinement import refine
 from replicalc.solve.engine.saddle import lowest
-from replicalc.solve.equations.teacher import Teacher, TeacherSpectrum
 from replicalc.solve.guard import guarded
 from replicalc.solve.learning import teacher
 from replicalc.solve.perceptron import learning_perceptron

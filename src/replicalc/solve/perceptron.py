@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from replicalc.constraints.energy import with_teacher
+from replicalc.model.constraints.energy import with_teacher
+from replicalc.model.machine import PERCEPTRON, Machine
+from replicalc.model.weights import SPHERICAL, Weights
 from replicalc.solve.one_field import solvers
-from replicalc.solve.one_field.machine import PERCEPTRON, Machine
-from replicalc.solve.weights import SPHERICAL, Weights
 
 
 @dataclass(frozen=True)

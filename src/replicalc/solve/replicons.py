@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from replicalc.decoders import Decoder
+from replicalc.committee.storage import Gardner, Spectrum, Storage, counting_problem
 from replicalc.errors import InvalidInput
 from replicalc.inputs import positive_number
+from replicalc.model.decoders import Decoder
 from replicalc.solve import breaking
 from replicalc.solve.accuracy import Targets, checked_tolerance, replicon_tolerance
 from replicalc.solve.arguments import storable_load
 from replicalc.solve.engine.saddle import find_saddle
 from replicalc.solve.engine.warm_start import Paths
-from replicalc.solve.equations.storage import Gardner, Spectrum, Storage, counting_problem
 from replicalc.solve.guard import guarded
 from replicalc.solve.one_field import solvers as one_field
 from replicalc.solve.results import StabilityResult, mode_of

@@ -5,14 +5,14 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from replicalc.activations.covariance import activation_text, covariance_of
-from replicalc.constraints.energy import with_margin, with_teacher
-from replicalc.decoders import Decoder, decoder_name
 from replicalc.errors import InvalidInput
 from replicalc.inputs import is_infinite, real_number
+from replicalc.model.activations.covariance import activation_text, covariance_of
+from replicalc.model.constraints.energy import with_margin, with_teacher
+from replicalc.model.decoders import Decoder, decoder_name
+from replicalc.model.machine import PERCEPTRON, Machine
+from replicalc.model.weights import Weights, weights_named
 from replicalc.solve.arguments import finite_machine
-from replicalc.solve.one_field.machine import PERCEPTRON, Machine
-from replicalc.solve.weights import Weights, weights_named
 
 Steps = int | Literal["full"]
 
@@ -75,7 +75,7 @@ class Setting:
     def machine(self, *, teacher: bool) -> Machine:
         """The parts of a machine with one field."""
         if self.constraint:
-            from replicalc.constraints.custom import energy_of  # here, since it needs SymPy
+            from replicalc.model.constraints.custom import energy_of  # here, since it needs SymPy
 
             energy = energy_of(self.constraint)
         else:

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from replicalc.decoders import Decoder
+from replicalc.committee.storage import Count, Gardner, Spectrum, Storage, counting_problem
 from replicalc.inputs import positive_number
+from replicalc.model.decoders import Decoder
 from replicalc.solve import breaking
 from replicalc.solve.accuracy import Targets, checked_tolerance, default_tolerance
 from replicalc.solve.arguments import finite_machine, storable_load
 from replicalc.solve.engine.saddle import Saddle, find_saddle
 from replicalc.solve.engine.warm_start import Paths
-from replicalc.solve.equations.storage import Count, Gardner, Spectrum, Storage, counting_problem
 from replicalc.solve.guard import guarded
 from replicalc.solve.one_field import solvers as one_field
 from replicalc.solve.results import CountResult, DominantResult, GardnerResult, SpectrumResult

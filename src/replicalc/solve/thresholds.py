@@ -3,12 +3,12 @@
 import math
 from typing import Any
 
+from replicalc.committee.teacher import Teacher
 from replicalc.errors import InvalidInput, NotConverged
 from replicalc.solve.accuracy import Targets, checked_tolerance, default_tolerance
 from replicalc.solve.engine.branches import has_symmetric_branch
 from replicalc.solve.engine.crossings import LoadSearch
 from replicalc.solve.equations.perfect import perfect_learning_loads
-from replicalc.solve.equations.teacher import Teacher
 from replicalc.solve.guard import guarded
 from replicalc.solve.one_field import solvers as one_field
 from replicalc.solve.results import PerfectLearningResult, ThresholdResult

@@ -3,18 +3,18 @@
 import math
 from typing import Any
 
-from replicalc.decoders import Decoder
+from replicalc.averages.votes import coarse_trace
+from replicalc.committee.problem import Problem, Rule
+from replicalc.committee.storage import Gardner, Spectrum, counting_problem
 from replicalc.errors import NotConverged
-from replicalc.numerics.votes import coarse_trace
+from replicalc.model.decoders import Decoder
+from replicalc.model.weights import Weights
 from replicalc.solve.accuracy import ROUNDING, Targets
 from replicalc.solve.arguments import gardner_capacity
 from replicalc.solve.engine.branches import COARSE_STEPS, has_one_branch, has_symmetric_branch
 from replicalc.solve.engine.crossings import ROUGH_POSITION, LoadSearch
-from replicalc.solve.engine.problem import Problem, Rule
 from replicalc.solve.engine.refinement import Solution
 from replicalc.solve.engine.saddle import branch_name, find_saddle
-from replicalc.solve.equations.storage import Gardner, Spectrum, counting_problem
-from replicalc.solve.weights import Weights
 
 CRITERIA = {
     "dominant": "N_D = 0",

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from replicalc import solve
+from replicalc.committee.ladder import COUNT, DOMINANT
 from replicalc.report.curves import Axis, Curve, Figure, Panel, law_points, rescaled, solved_points
 from replicalc.report.figures import ladder
 from replicalc.report.figures.common import GOOGOL, MILLION, number, printed_points, quoted, size
 from replicalc.report.figures.ladder import SIZES, SMOOTH, UNITS, over_digits
 from replicalc.report.studies import Tables, study
-from replicalc.solve.ladder import COUNT, DOMINANT
 from replicalc_generated import asymptotics
 
 STUDIES = {

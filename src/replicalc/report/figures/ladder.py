@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from replicalc import solve
+from replicalc.committee import ladder
+from replicalc.committee.ladder import COUNT, DOMINANT, FULL, GARDNER, ONE_STEP
 from replicalc.report.curves import Axis, Curve, Figure, Panel, Point, rescaled, solved_points
 from replicalc.report.figures.common import GOOGOL, MISSING, listed, printed_points, quoted, size
 from replicalc.report.studies import TOLERANCE, Tables, study
-from replicalc.solve import ladder
-from replicalc.solve.ladder import COUNT, DOMINANT, FULL, GARDNER, ONE_STEP
 
 SIZES = (3, 5, 9, 21, 101, *(10**power + 1 for power in (3, 4, 6, 9, 14, 20, 30, 45, 70, 100)))
 SMOOTH = 10 ** np.geomspace(math.log10(SIZES[0]), math.log10(SIZES[-1]), 60)

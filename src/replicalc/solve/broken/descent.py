@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from replicalc.numerics.parisi.tables import Array
-from replicalc.solve.broken.functional import Point, Trial
+from replicalc.averages.chain.tables import Array
+from replicalc.parisi.functional import Point, Trial
 
 ARRIVED = 0.02  # the length of a Newton step that can be trusted
 _MOST_STEPS = 60

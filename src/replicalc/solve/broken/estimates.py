@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from replicalc.averages.chain.tables import Array
 from replicalc.errors import Unresolved
-from replicalc.numerics.parisi.tables import Array
+from replicalc.parisi.functional import Point, Trial
 from replicalc.solve.broken.descent import Quadratic, descend
-from replicalc.solve.broken.functional import Point, Trial
 
 _FINEST = 7
 

@@ -9,10 +9,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from replicalc.numerics.parisi.tables import Array
+from replicalc.averages.chain.tables import Array
+from replicalc.parisi.functional import Functional, Point, Trial
 from replicalc.solve.broken.descent import ARRIVED, Quadratic, descend
 from replicalc.solve.broken.estimates import Estimate, compared
-from replicalc.solve.broken.functional import Functional, Point, Trial
 from replicalc.solve.broken.openings import Opening, openings, with_levels
 from replicalc.solve.broken.steps import NEGLIGIBLE, first_step, last_step, next_step, promised, settled
 

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from replicalc.activations.overlap_map import FULL_RANGE, Array, Covariance
 from replicalc.errors import Unresolved
+from replicalc.model.activations.overlap_map import FULL_RANGE, Array, Covariance
 from replicalc.solve.broken.descent import descend
 from replicalc.solve.broken.estimates import Estimate
 

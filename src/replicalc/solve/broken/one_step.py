@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from replicalc.decoders import Decoder, parse_decoder
+from replicalc.committee.one_step import methods as methods
+from replicalc.committee.one_step.methods import Method
+from replicalc.committee.one_step.minimum import Minimum
+from replicalc.committee.one_step.trial import Array
 from replicalc.errors import InvalidInput, Unresolved
-from replicalc.numerics.one_step.minimum import Minimum
-from replicalc.numerics.one_step.trial import Array
+from replicalc.model.decoders import Decoder, parse_decoder
 from replicalc.solve.accuracy import ROUNDING, Targets
 from replicalc.solve.arguments import gardner_capacity
-from replicalc.solve.broken import one_step_methods as methods
-from replicalc.solve.broken.one_step_methods import Method
 from replicalc.solve.broken.one_step_search import least_load, log_load, trial_at
 
 # The largest K of each method.

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from replicalc.numerics.one_step.minimum import Minimum, Objective, least
-from replicalc.numerics.one_step.trial import Array, Trial
+from replicalc.committee.one_step.methods import Method
+from replicalc.committee.one_step.minimum import Minimum, Objective, least
+from replicalc.committee.one_step.trial import Array, Trial
 from replicalc.progress import progress_bar
-from replicalc.solve.broken.one_step_methods import Method
 from replicalc_generated import one_step
 
 _QUICK = 1e-7  # a tighter tolerance can take seconds with any method

@@ -13,8 +13,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 
-from replicalc.numerics.parisi.tables import Array
-from replicalc.solve.broken.functional import Point, Trial
+from replicalc.averages.chain.tables import Array
+from replicalc.parisi.functional import Point, Trial
 
 _SPACING = 0.5  # of the probes, in depth
 _BEYOND = np.cumsum(np.minimum(0.2 * 1.4 ** np.arange(22), 0.6))  # the probes past the greatest overlap

@@ -12,13 +12,13 @@ from typing import Literal
 
 import numpy as np
 
-from replicalc.activations.overlap_map import Covariance
 from replicalc.errors import InvalidInput, NoSolution, Unresolved
+from replicalc.model.activations.overlap_map import Covariance
+from replicalc.parisi.functional import Functional, Trial
 from replicalc.progress import progress_bar
 from replicalc.solve.broken import full, jumps
 from replicalc.solve.broken.estimates import Estimate
 from replicalc.solve.broken.fields import Fields, counted, fields_of, infinite_capacity
-from replicalc.solve.broken.functional import Functional, Trial
 from replicalc.solve.broken.steps import at_onset, symmetric, with_steps
 
 Steps = int | Literal["full"]

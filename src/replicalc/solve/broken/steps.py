@@ -12,10 +12,10 @@ from dataclasses import replace
 import numpy as np
 
 from replicalc.errors import Unresolved
+from replicalc.parisi.functional import Functional, Point, Trial
 from replicalc.progress import progress_bar
 from replicalc.solve.broken.descent import Quadratic, descend
 from replicalc.solve.broken.estimates import Estimate, refined
-from replicalc.solve.broken.functional import Functional, Point, Trial
 from replicalc.solve.broken.openings import Opening, openings, with_levels
 
 #: A relative gain that double precision cannot locate.

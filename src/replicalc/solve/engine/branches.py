@@ -8,18 +8,16 @@ from itertools import pairwise
 import numpy as np
 from scipy import optimize
 
-from replicalc.decoders import MAX_SPELLED_UNITS, Decoder
+from replicalc.averages.newton import newton
+from replicalc.averages.roots import falling_root
+from replicalc.averages.votes import coarse_trace, ladder
+from replicalc.averages.votes.interface import Array
+from replicalc.averages.work import work_limit
+from replicalc.committee.problem import COARSE_STEPS, LOGARITHM_LIMIT, LOWEST_LOGIT, Evaluation, Problem, Rule
 from replicalc.errors import Unresolved
-from replicalc.numerics.newton import newton
-from replicalc.numerics.roots import falling_root
-from replicalc.numerics.votes import coarse_trace, ladder
-from replicalc.numerics.votes.interface import Array
-from replicalc.numerics.work import work_limit
-from replicalc.solve.engine.problem import LOGARITHM_LIMIT, LOWEST_LOGIT, Evaluation, Problem, Rule
+from replicalc.model.decoders import MAX_SPELLED_UNITS, Decoder
 
 _ROUGH = 2e-3
-# Near the Gardner capacity a coarse grid has no root, so finer ones follow.
-COARSE_STEPS = (0.45, 0.2, 0.07)
 _SCAN_SPACING = 0.6
 _SMALL_OVERLAPS = (-23.0, -12.0, -8.0, -5.0, -4.0)  # ln q
 _PRECISE_STEP = 0.13

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from replicalc.decoders import Decoder
-from replicalc.numerics.roots import falling_root
-from replicalc.numerics.votes.interface import Array
-from replicalc.numerics.votes.scenarios import Scenario
+from replicalc.averages.roots import falling_root
+from replicalc.averages.votes.interface import Array
+from replicalc.averages.votes.scenarios import Scenario
+from replicalc.committee.problem import Evaluation, Problem, Rule, split
+from replicalc.model.decoders import Decoder
 from replicalc.solve.accuracy import ROUNDING, Targets, scale
 from replicalc.solve.engine.branches import COARSE_STEPS, Candidate, candidates
-from replicalc.solve.engine.problem import Evaluation, Problem, Rule, split
 from replicalc.solve.engine.refinement import Solution, refine
 
 ROUGH_POSITION = 4e-3  # the accuracy of a coarse search

@@ -10,13 +10,13 @@ from itertools import islice, pairwise
 
 import numpy as np
 
+from replicalc.averages.newton import Iterate, differences, newton
+from replicalc.averages.votes import ladder
+from replicalc.averages.votes.interface import Array, UnitLaw
+from replicalc.averages.work import OutOfWork, work_limit
+from replicalc.committee.problem import Equations, Rule
 from replicalc.errors import Unresolved
-from replicalc.numerics.newton import Iterate, differences, newton
-from replicalc.numerics.votes import ladder
-from replicalc.numerics.votes.interface import Array, UnitLaw
-from replicalc.numerics.work import OutOfWork, work_limit
 from replicalc.solve.accuracy import ROUNDING, Targets, scale
-from replicalc.solve.engine.problem import Equations, Rule
 
 _MAX_RUNGS = 7
 # No finer rule follows one with this many nodes. Two methods may have more, as their cost is only linear in them.

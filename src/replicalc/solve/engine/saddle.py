@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from replicalc.committee.problem import LOWEST_LOGIT, Problem
 from replicalc.errors import Unresolved
 from replicalc.solve.accuracy import Targets
 from replicalc.solve.engine.branches import Candidate, candidates, has_symmetric_branch
-from replicalc.solve.engine.problem import LOWEST_LOGIT, Problem
 from replicalc.solve.engine.refinement import Solution, refine
 from replicalc.solve.engine.warm_start import Paths
 

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from replicalc.averages.votes import ladder
+from replicalc.averages.votes.interface import Array
+from replicalc.committee.problem import Problem
 from replicalc.errors import NotConverged
-from replicalc.numerics.votes import ladder
-from replicalc.numerics.votes.interface import Array
 from replicalc.solve.accuracy import Targets
-from replicalc.solve.engine.problem import Problem
 from replicalc.solve.engine.refinement import Solution, beside, refine_from
 
 _NEIGHBOURS = 4  # from which to extrapolate

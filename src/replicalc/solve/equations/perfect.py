@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from replicalc.decoders import Decoder
+from replicalc.committee.teacher import Teacher
 from replicalc.errors import Unresolved
+from replicalc.model.decoders import Decoder
+from replicalc.model.weights import Weights
 from replicalc.solve.accuracy import Targets
 from replicalc.solve.engine.branches import highest_load
 from replicalc.solve.engine.crossings import LoadSearch
 from replicalc.solve.engine.refinement import Solution
-from replicalc.solve.equations.teacher import Teacher
-from replicalc.solve.weights import Weights
 
 _HEADROOM = 1e6  # of a search over the load that it expects
 

@@ -13,8 +13,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from replicalc.errors import Unresolved
+from replicalc.model.machine import Bounded, Machine, State
 from replicalc.solve.accuracy import Targets
-from replicalc.solve.one_field.machine import Bounded, Machine, State
 from replicalc.solve.stationary.polish import Root, Sample, System, Table, polish
 
 Fields = Callable[[State], Mapping[str, Bounded]]

@@ -4,11 +4,11 @@ import math
 from functools import lru_cache
 from typing import Any
 
-from replicalc.activations.overlap_map import CLOSED_FORM
 from replicalc.errors import NoSolution, Unresolved
+from replicalc.model.activations.overlap_map import CLOSED_FORM
+from replicalc.model.machine import PERCEPTRON, Bounded, Field, Machine, State
 from replicalc.solve.accuracy import ROUNDING, Targets
 from replicalc.solve.one_field.curve import Curve, Fields, Saddle, curve_of
-from replicalc.solve.one_field.machine import PERCEPTRON, Bounded, Field, Machine, State
 from replicalc.solve.one_field.transitions import Transition, first_rise, spinodal
 from replicalc_generated import wide
 

@@ -7,9 +7,9 @@ from functools import lru_cache
 import numpy as np
 
 from replicalc.errors import Unresolved
+from replicalc.model.machine import Bounded, Field, State
 from replicalc.solve.accuracy import Targets
 from replicalc.solve.one_field.curve import Curve, Saddle
-from replicalc.solve.one_field.machine import Bounded, Field, State
 from replicalc.solve.stationary.polish import TO_ROUNDING, Root, Sample, System, Table, polish
 
 _ROUGHLY = Targets(1e-5)

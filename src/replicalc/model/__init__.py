@@ -1,0 +1,1 @@
+"""What a user states: weights, patterns, activations and decoders, each read, checked and given its code."""
