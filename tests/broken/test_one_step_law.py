@@ -5,7 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from replicalc.solve.broken import one_step, one_step_methods
+from replicalc.committee.one_step import methods as one_step_methods
+from replicalc.solve.broken import one_step
 from replicalc.solve.broken.one_step_search import least_load
 from replicalc_generated import asymptotics
 
