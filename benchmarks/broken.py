@@ -36,7 +36,7 @@ def seconds(call, repeats):
 
     def afresh():
         parisi.symmetric.cache_clear()
-        parisi._capacity_bounds.cache_clear()
+        parisi.capacity_bounds.cache_clear()
         call()
 
     return timed(afresh, repeats)[0]

@@ -30,10 +30,14 @@ _LOWEST = "Of several stationary points, that with the lowest value counts. A re
 
 @dataclass(frozen=True)
 class Theory:
-    """The potential, its unknowns with their domains, and the formulas. That with this ``name`` is the potential."""
+    """The potential, its unknowns with their domains, and the formulas. That with this ``name`` is the potential.
+
+    ``senses`` says in which unknowns the physical point is a minimum. The others are conjugates.
+    """
 
     expr: sp.Expr
     unknowns: Domains
+    senses: dict[sp.Symbol, str]
     name: str
     chapter: Chapter
 
@@ -95,7 +99,7 @@ def symmetric(
         )
     unknowns = {q: (sp.S.Zero, sp.S.One)} | entropic.unknowns
     chapter = Chapter("The replica-symmetric theory of this model", tuple(page.formulas))
-    return Theory(unabbreviated(in_overlaps(entropy), (*given, (Q2, Q))), unknowns, name, chapter)
+    return Theory(unabbreviated(in_overlaps(entropy), (*given, (Q2, Q))), unknowns, {q: "min"}, name, chapter)
 
 
 def broken(
@@ -125,6 +129,7 @@ def broken(
     return Theory(
         unabbreviated(entropy, given),
         unknowns,
+        dict.fromkeys(unknowns, "min"),
         name,
         Chapter("This model with broken replica symmetry", tuple(page.formulas)),
     )

@@ -6,12 +6,20 @@ All but the errors load on first use, so that ``replicalc derive`` runs before a
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from replicalc.errors import DerivationError, InvalidInput, NoSolution, NotConverged, ReplicalcError
+from replicalc.errors import (
+    Ambiguous,
+    DerivationError,
+    InvalidInput,
+    NoSolution,
+    NotConverged,
+    ReplicalcError,
+)
 
 if TYPE_CHECKING:
     from replicalc.potential import Potential, theory
 
 __all__ = [
+    "Ambiguous",
     "DerivationError",
     "InvalidInput",
     "NoSolution",

@@ -1,5 +1,7 @@
 """The errors that replicalc raises on purpose."""
 
+from typing import Any
+
 
 class ReplicalcError(Exception):
     """Base of every error that replicalc raises on purpose."""
@@ -15,6 +17,14 @@ class NoSolution(ReplicalcError):
 
 class NotConverged(ReplicalcError):
     """A saddle point may exist, but it was not found with an error estimate that holds."""
+
+
+class Ambiguous(ReplicalcError):
+    """There are several stationary points, which ``points`` holds, and nothing says which is the physical one."""
+
+    def __init__(self, message: str, points: tuple[Any, ...] = ()) -> None:
+        super().__init__(message)
+        self.points = points
 
 
 class Unresolved(NotConverged):

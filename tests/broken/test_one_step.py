@@ -12,10 +12,11 @@ from scipy import special
 
 from replicalc import solve
 from replicalc.committee.one_step import methods as methods
+from replicalc.committee.one_step import selection
 from replicalc.errors import InvalidInput
 from replicalc.model.decoders import parse_decoder
 from replicalc.solve.broken import one_step
-from replicalc.solve.broken.one_step_search import least_load, log_load
+from replicalc.solve.broken.one_step_search import least_load
 from replicalc.solve.guard import guarded
 
 slow = functools.partial(pytest.param, marks=pytest.mark.slow)
@@ -132,7 +133,7 @@ def test_the_uncertainty_holds(K, decoder, tight, tol):
 
 
 def solved(method, K, tol):
-    return least_load(method, one_step.committee_start(math.log(K)), tol)
+    return least_load(method, selection.committee_start(math.log(K)), tol)
 
 
 @pytest.mark.parametrize(
@@ -149,15 +150,16 @@ def solved(method, K, tol):
 def test_methods_agree_where_they_hand_over(K, first, second):
     needed = sorted({K // 2 + 1, (K + 1) // 2})
     one, other = (solved(method(K, needed), K, 2e-3) for method in (first, second))
-    assert abs(one.value - other.value) <= max(one.error, other.error) <= 2e-3
-    assert np.all(abs(one.point - other.point) <= one.point_error + other.point_error)
+    errors = [each.uncertainty["alpha"] / each.fields["alpha"] for each in (one, other)]
+    assert abs(math.log(one.fields["alpha"] / other.fields["alpha"])) <= max(errors) <= 2e-3
+    assert np.all(abs(one.point - other.point) <= one.model.point_error + other.model.point_error)
 
 
 @pytest.mark.parametrize(("K", "other"), [(3, methods.product_rule), slow(9, methods.sampled)])
 def test_an_uneven_threshold_by_two_methods(K, other):
     needed = K if K == 3 else K - 2
     found = capacity(K, threshold(K, needed))
-    value, *changes = log_load(other(K, [K + 1 - needed, needed]), 4)(place(found))(place(found))
+    value, *changes = other(K, [K + 1 - needed, needed]).log_load(4, place(found))(place(found))
     assert abs(value - math.log(found["alpha"])) <= math.hypot(*changes) < 2e-3
 
 
@@ -181,7 +183,7 @@ def test_it_is_below_the_count_and_the_symmetric_capacity(K, decoder):
 
 def scan(method, logits, log_cs):
     points = (np.array(point) for point in itertools.product(logits, log_cs))
-    return min(log_load(method, 1)(point)(point)[0] for point in points)
+    return min(method.log_load(1, point)(point)[0] for point in points)
 
 
 @pytest.mark.parametrize(
@@ -212,16 +214,16 @@ def test_parity_has_its_least_capacity_without_overlap(K):
 
 def test_parity_of_two_units_leaves_the_stationary_point_without_overlap():
     without = least_load(methods.parity_without_overlap(2), np.array([3.0]), 1e-6)
-    assert math.exp(without.value) == pytest.approx(4.0643, abs=1e-4)
+    assert without.fields["alpha"] == pytest.approx(4.0643, abs=1e-4)
     assert capacity(2, "parity")["q0"] > 0.4
 
 
 def test_the_gain_of_and_stays_within_the_bound_that_larger_K_rely_on():
-    found = {K: capacity(K, "and") for K in range(4, one_step.RESOLVED_AND + 1)}
+    found = {K: capacity(K, "and") for K in range(4, selection.RESOLVED_AND + 1)}
     factors = [each["parisi"][0] * (1 - each["q0"]) for each in found.values()]
     assert factors == sorted(factors, reverse=True)
     assert factors[0] < 1
-    assert 1 - found[one_step.RESOLVED_AND]["q0"] < 1e-3
+    assert 1 - found[selection.RESOLVED_AND]["q0"] < 1e-3
     for (K, each), factor in zip(found.items(), factors, strict=True):
         alpha = symmetric(K, "and")
         assert 0 < 1 - each["alpha"] / alpha < factor * (1 - alpha * K / 4)

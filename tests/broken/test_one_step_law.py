@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from replicalc.committee.one_step import methods as one_step_methods
-from replicalc.solve.broken import one_step
+from replicalc.committee.one_step import selection
 from replicalc.solve.broken.one_step_search import least_load
 from replicalc_generated import asymptotics
 
 
 def solved(log_K):
     method = one_step_methods.many_units(log_K)
-    return math.exp(least_load(method, one_step.committee_start(log_K), 1e-9).value)
+    return least_load(method, selection.committee_start(log_K), 1e-9).fields["alpha"]
 
 
 def test_the_law_is_half_of_the_count():

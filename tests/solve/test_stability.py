@@ -44,7 +44,5 @@ def test_parity_turns_unstable_at_its_onset_or_its_jump():
         math.pi**2 / 8, abs=1e-6
     )
     jump = solve.capacity(K=3, criterion="at", decoder="parity")
-    sides = [
-        solve.gardner(K=3, alpha=jump.alpha + step, decoder="parity", tol=1e-6) for step in (-1e-3, 1e-3)
-    ]
-    assert [(side.branch, side.stable) for side in sides] == [("q = 0", True), ("q > 0", False)]
+    sides = [solve.stability(K=3, alpha=jump.alpha + step, r=1, decoder="parity") for step in (-1e-3, 1e-3)]
+    assert [(side.branch, side.mode_011) for side in sides] == [("q = 0", "stable"), ("q > 0", "unstable")]

@@ -10,12 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from replicalc import InvalidInput, NoSolution, solve
-from replicalc.averages.votes import coarse_trace
-from replicalc.committee.problem import Rule
 from replicalc.committee.storage import Gardner
 from replicalc.committee.teacher import Teacher
 from replicalc.model.decoders import parse_decoder
-from replicalc.solve.engine.branches import _Search, candidates
+from replicalc.solve.votes.branches import OuterEquation, branches
 
 quick = settings(max_examples=12, deadline=None, derandomize=True, database=None)
 
@@ -158,9 +156,9 @@ def test_a_continuous_onset_is_not_missed():
 def test_the_committee_has_one_branch(K, kind):
     """The solvers rely on this, and skip the search for others."""
     problem = kind(parse_decoder("committee", K), 1.0)
-    search = _Search(problem, Rule(coarse_trace(problem.decoder, problem.scenario), 0.3))
+    search = OuterEquation(problem, 0.3)
     assert np.all(np.diff([search.residual(logit) for logit in np.arange(-6, 3.1, 0.5)]) < 0)
-    assert len(candidates(problem)) == 1
+    assert len(branches(problem)) == 1
 
 
 def test_results_are_frozen_plain_data():

@@ -9,8 +9,8 @@ from replicalc.committee.storage import Spectrum
 from replicalc.committee.teacher import Teacher
 from replicalc.model.decoders import parse_decoder
 from replicalc.solve.accuracy import Targets, default_tolerance, scale
-from replicalc.solve.engine.saddle import find_saddle
-from replicalc.solve.engine.warm_start import Paths
+from replicalc.solve.votes.saddle import find_saddle
+from replicalc.solve.votes.warm_start import Paths
 from replicalc_generated.mp import large_k
 
 
@@ -152,7 +152,7 @@ def test_no_bound_is_carried_across_the_switch_to_integration_by_parts(
 def test_a_point_whose_averages_take_another_form_is_refined_in_full(problems, tol, direction):
     paths, targets = Paths(), Targets(tol, {"bayes_error": 1e-3})
     first, second = (find_saddle(each, targets, paths).solution for each in problems[::direction])
-    assert first.coarser.form != second.coarser.form
+    assert first.coarser.model.context.form != second.coarser.model.context.form
     assert paths.of(problems[0], targets).refined[1] is second
 
 

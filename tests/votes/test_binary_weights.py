@@ -12,26 +12,16 @@ from replicalc.errors import Unresolved
 from replicalc.model.decoders import parse_decoder
 from replicalc.model.weights import BINARY
 from replicalc.solve.accuracy import Targets, default_tolerance
-from replicalc.solve.arguments import gardner_capacity
-from replicalc.solve.engine.crossings import LoadSearch
-from replicalc.solve.engine.saddle import find_saddle, imperfect_saddle
-from replicalc.solve.equations.perfect import perfect_learning_loads
+from replicalc.solve.votes.saddle import find_saddle, imperfect_saddle
 
 
 @cache
 def loads(name, K, noise=0.0, tol=None):
-    return perfect_learning_loads(parse_decoder(name, K), BINARY, noise, Targets(tol or default_tolerance(K)))
+    return solve.perfect_learning(K=K, decoder=name, noise=noise, tol=tol)
 
 
 def zero_entropy_load(name, K):
-    decoder = parse_decoder(name, K)
-    search = LoadSearch(
-        lambda alpha: Gardner(decoder, alpha, weights=BINARY),
-        BINARY.capacity_share * gardner_capacity(decoder)[0],
-        Targets(default_tolerance(K)),
-    )
-    rough = search.sign_change(lambda position: search.best(position).objective, 0.8)
-    return search.zero(rough, "objective").fields["alpha"]
+    return solve.capacity(K=K, decoder=name, criterion="entropy", weights="binary").alpha
 
 
 @pytest.mark.parametrize(
@@ -74,15 +64,15 @@ def test_a_branch_beyond_double_precision_is_not_passed_over():
     ids=["3", "wide"],
 )
 def test_perfect_learning_of_a_committee(K, expected):
-    assert [each.fields["alpha"] for each in loads("committee", K)] == pytest.approx(expected, abs=5e-9)
+    assert (loads("committee", K).alpha, loads("committee", K).spinodal) == pytest.approx(expected, abs=5e-9)
 
 
 @pytest.mark.parametrize("noise", [0.0, 0.2])
 def test_parity_learns_at_the_information_bound_and_has_no_spinodal(noise):
-    transition, spinodal = loads("parity", 4, noise)
+    found = loads("parity", 4, noise)
     bits = -sum(each * math.log2(each) for each in (noise, 1 - noise) if each)
-    assert transition.fields["alpha"] == pytest.approx(1 / (1 - bits), rel=1e-7)
-    assert spinodal is None
+    assert found.alpha == pytest.approx(1 / (1 - bits), rel=1e-7)
+    assert found.spinodal == math.inf
 
 
 @pytest.mark.parametrize(
@@ -92,9 +82,9 @@ def test_the_imperfect_branch_wins_up_to_the_transition_and_lasts_up_to_the_spin
     def saddle(alpha):
         problem = Teacher(parse_decoder(name, K), alpha, noise=noise, weights=BINARY)
         found = imperfect_saddle(problem, Targets(1e-6))
-        return found and problem.perfect_entropy - found.solution.fields["objective"]
+        return found and problem.perfect_entropy - found.solution.fields["value"]
 
-    transition, spinodal = (each.fields["alpha"] for each in loads(name, K, noise))
+    transition, spinodal = loads(name, K, noise).alpha, loads(name, K, noise).spinodal
     assert saddle(0.999 * transition) > 0 > saddle(1.001 * transition)
     assert saddle(0.995 * spinodal) < 0
     assert saddle(1.0001 * spinodal) is None
@@ -104,8 +94,7 @@ def test_the_imperfect_branch_wins_up_to_the_transition_and_lasts_up_to_the_spin
     ("name", "K", "noise"), [("committee", 3, 0.49), ("committee", 101, 1e-6), ("0110", 3, 0.0)]
 )
 def test_the_bounds_of_both_loads_hold(name, K, noise):
-    for found, finer in zip(
-        loads(name, K, noise), loads(name, K, noise, default_tolerance(K) / 100), strict=True
-    ):
-        assert abs(found.fields["alpha"] - finer.fields["alpha"]) <= found.uncertainty["alpha"]
-        assert found.uncertainty["alpha"] <= default_tolerance(K) * found.fields["alpha"]
+    found, finer = loads(name, K, noise), loads(name, K, noise, default_tolerance(K) / 100)
+    for field in ("alpha", "spinodal"):
+        assert abs(getattr(found, field) - getattr(finer, field)) <= found.uncertainty[field]
+        assert found.uncertainty[field] <= default_tolerance(K) * getattr(found, field)

@@ -11,8 +11,8 @@ from replicalc.committee.problem import Rule
 from replicalc.committee.teacher import Teacher
 from replicalc.model.decoders import parse_decoder
 from replicalc.solve.accuracy import Targets, default_tolerance
-from replicalc.solve.engine.branches import candidates
-from replicalc.solve.engine.saddle import find_saddle
+from replicalc.solve.votes.branches import branches
+from replicalc.solve.votes.saddle import find_saddle
 
 MACHINES = [("committee", 2, 9.0), ("committee", 3, 3.0), ("committee", 5, 2.0), ("committee", 6, 300.0)]
 MACHINES += [("committee", 1000, 3.0), ("committee", 10**6, 1e7), ("parity", 4, 9.0), ("and", 4, 1e4)]
@@ -32,7 +32,7 @@ def loads(problem, logits):
 
 def test_three_units_against_an_independent_implementation():
     fields = solved("committee", 3, 3.0, 0.1, 1e-8).fields
-    assert (fields["q"], fields["objective"]) == pytest.approx((0.6055961003, 1.901541462), abs=1e-9)
+    assert (fields["q"], fields["value"]) == pytest.approx((0.6055961003, 1.901541462), abs=1e-9)
 
 
 @pytest.mark.parametrize(("name", "K", "alpha"), MACHINES)
@@ -55,7 +55,7 @@ def test_labels_that_tell_nothing_leave_every_representation():
     """M_D is then all that the units' own votes tell, and S_G is the entropy of fair coins."""
     fields = solved("committee", 3, 2.0, 0.4999, 1e-8).fields
     assert fields["entropy"] == pytest.approx(solve.teacher(K=1, alpha=6.0).bayes_entropy, abs=1e-7)
-    assert fields["objective"] == pytest.approx(2 * math.log(2), abs=1e-12)
+    assert fields["value"] == pytest.approx(2 * math.log(2), abs=1e-12)
 
 
 @pytest.mark.parametrize("K", [2, 3, 4, 30, 1001])
@@ -68,5 +68,5 @@ def test_a_noisy_committee_still_has_one_branch(K, noise):
 def test_noise_gives_a_large_and_a_branch_at_tiny_overlaps():
     decoder = parse_decoder("and", 60)
     peak = loads(Teacher(decoder, 1.0, noise=0.1), np.arange(-6.0, -2.0, 0.2)).max()
-    overlaps = [each.evaluation.fields["q"] for each in candidates(Teacher(decoder, 0.95 * peak, noise=0.1))]
+    overlaps = [each.evaluation.fields["q"] for each in branches(Teacher(decoder, 0.95 * peak, noise=0.1))]
     assert min(overlaps) < 0.03 < 0.99 < max(overlaps)

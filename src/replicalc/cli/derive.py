@@ -10,7 +10,7 @@ from replicalc.cli import model
 from replicalc.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from replicalc.potential.theories import Model
+    from replicalc.potential.assembly import Model
 
 
 def derive(
@@ -120,8 +120,9 @@ def _activation_files(activation: str) -> dict[str, str]:
 def _model_files(own: "Model") -> dict[str, str]:
     from replicalc.codegen.modules import MARK
     from replicalc.formulas.pages import page_latex
+    from replicalc.potential.theories import potential_of
 
-    files, catalogue = own.potential.files(), own.catalogue
+    files, catalogue = potential_of(own).files(), own.catalogue
     document = page_latex([catalogue.get(name) for name in catalogue.names()], steps=True)
     return files | {"potential.tex": f"% {MARK}.\n{document}\n"}
 

@@ -9,7 +9,7 @@ from replicalc.cli.numbers import parse_numbers
 from replicalc.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from replicalc.potential.theories import Model
+    from replicalc.potential.assembly import Model
 
 HELP = {
     "weights": "spherical (default) or binary.",
@@ -55,7 +55,7 @@ def model_of(activation: str | None, **flags: str | None) -> "Model | None":
     """The model that these flags describe, or None if none of them is given: then the paper's theory is meant."""
     if all(value is None for value in flags.values()):
         return None
-    from replicalc.potential.theories import Model
+    from replicalc.potential.assembly import Model
 
     def text(name: str, default: str) -> str:
         return default if flags[name] is None else str(flags[name])

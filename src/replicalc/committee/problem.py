@@ -1,4 +1,4 @@
-"""A saddle-point problem, as the search for branches and the refinement see it.
+"""A saddle-point problem, as the solver sees it.
 
 The unknowns are logarithmic, so that an overlap may lie 10^-200 from 1. The first is always
 ``ln(q / (1-q))``, or for binary weights a coordinate within a few units of that. It is -inf on the branch
@@ -7,10 +7,13 @@ q = 0, where it has no equation.
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Protocol
+from typing import ClassVar
+
+import numpy as np
 
 from replicalc.averages.votes.interface import Array, TraceAverages, UnitLaw, VoteTrace
 from replicalc.averages.votes.scenarios import RandomLabels, Scenario
+from replicalc.errors import Unresolved
 from replicalc.model.decoders import Decoder
 from replicalc_generated import kernels
 
@@ -18,6 +21,9 @@ LOGARITHM_LIMIT = 660.0  # exp stays a normal double within this
 LOWEST_LOGIT = -300.0  # a smaller q counts as 0: the averages in its equation may underflow
 # Near the Gardner capacity a coarse grid has no root, so finer ones follow.
 COARSE_STEPS = (0.45, 0.2, 0.07)
+SMALL_OVERLAPS = (-23.0, -12.0, -8.0, -5.0, -4.0)  # ln q, for a scan
+_SCAN_SPACING = 0.6
+_SPARE_REACH = 24.0  # no branch lies this far beyond ln(alpha)
 _REMEMBERED = 4
 
 
@@ -27,6 +33,7 @@ class Rule:
 
     trace: VoteTrace
     step: float
+    rung: int = 0  # its number among the rules of a refinement
     _recent: dict[tuple[bytes, bytes, int], TraceAverages] = field(
         default_factory=dict, compare=False, repr=False
     )
@@ -46,7 +53,7 @@ class Evaluation:
     """The equations' residuals at one point, one an unknown, and the fields of a result there.
 
     A residual is the logarithm of the ratio of an equation's sides, and is positive below its root. The field
-    ``objective`` is the free energy that decides between branches: the lowest wins. ``cancelled`` is the size
+    ``value`` is the free energy that decides between branches: the lowest wins. ``cancelled`` is the size
     of the terms that cancel in it, which sets its rounding error. ``form`` lists the choices among equivalent
     ways to take the averages: a rule's error changes smoothly from point to point only while they stay the same.
     """
@@ -56,18 +63,6 @@ class Evaluation:
     law: UnitLaw
     cancelled: float = 0.0
     form: tuple[object, ...] = ()
-
-
-class Equations(Protocol):
-    """What the refinement needs."""
-
-    @property
-    def decoder(self) -> Decoder: ...
-
-    @property
-    def scenario(self) -> Scenario: ...
-
-    def evaluate(self, point: Array, rule: Rule) -> Evaluation: ...
 
 
 @dataclass(frozen=True)
@@ -104,8 +99,18 @@ class Problem:
         return self.decoder.family == "committee" and not self.has_perfect_branch
 
     @property
+    def has_symmetric_branch(self) -> bool:
+        """Whether q = 0 is a saddle point: it is if one vote says nothing about the output."""
+        return not _tells_about_output(self.decoder, 1)
+
+    @property
+    def has_continuous_onset(self) -> bool:
+        """Whether a branch grows out of q = 0, as it does if two votes together say something."""
+        return self.has_symmetric_branch and _tells_about_output(self.decoder, 2)
+
+    @property
     def has_perfect_branch(self) -> bool:
-        """Whether q = 1 is a saddle point too. The engine looks only for the others, of which there may be none."""
+        """Whether q = 1 is a saddle point too. The search looks only for the others, of which there may be none."""
         return False
 
     @property
@@ -128,6 +133,16 @@ class Problem:
         """Where the layer of undecided fields holds one of the K units. Branches that need all votes begin here."""
         return 2 * math.log(self.K)
 
+    def scan_points(self) -> Array:
+        """Values of the first unknown so close that no branch hides between two, and none but the last beyond them."""
+        lowest, near_one = self.lowest_structure, self.highest_structure
+        points = [each for each in SMALL_OVERLAPS if self.has_symmetric_branch and each < lowest]
+        points += [*np.arange(lowest, 3.0, _SCAN_SPACING)]
+        points += [*np.arange(max(points[-1] + _SCAN_SPACING, near_one - 9.0), near_one + 6.5, _SCAN_SPACING)]
+        if points[-1] > self.reach and math.log(self.alpha) + _SPARE_REACH > self.reach:
+            raise Unresolved("a branch may lie too close to q = 1 to be resolved")
+        return np.array([each for each in points if each < self.reach])
+
     def cancelling_terms(self, point: Array) -> float:
         """The size of the terms whose difference is the free energy, if that is far above its own."""
         return 0.0
@@ -142,6 +157,16 @@ class Problem:
     def at_one_replica(self) -> "Problem":
         """The equation for q alone at r = 1, whose root lies near this problem's."""
         return self.plain()
+
+
+def _tells_about_output(decoder: Decoder, votes: int) -> bool:
+    """Whether the product of one vote, or of two, is correlated with the output."""
+    K = decoder.K
+    if decoder.family != "spelled":
+        return decoder.family != "parity" or votes == K
+    # Summed over the choices of those votes, their product is the margin, or half of its square less K.
+    products = [2 * k - K if votes == 1 else (2 * k - K) ** 2 - K for k in range(K + 1)]
+    return sum(math.comb(K, k) * products[k] for k, output in enumerate(decoder.outputs()) if output) != 0
 
 
 def split(total: float, logit: float) -> tuple[float, float]:

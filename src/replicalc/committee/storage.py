@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import ClassVar
 
+from replicalc.averages.votes import orthant_distance
 from replicalc.averages.votes.interface import Array, TraceAverages
 from replicalc.committee.problem import (
     LOGARITHM_LIMIT,
@@ -22,6 +24,9 @@ from replicalc.committee.units import (
     layer_variance,
     tilted_unit,
 )
+from replicalc.errors import NoSolution
+from replicalc.inputs import positive_number
+from replicalc.model.decoders import Decoder
 from replicalc.model.weights import SPHERICAL, Weights
 from replicalc_generated import parts, stability, storage
 
@@ -113,7 +118,7 @@ class Gardner(Storage):
         unit = gardner_unit(grid, eps)
         averages = self.averages(unit, rule)
         entropy = parts.storage_entropy(entropic, self.weights.log_total, averages.log_chance, self.alpha)
-        fields = overlap_fields(q, eps, unit.law) | {"objective": entropy}
+        fields = overlap_fields(q, eps, unit.law) | {"value": entropy}
         if self.replicons:
             fields["replicon_011"] = self.replicon_011(unit, averages, rule, factor)
         response, form = self.response(unit, grid, q, averages)
@@ -153,7 +158,7 @@ class Spectrum(Storage):
 
         overlaps = (q, delta, gap, r)
         phi = storage.free_energy(*overlaps, alpha, K, grid.weights @ unit.log_total, averages.log_chance)
-        fields = overlap_fields(q, eps, unit.law) | {"objective": phi}
+        fields = overlap_fields(q, eps, unit.law) | {"value": phi}
         if r:
             w = storage.size(*overlaps, alpha, summed["size"])
             g, entropy = storage.legendre(phi, w, r)
@@ -186,7 +191,7 @@ class Count(Storage):
         G = storage.count_free_energy(
             q, eps, mu, alpha, K, grid.weights @ unit.log_total, averages.log_chance
         )
-        fields = overlap_fields(q, eps, unit.law) | {"objective": G, "mu": mu, "entropy": G}
+        fields = overlap_fields(q, eps, unit.law) | {"value": G, "mu": mu, "entropy": G}
         if self.replicons:
             fields["replicon_011"] = self.replicon_011(unit, averages, rule)
             fields["replicon_122"] = stability.replicon_122(alpha, opposed)
@@ -207,3 +212,25 @@ def counting_problem(plain: Storage) -> Storage:
     if storage.count_inner_ratio(plain.alpha, plain.K / 2) >= 1:
         return Count(plain.decoder, plain.alpha, plain.replicons)
     return Spectrum(plain.decoder, plain.alpha, plain.replicons, r=0.0)
+
+
+@lru_cache(maxsize=256)
+def gardner_capacity(decoder: Decoder, weights: Weights = SPHERICAL) -> tuple[float, float]:
+    """The load at which q reaches 1, and a bound on its error."""
+    distance, error = orthant_distance(decoder)
+    capacity, most = (
+        weights.capacity_share * float(storage.gardner_capacity(distance - each)) for each in (0, error)
+    )
+    return capacity, most - capacity
+
+
+def storable_load(alpha: object, decoder: Decoder, weights: Weights = SPHERICAL) -> float:
+    """A load below the Gardner capacity. Above it a quadrature rule could show a false saddle point."""
+    load = positive_number("alpha", alpha)
+    capacity, error = gardner_capacity(decoder, weights)
+    if load >= capacity - error:
+        raise NoSolution(
+            f"No saddle point exists for alpha={load:g}: for K={decoder.K:.6g} the overlap q reaches 1 at the "
+            f"Gardner capacity {capacity:.7g}. Give a load between 0 and that."
+        )
+    return load

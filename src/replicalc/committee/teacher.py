@@ -38,7 +38,7 @@ class _Learning(Problem):
 class Teacher(_Learning):
     """r = 1 and p = q, for q alone, when the share ``noise`` of the labels is flipped.
 
-    The objective is S_G, which includes the noise's own entropy. If ``complete`` is set, the fields include M_D,
+    The value is S_G, which includes the noise's own entropy. If ``complete`` is set, the fields include M_D,
     and the error rates against the clean output. M_D takes ``unit_entropy``, the S_G of one unit with these weights
     and clean labels at the load alpha K.
 
@@ -96,7 +96,7 @@ class Teacher(_Learning):
         # The part of S_G that the labels tell about the teacher.
         information = parts.teacher_entropy(entropic, self.weights.log_total, averages.log_chance, self.alpha)
         fields = overlap_fields(q, eps, unit.law)
-        fields["objective"] = information + self.scenario.own_entropy(self.alpha)
+        fields["value"] = information + self.scenario.own_entropy(self.alpha)
         if self.has_perfect_branch:
             fields["advantage"] = self.weights.log_total - information
         form = averages.form
@@ -141,7 +141,7 @@ class TeacherSpectrum(_Learning):
         psi = storage.free_energy(*overlaps, alpha, K, grid.weights @ unit.log_total, averages.log_chance)
         w = storage.size(*overlaps, alpha, unit.given_output(unit.means["size"], K, averages))
         s, entropy = storage.legendre(psi, w, r)
-        fields = overlap_fields(q, eps, unit.law) | {"objective": s, "w": w, "entropy": entropy}
+        fields = overlap_fields(q, eps, unit.law) | {"value": s, "w": w, "entropy": entropy}
         fields |= {
             "p": p,
             "one_minus_p": (eps + unexplained) / (1 + p),

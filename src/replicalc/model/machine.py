@@ -61,6 +61,11 @@ class Machine:
         return self.covariance.starts_flat or self.energy.starts_flat
 
     @property
+    def has_perfect_branch(self) -> bool:
+        """Whether the student that is its teacher, q = 1, is a saddle point at every load."""
+        return self.energy.teacher and self.weights.is_discrete
+
+    @property
     def is_exact(self) -> bool:
         """Whether all of its averages are known to be accurate to rounding."""
         return self.energy.is_exact and not self.weights.is_discrete

@@ -12,10 +12,11 @@ import sympy as sp
 
 from replicalc.codegen.modules import compiled, reserved_names
 from replicalc.errors import DerivationError, InvalidInput
-from replicalc.solve.stationary.landscape import Generated, Landscape
+from replicalc.solve.stationary.coordinates import Generated
+from replicalc.solve.stationary.landscape import Landscape
 from replicalc.symbolic.calculus import derivative, magnitude, prepared
 from replicalc.symbolic.domains import Unknown, in_distances, rates
-from replicalc.symbolic.nodes import Average
+from replicalc.symbolic.nodes import Average, H, LogH
 from replicalc.symbolic.precision import sympy_lock
 from replicalc.symbolic.records import RESOLUTION, Routine
 
@@ -105,11 +106,12 @@ class Code:
         summary = "The potential and its derivative in each unknown, each followed by the size of its terms."
         code = [self._routine("_evaluate", summary, [value, *gradient])]
         for index, each in enumerate(unknowns):
+            slopes = [end.diff(other.symbol) for other in unknowns[:index] for end in (each.low, each.high)]
             ends = tuple(
                 prepared(in_distances(end, unknowns[:index]))
-                for end in (each.low, each.high, each.high - each.low)
+                for end in (each.low, each.high, each.high - each.low, *slopes * any(slopes))
             )
-            summary = f"The ends and the width of the domain of {each.symbol}."
+            summary = f"The ends and the width of the domain of {each.symbol}, and how the ends move."
             code.append(
                 Routine(_MODULE, f"_domain_{index}", summary, self._arguments(unknowns[:index]), ends)
             )
@@ -124,6 +126,8 @@ class Code:
             "unknowns": tuple(each.name for each, _ in self.domains),
             "parameters": tuple(each.name for each in self.parameters),
             "complements": {name: each for name, each in complements.items() if each not in names},
+            "has_averages": self.expr.has(Average),
+            "has_tails": self.expr.has(*_TAILS),
             "is_nested": nesting(self.expr) > 1,
         }
 
@@ -173,6 +177,7 @@ class Code:
                         )
 
 
+_TAILS = (sp.exp, sp.cosh, sp.sinh, sp.tanh, sp.sech, sp.erf, sp.erfc, H, LogH)
 _RESTRICTED = (sp.log, sp.asin, sp.acos, sp.atanh, sp.acosh, sp.erfinv)
 
 

@@ -16,10 +16,12 @@ _SOLVER = (
     "errors",
     "inputs",
     "solve.accuracy",
-    "solve.stationary.polish",
-    "solve.stationary.search",
-    "solve.stationary.point",
-    "solve.stationary.landscape",
+    *(
+        f"solve.stationary.{name}"
+        for name in ("system", "newton", "linear", "quadratic", "refinement", "scan")
+    ),
+    *(f"solve.stationary.{name}" for name in ("surface", "starts", "search", "choice")),
+    *(f"solve.stationary.{name}" for name in ("point", "coordinates", "landscape", "answer")),
 )
 _SUMMARY = """A potential, its stationarity equations, and a solver for them. It needs NumPy and SciPy only.
 
@@ -38,9 +40,10 @@ UNKNOWNS, PARAMETERS = _LANDSCAPE.unknowns, _LANDSCAPE.parameters
 def solve(*, start: Mapping[str, float] | None = None, tol: float | None = None, **parameters: float) -> Point:
     """The stationary point at these parameters: ``solve(alpha=0.6)["q"]``, with its ``value`` and ``uncertainty``.
 
-    Without ``start`` the domains are searched. Of several points, that of lowest value is returned, with a note.
+    Without ``start`` the domains are searched. If the potential was given ``extremize``, the equilibrium is returned.
+    Otherwise there must be one point only: several raise `Ambiguous`.
     """
-    return _LANDSCAPE.solve(parameters, start, tol)
+    return stationary_point(_LANDSCAPE, parameters, start, tol)
 
 
 def value(**symbols: ArrayLike) -> Floats:
@@ -74,7 +77,7 @@ def document(formulas: str) -> str:
     )
 
 
-def module_text(code: Code) -> str:
+def module_text(code: Code, extremize: tuple[tuple[str, str], ...]) -> str:
     """The generated routines with their prelude, the solver's own source, and the functions to call."""
     count = len(code.landscape.domains)  # which also refuses what cannot be generated
     generated = module_source(
@@ -82,7 +85,9 @@ def module_text(code: Code) -> str:
     )
     interface = _INTERFACE.format(
         domains="".join(f"_domain_{index}, " for index in range(count)).strip(),
-        description="\n".join(f"    {name}={value!a}," for name, value in code.description.items()),
+        description="\n".join(
+            f"    {name}={value!a}," for name, value in (code.description | {"extremize": extremize}).items()
+        ),
     )
     return "\n\n\n".join(part.strip() for part in (generated, *map(_source, _SOLVER), interface)) + "\n"
 

@@ -3,6 +3,7 @@
 import functools
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,10 @@ from replicalc.errors import DerivationError, InvalidInput
 from replicalc.formulas import Step
 from replicalc.potential import export, reading
 from replicalc.potential.code import Code, code_of
+from replicalc.potential.crossing import crossing
 from replicalc.potential.peaks import check_peaks
-from replicalc.solve.stationary.crossing import crossing
+from replicalc.solve.stationary.answer import stationary_point
+from replicalc.solve.stationary.landscape import Landscape
 from replicalc.solve.stationary.point import Point, hint
 from replicalc.symbolic.calculus import derivative
 from replicalc.symbolic.precision import sympy_lock
@@ -27,16 +30,22 @@ class Potential:
     Parameters
     ----------
     expr : sympy.Expr
-        It may hold `replicalc.symbolic.Average`, nested up to three deep, with kinks and steps inside. Symbols count
-        by name, whatever their assumptions.
+        It may hold `replicalc.symbolic.Average`, nested too, with kinks and steps inside. Symbols count by name,
+        whatever their assumptions.
     unknowns : dict, optional
-        Each unknown with the two ends of its open domain. An end may be infinite, or hold parameters and earlier
+        Each unknown with the two ends of its domain. An end may be infinite, or hold parameters and earlier
         unknowns, as in ``{q0: (0, 1), q1: (q0, 1)}``.
+    extremize : str or dict, optional
+        Which stationary point is the physical one: ``"min"`` for a free energy, ``"max"`` for ln Z, or one of those for
+        each unknown, outermost first, as in ``{m: "min", q: "max"}``. An unknown that is left out is a conjugate,
+        and is fixed by its own equation. With it, the edges of the domains count.
 
     Attributes
     ----------
     expr, unknowns
         As given.
+    extremize : dict or None
+        The sense of each unknown that has one.
     parameters : tuple of str
         The names that `solve` needs.
     steps
@@ -46,18 +55,26 @@ class Potential:
     --------
     >>> import sympy as sp
     >>> m, beta = sp.symbols("m beta")
-    >>> magnet = Potential(m**2 / 2 - sp.log(2 * sp.cosh(beta * m)) / beta, {m: (0, 1)})
+    >>> magnet = Potential(m**2 / 2 - sp.log(2 * sp.cosh(beta * m)) / beta, {m: (0, 1)}, extremize="min")
     >>> round(magnet.solve(beta=2)["m"], 8)
     0.95750402
     """
 
     steps: tuple[Step, ...] = ()
+    extremize: dict[sp.Symbol, str] | None = None
 
     @sympy_lock()
-    def __init__(self, expr: sp.Expr, unknowns: Mapping[Any, Any] | None = None) -> None:
+    def __init__(
+        self,
+        expr: sp.Expr,
+        unknowns: Mapping[Any, Any] | None = None,
+        *,
+        extremize: str | Mapping[Any, str] | None = None,
+    ) -> None:
         symbols: dict[str, sp.Symbol] = {}
         self.expr = reading.by_name(reading.expression(expr, "The potential"), symbols)
         self.unknowns = reading.domains(unknowns, symbols)
+        self.extremize = reading.senses(extremize, self.unknowns) or None
         reading.check_names(symbols)
         self._symbols = symbols
         self.parameters = tuple(sorted(name for name, each in symbols.items() if each not in self.unknowns))
@@ -67,6 +84,14 @@ class Potential:
         return code_of(
             self.expr, tuple(self.unknowns.items()), tuple(self._symbols[name] for name in self.parameters)
         )
+
+    @property
+    def _senses(self) -> tuple[tuple[str, str], ...]:
+        return tuple((each.name, sense) for each, sense in (self.extremize or {}).items())
+
+    @sympy_lock()
+    def _landscape(self, code: Code) -> Landscape:
+        return replace(code.landscape, extremize=self._senses)
 
     @property
     def equations(self) -> tuple[sp.Expr, ...]:
@@ -85,25 +110,23 @@ class Potential:
     def solve(
         self, /, *, start: Mapping[Any, float] | None = None, tol: float | None = None, **parameters: float
     ) -> Point:
-        """The stationary point at these parameters: a minimum, a maximum or a saddle.
+        """The equilibrium at these parameters, with the metastable and unstable points in its ``others``.
 
-        Without ``start`` the domains are searched. If that finds several points, the one of lowest value is
-        returned, with a note, and the rest are in its ``others``.
+        Without ``extremize`` it is the one stationary point inside the domains. If there are several, `Ambiguous`
+        lists them.
 
         Parameters
         ----------
         start : dict, optional
-            Values of unknowns, by name, from which to run Newton's method in place of the search.
+            Values of unknowns, by name, to get the stationary point nearby, whatever its kind.
         tol : float, optional
             The accuracy to aim for, 1e-8 by default.
 
         Raises
         ------
-        InvalidInput, NoSolution, NotConverged
+        InvalidInput, NoSolution, NotConverged, Ambiguous
         """
-        with sympy_lock():
-            landscape = self._code.landscape
-        return self._checked(landscape.solve(parameters, start, tol))
+        return self._checked(stationary_point(self._landscape(self._code), parameters, start, tol))
 
     def _checked(self, point: Point) -> Point:
         check_peaks(self.expr, {symbol: point.values[name] for name, symbol in self._symbols.items()})
@@ -138,7 +161,9 @@ class Potential:
         if values:  # parameters of the expression alone
             code = code_of(code.expr, code.domains, (*code.parameters, *sorted(values, key=str)))
             parameters |= {each.name: value for each, value in values.items()}
-        return self._checked(crossing(code.landscape, code.function_of(condition), parameters, start, tol))
+        return self._checked(
+            crossing(self._landscape(code), code.function_of(condition), parameters, start, tol)
+        )
 
     @sympy_lock()
     def latex(self) -> str:
@@ -160,12 +185,13 @@ class Potential:
     def files(self) -> dict[str, str]:
         """What `write` writes: the text of each file, by its name."""
         return {
-            "potential.py": export.module_text(self._code),
+            "potential.py": export.module_text(self._code, self._senses),
             "potential.tex": export.document(self.latex()),
         }
 
     def __repr__(self) -> str:
-        return f"Potential({self.expr}, unknowns={self.unknowns})"
+        senses = f", extremize={self.extremize}" if self.extremize else ""
+        return f"Potential({self.expr}, unknowns={self.unknowns}{senses})"
 
     def _repr_latex_(self) -> str:
         return f"$\\displaystyle {self.latex()}$"

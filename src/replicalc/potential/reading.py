@@ -12,10 +12,14 @@ from replicalc.errors import InvalidInput
 from replicalc.solve.stationary.point import hint
 from replicalc.symbolic.nodes import Average
 
-MAX_UNKNOWNS = 8
+MAX_UNKNOWNS = 21  # those of ten steps of broken symmetry
 MAX_NODES = 20_000
 MAX_DEPTH = 120
 RESERVED = ("start", "tol", "value", "residual")  # arguments of solve, and fields of its result
+_SENSES = {sense + ending: sense for sense in ("min", "max") for ending in ("", "imum", "imize", "imise")} | {
+    "inf": "min",
+    "sup": "max",
+}
 
 Domains = dict[sp.Symbol, tuple[sp.Expr, sp.Expr]]
 
@@ -108,6 +112,40 @@ def _ends(name: str, domain: object) -> tuple[sp.Expr, sp.Expr]:
     if low == high or (high - low).is_extended_nonpositive:
         raise InvalidInput(f"The domain ({low}, {high}) of {name} is empty. Give the lower end first.")
     return low, high
+
+
+def senses(extremize: object, unknowns: Domains) -> dict[sp.Symbol, str]:
+    """``"min"`` or ``"max"`` for each unknown that is no conjugate, from the outermost inwards."""
+    if extremize is None:
+        return {}
+    by_name = {each.name: each for each in unknowns}
+    if isinstance(extremize, str):
+        _sense(extremize, "extremize")
+        extremize = dict.fromkeys(unknowns, extremize)
+    elif not isinstance(extremize, Mapping) or not extremize:
+        raise InvalidInput(
+            f"extremize={repr(extremize)[:60]} is not valid. Give 'min' or 'max', or a dictionary with one of those "
+            "for each unknown that is no conjugate, outermost first."
+        )
+    found = {}
+    for key, sense in extremize.items():
+        name = str(getattr(key, "name", key))
+        if name not in by_name:
+            raise InvalidInput(
+                f"extremize names {name!r}, which is not an unknown.{hint(name, by_name)} The unknowns are: "
+                f"{', '.join(by_name) or 'none'}."
+            )
+        if by_name[name] in found:
+            raise InvalidInput(f"extremize lists {name} twice.")
+        found[by_name[name]] = _sense(sense, f"extremize[{name!r}]")
+    return found
+
+
+def _sense(word: object, role: str) -> str:
+    sense = _SENSES.get(word.strip().lower()) if isinstance(word, str) else None
+    if sense is None:
+        raise InvalidInput(f"{role}={repr(word)[:60]} is unknown. Use 'min' or 'max'.")
+    return sense
 
 
 def check_names(symbols: Iterable[str]) -> None:

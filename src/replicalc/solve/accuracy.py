@@ -53,6 +53,12 @@ class Targets:
         """The absolute error that this field may have."""
         return max(self.tol, self.rough.get(name, 0.0)) * scale(name, value)
 
+    def shortfall(self, fields: Mapping[str, float], uncertainty: Mapping[str, float]) -> float:
+        """The largest ratio of an error bound to its target."""
+        return max(
+            (error / self.allowed(name, fields[name]) for name, error in uncertainty.items()), default=0.0
+        )
+
     def notes(self, fields: Mapping[str, float], uncertainty: Mapping[str, float]) -> tuple[str, ...]:
         """A note if any field misses its target."""
         missed = [name for name, error in uncertainty.items() if error > self.allowed(name, fields[name])]

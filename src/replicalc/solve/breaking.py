@@ -1,13 +1,11 @@
-"""Broken replica symmetry as the public solvers offer it: which method serves a model, and what to try next."""
+"""Broken replica symmetry as the public solvers offer it: which method serves a model."""
 
 import math
 from typing import Any
 
 from replicalc.errors import InvalidInput
-from replicalc.model.decoders import Decoder
+from replicalc.model.setting import Setting
 from replicalc.solve.broken import one_step, parisi
-from replicalc.solve.one_field import solvers as one_field
-from replicalc.solve.setting import Setting
 
 Fields = dict[str, Any]
 
@@ -54,32 +52,3 @@ def _with_one_overlap(setting: Setting, symmetric: Fields, q: float, error: floa
     uncertainty = symmetric["uncertainty"] | dict.fromkeys((*overlaps, "overlaps"), error) | {"parisi": 0.0}
     order = overlaps | {"overlaps": (q,), "parisi": (parisi_,)}
     return symmetric | order | {"uncertainty": uncertainty, "notes": (_NO_GAIN, *symmetric["notes"])}
-
-
-def _has_one_step(decoder: Decoder) -> bool:
-    if decoder.family != "spelled":
-        return True
-    outputs = list(decoder.outputs())
-    return sorted(outputs) in (outputs, outputs[::-1])
-
-
-def advice(setting: Setting) -> tuple[str, ...]:
-    """The note for a replica-symmetric saddle point that is unstable, if a broken ansatz is covered."""
-    if not setting.can_break:
-        return ()
-    if setting.votes:
-        return capacity_advice(setting)
-    return ("Replica symmetry is unstable here. Try solve.gardner with ansatz='1RSB' or ansatz='full'.",)
-
-
-def capacity_advice(setting: Setting) -> tuple[str, ...]:
-    """The same for a replica-symmetric capacity."""
-    if not setting.can_break:
-        return ()
-    if setting.votes:
-        note = (
-            "For the capacity with one step of symmetry breaking, use criterion='gardner' with ansatz='1RSB'."
-        )
-        return (note,) * _has_one_step(setting.votes)
-    note = "Replica symmetry is unstable at this load. Try ansatz='1RSB' or ansatz='full'."
-    return (note,) * one_field.ends_unstable(setting.machine(teacher=False))

@@ -4,14 +4,15 @@ from typing import Any
 
 from replicalc.bounds import committee_notes, counting_notes
 from replicalc.errors import InvalidInput
-from replicalc.solve import breaking, vote_loads
+from replicalc.model.setting import Setting, finite_machine, setting_of
+from replicalc.solve import advice, breaking
 from replicalc.solve.accuracy import Targets, checked_tolerance, default_tolerance, replicon_tolerance
-from replicalc.solve.arguments import finite_machine
 from replicalc.solve.guard import guarded
-from replicalc.solve.one_field import solvers as one_field
+from replicalc.solve.one_field import loads as one_field
+from replicalc.solve.one_field.saddle import targets_for
 from replicalc.solve.results import CapacityResult
-from replicalc.solve.setting import SOFT_CONSTRAINT, Setting, setting_of
-from replicalc.solve.vote_loads import CRITERIA
+from replicalc.solve.votes import loads as votes
+from replicalc.solve.votes.loads import CRITERIA
 from replicalc_generated import asymptotics
 
 _OF_REPRESENTATIONS = ("dominant", "count")
@@ -89,12 +90,12 @@ def _symmetric(setting: Setting, criterion: str, tol: float | None) -> dict[str,
     if decoder := setting.votes:
         targets = Targets(tol or (replicon_tolerance if criterion == "at" else default_tolerance)(decoder.K))
         if criterion == "gardner":
-            fields = vote_loads.at_overlap_one(decoder, setting.weights)
+            fields = votes.at_overlap_one(decoder, setting.weights)
         else:
-            fields = vote_loads.crossing(decoder, setting.weights, criterion, targets)
+            fields = votes.capacity(decoder, setting.weights, criterion, targets)
     else:
         machine = setting.machine(teacher=False)
-        targets = one_field.targets_for(machine, tol)
+        targets = targets_for(machine, tol)
         fields = one_field.capacity(
             machine, "gardner" if criterion in _OF_REPRESENTATIONS else criterion, tol
         )
@@ -106,9 +107,9 @@ def _symmetric(setting: Setting, criterion: str, tol: float | None) -> dict[str,
     if criterion != "entropy" and setting.weights.is_discrete:
         notes += ("Binary weights run out where their entropy vanishes: see criterion='entropy'.",)
     if criterion == "entropy" and setting.constraint:
-        notes += (f"This is the load at which the solutions run out. {SOFT_CONSTRAINT}",)
+        notes += (f"This is the load at which the solutions run out. {advice.SOFT_CONSTRAINT}",)
     if criterion != "at" and not setting.steps:
-        notes += breaking.capacity_advice(setting)
+        notes += advice.on_capacity(setting)
     return fields | {"notes": notes}
 
 

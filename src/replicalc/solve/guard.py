@@ -3,17 +3,18 @@
 import functools
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from scipy import special
 
 from replicalc.averages.work import work_limit
+from replicalc.committee.storage import gardner_capacity
 from replicalc.errors import InvalidInput, NotConverged, Unresolved
 from replicalc.inputs import where_covered
-from replicalc.solve.arguments import gardner_capacity
-from replicalc.solve.setting import setting_of
+from replicalc.model.setting import setting_of
 
 _MOST_WORK = 80e9
 _USUAL_R = (1e-3, 4.0)
@@ -27,8 +28,15 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
+@contextmanager
+def strictly() -> Iterator[None]:
+    """Stop at the first overflow or NaN, whatever error mode the caller has set, and at the limit on the work."""
+    with np.errstate(all="raise", under="ignore"), special.errstate(all="ignore"), work_limit(_MOST_WORK):
+        yield
+
+
 def guarded(solver: Callable[P, R]) -> Callable[P, R]:
-    """The solver, made to stop at the first overflow or NaN whatever error mode its caller has set."""
+    """The solver, run `strictly`, with a failure explained in terms of its arguments."""
     takes = inspect.signature(solver).parameters
 
     @functools.wraps(solver)
@@ -37,11 +45,7 @@ def guarded(solver: Callable[P, R]) -> Callable[P, R]:
         if nearest := where_covered(strays):
             raise InvalidInput(f"{solver.__name__} does not take {' or '.join(strays)}.{nearest}")
         try:
-            with (
-                np.errstate(all="raise", under="ignore"),
-                special.errstate(all="ignore"),
-                work_limit(_MOST_WORK),
-            ):
+            with strictly():
                 return solver(*positional, **arguments)
         except (Unresolved, ArithmeticError, np.linalg.LinAlgError) as error:
             cause = error if isinstance(error, Unresolved) else "a number left the range of double precision"

@@ -7,14 +7,14 @@ from typing import Any
 from replicalc.committee.teacher import Teacher
 from replicalc.inputs import positive_number
 from replicalc.model.decoders import Decoder
+from replicalc.model.setting import Setting, setting_of
 from replicalc.solve.accuracy import ROUNDING, Targets, checked_tolerance, default_tolerance
-from replicalc.solve.engine.saddle import Saddle, find_saddle, imperfect_saddle
-from replicalc.solve.engine.warm_start import Paths
 from replicalc.solve.guard import guarded
-from replicalc.solve.one_field import solvers as one_field
+from replicalc.solve.one_field import saddle as one_field
 from replicalc.solve.perceptron import Perceptron, learning_perceptron
 from replicalc.solve.results import TeacherResult
-from replicalc.solve.setting import Setting, setting_of
+from replicalc.solve.votes.saddle import Saddle, find_saddle, imperfect_saddle
+from replicalc.solve.votes.warm_start import Paths
 from replicalc_generated import teacher as generated
 
 _BAYES_TOLERANCE = 1e-3  # min(P, 1-P) has a kink, so every rule converges slowly on it
@@ -75,10 +75,10 @@ def _with_votes(
     error = saddle.solution.uncertainty["entropy"] + unit.error * max(unit.bayes_entropy, 1.0)
     known = _inner_overlap(unit) | {"entropy": (saddle.solution.fields["entropy"], error)}
     fields = replace(saddle, known=known).result_fields(
-        problem, "gibbs_error", "bayes_error", bayes_entropy="objective"
+        problem, "gibbs_error", "bayes_error", bayes_entropy="value"
     )
     if saddle.solution.fields.get("advantage", 1.0) <= saddle.solution.uncertainty.get("advantage", 0.0):
-        fields["notes"] += (one_field.rival_note(1.0, ties=True),)
+        fields["notes"] += (one_field.rival_note(1.0, is_tie=True),)
     return fields
 
 
@@ -88,7 +88,7 @@ def _perfect(problem: Teacher, rival: Saddle | None) -> dict[str, Any]:
     notes = []
     if rival:
         fields, errors = rival.solution.fields, rival.solution.uncertainty
-        notes.append(one_field.rival_note(fields["q"], ties=-fields["advantage"] <= errors["advantage"]))
+        notes.append(one_field.rival_note(fields["q"], is_tie=-fields["advantage"] <= errors["advantage"]))
     return exact | {
         "alpha": problem.alpha,
         "bayes_entropy": problem.perfect_entropy,

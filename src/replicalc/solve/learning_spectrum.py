@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from replicalc.averages.newton import newton
 from replicalc.averages.votes import MAX_SPECTRUM_UNITS, coarse_trace
 from replicalc.averages.votes.interface import Array
 from replicalc.averages.work import work_limit
@@ -14,15 +13,16 @@ from replicalc.committee.teacher import Teacher, TeacherSpectrum
 from replicalc.errors import InvalidInput, Unresolved
 from replicalc.inputs import positive_number
 from replicalc.model.decoders import Decoder
+from replicalc.model.setting import finite_machine
 from replicalc.solve.accuracy import Targets, checked_tolerance, default_tolerance
-from replicalc.solve.arguments import finite_machine
-from replicalc.solve.engine.branches import candidates, has_symmetric_branch
-from replicalc.solve.engine.refinement import refine
-from replicalc.solve.engine.saddle import lowest
 from replicalc.solve.guard import guarded
 from replicalc.solve.learning import teacher
 from replicalc.solve.perceptron import learning_perceptron
 from replicalc.solve.results import TeacherSpectrumResult
+from replicalc.solve.stationary.refinement import rough_root
+from replicalc.solve.votes.branches import branches
+from replicalc.solve.votes.rules import refined
+from replicalc.solve.votes.saddle import lowest
 
 _STRIDE = 0.7  # in ln r
 _COARSE_STEP = 0.45
@@ -55,16 +55,16 @@ def teacher_spectrum(
         [point for point, arrived in ends if arrived],
         [point for point, arrived in ends if not arrived],
     )
-    if not points and has_symmetric_branch(machine) and any(point[0] < _NEAR_ZERO for point in lost):
+    if not points and problem.has_symmetric_branch and any(point[0] < _NEAR_ZERO for point in lost):
         # The branch has run into q = 0, which takes over from there.
         start = _start(machine, alpha, -math.inf)
         points, lost = [point for point, arrived in [_continued(problem, start, rule)] if arrived], []
-    solutions = [refine(problem, point, problem.evaluate(point, rule).law, targets) for point in points]
+    solutions = [refined(problem, point, problem.evaluate(point, rule).law, targets) for point in points]
     if not solutions:
         raise Unresolved("no saddle point of r = 1 could be followed this far")
     saddle = lowest(solutions, targets)
     names = ("p", "one_minus_p", "q_star", "one_minus_q_star", "w", "entropy")
-    fields = saddle.result_fields(problem, *names, s="objective")
+    fields = saddle.result_fields(problem, *names, s="value")
     fields["method"] = "grid"
     if not problem.has_one_branch:
         fields["notes"] += ("Only the branches that exist at r = 1 were followed to this r.",)
@@ -79,10 +79,10 @@ def _starts(plain: Teacher) -> list[Array]:
     """The saddle points at r = 1."""
     delta = learning_perceptron(plain.alpha * plain.K).one_minus_q
     starts = []
-    for candidate in candidates(plain):
-        outer = candidate.point[0]
+    for branch in branches(plain):
+        outer = branch.point[0]
         if split(1.0, outer)[1] < 1.02 * delta:  # as for parity at large loads: a rough q would hide q* - q
-            outer = refine(plain, candidate.point, candidate.evaluation.law, Targets(1e-9)).point[0]
+            outer = refined(plain, branch.point, branch.evaluation.law, Targets(1e-9)).point[0]
         if split(1.0, outer)[1] <= delta:
             raise Unresolved("q* lies too close to q to be resolved")
         starts.append(_start(plain.decoder, plain.alpha, outer))
@@ -99,20 +99,14 @@ def _start(decoder: Decoder, alpha: float, outer: float) -> Array:
 def _continued(problem: TeacherSpectrum, point: Array, rule: Rule) -> tuple[Array, bool]:
     """The rough saddle point, followed from r = 1 as far as it goes, and whether that is the problem's r."""
     free, goal = np.isfinite(point), math.log(problem.r)
-    position, stride, velocity = 0.0, _STRIDE, np.zeros(free.sum())
+    position, stride, velocity = 0.0, _STRIDE, np.zeros(len(point))
     while position != goal:
         ahead = goal if abs(goal - position) <= stride else position + math.copysign(stride, goal)
-
-        def residuals(unknowns: Array, at: float = ahead) -> Array:
-            trial = point.copy()
-            trial[free] = unknowns
-            return np.array(replace(problem, r=math.exp(at)).evaluate(trial, rule).residuals)[free]
-
-        guess = point[free] + velocity * (ahead - position)
-        end = newton(residuals, guess, lambda values: np.full(len(values), 1e-3))
-        if end.converged and np.abs(end.point - guess).max() < 1.5:
-            velocity = (end.point - point[free]) / (ahead - position)
-            point[free], position, stride = end.point, ahead, stride * 1.3
+        guess, there = point + velocity * (ahead - position), replace(problem, r=math.exp(ahead))
+        end = rough_root(lambda at: there.evaluate(at, rule).residuals, guess, 3e-3)  # noqa: B023
+        if end is not None and np.abs(end[free] - guess[free]).max() < 1.5:
+            velocity[free] = (end[free] - point[free]) / (ahead - position)
+            point, position, stride = end, ahead, stride * 1.3
         elif (stride := stride / 3) < 0.01:
             return point, False
     return point, True

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from replicalc.model.constraints.energy import with_teacher
 from replicalc.model.machine import PERCEPTRON, Machine
 from replicalc.model.weights import SPHERICAL, Weights
-from replicalc.solve.one_field import solvers
+from replicalc.solve.one_field import saddle
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Perceptron:
 
 def learning_perceptron(alpha: float, weights: Weights = SPHERICAL) -> Perceptron:
     """The overlap and S_G of a perceptron that has seen ``alpha`` examples a weight."""
-    fields = solvers.learning(Machine(weights, PERCEPTRON, with_teacher(0.0)), alpha, 1e-12)
+    fields = saddle.learning(Machine(weights, PERCEPTRON, with_teacher(0.0)), alpha, 1e-12)
     q, eps, entropy = fields["q"], fields["one_minus_q"], fields["bayes_entropy"]
     scales = {"q": q, "one_minus_q": eps, "bayes_entropy": max(entropy, 1.0)}
     return Perceptron(

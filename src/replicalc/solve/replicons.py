@@ -2,19 +2,18 @@
 
 from typing import Any
 
-from replicalc.committee.storage import Gardner, Spectrum, Storage, counting_problem
+from replicalc.committee.storage import Gardner, Spectrum, Storage, counting_problem, storable_load
 from replicalc.errors import InvalidInput
 from replicalc.inputs import positive_number
 from replicalc.model.decoders import Decoder
-from replicalc.solve import breaking
+from replicalc.model.setting import Setting, setting_of
+from replicalc.solve import advice
 from replicalc.solve.accuracy import Targets, checked_tolerance, replicon_tolerance
-from replicalc.solve.arguments import storable_load
-from replicalc.solve.engine.saddle import find_saddle
-from replicalc.solve.engine.warm_start import Paths
 from replicalc.solve.guard import guarded
-from replicalc.solve.one_field import solvers as one_field
+from replicalc.solve.one_field import saddle as one_field
 from replicalc.solve.results import StabilityResult, mode_of
-from replicalc.solve.setting import Setting, setting_of
+from replicalc.solve.votes.saddle import find_saddle
+from replicalc.solve.votes.warm_start import Paths
 from replicalc_generated import activations
 
 
@@ -52,8 +51,21 @@ def stability(
         value, error = fields.setdefault(f"replicon_{mode}"), fields["uncertainty"].get(f"replicon_{mode}")
         fields[f"mode_{mode}"] = None if value is None else mode_of(value, error)
     if fields["mode_011"] == "unstable":
-        fields["notes"] += breaking.advice(setting)
+        fields["notes"] += advice.if_unstable(setting)
     return StabilityResult(**fields | setting.echo("activation", "weights", "margin", "constraint"), r=r)
+
+
+def is_stable(arguments: dict[str, Any]) -> bool:
+    """Whether no replicon is unstable at these arguments of `stability`, and no broken saddle point lies lower."""
+    # Only the signs matter, and a rough solve mostly settles them.
+    for tol in (0.1, 1e-3, None):
+        modes = stability(**arguments, tol=tol)
+        if "unstable" in (modes.mode_011, modes.mode_122):
+            return False
+        if modes.mode_011 == "stable" and (modes.mode_122 != "marginal" or modes.r == 0):
+            break
+    model = {name: each for name, each in arguments.items() if name not in ("alpha", "r")}
+    return modes.r != 1 or not advice.has_lower_broken_point(setting_of(**model), modes.alpha)
 
 
 def _with_votes(
@@ -67,9 +79,7 @@ def _with_votes(
     fields = saddle.result_fields(problem, "replicon_011", *["replicon_122"] * setting.is_plain)
     if setting.weights.is_discrete:
         solution = saddle.solution
-        fields["notes"] += setting.entropy_notes(
-            solution.fields["objective"], solution.uncertainty["objective"]
-        )
+        fields["notes"] += advice.on_entropy(setting, solution.fields["value"], solution.uncertainty["value"])
     return fields
 
 
@@ -90,8 +100,8 @@ def _with_one_field(setting: Setting, alpha: float, r: float, tol: float | None)
     fields = one_field.storage(machine, alpha, tol, entropy=False)
     if setting.weights.is_discrete:
         volume = one_field.storage(machine, alpha, tol, entropy=True)
-        fields["notes"] += setting.entropy_notes(
-            volume["gardner_entropy"], volume["uncertainty"]["gardner_entropy"]
+        fields["notes"] += advice.on_entropy(
+            setting, volume["gardner_entropy"], volume["uncertainty"]["gardner_entropy"]
         )
     if (
         setting.decoder

@@ -103,21 +103,14 @@ class StorageResult(SaddlePoint):
 
     @cached_property
     def stable(self) -> bool | None:
-        """Whether no replicon mode is unstable here, computed on first use. None where the symmetry is broken."""
-        from replicalc import solve
+        """Whether replica symmetry holds here, as far as we can find. None where it is broken already.
 
-        if (
-            len(getattr(self, "overlaps", None) or ()) > 1
-        ):  # the replicons are those of the symmetric solution
-            return None
-        # Only the signs matter, and a rough solve mostly settles them.
-        for tol in (0.1, 1e-3, None):
-            modes = solve.stability(**self.stability_arguments(), tol=tol)
-            if "unstable" in (modes.mode_011, modes.mode_122):
-                return False
-            if modes.mode_011 == "stable" and (modes.mode_122 != "marginal" or modes.r == 0):
-                break
-        return True
+        It is computed on first use: no replicon may be unstable, and no broken saddle point lower.
+        """
+        from replicalc.solve.replicons import is_stable  # here, since the solvers import this module
+
+        is_broken = len(getattr(self, "overlaps", None) or ()) > 1
+        return None if is_broken else is_stable(self.stability_arguments())
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,18 +2,17 @@
 
 from typing import Any
 
-from replicalc.committee.storage import Count, Gardner, Spectrum, Storage, counting_problem
+from replicalc.committee.storage import Count, Gardner, Spectrum, Storage, counting_problem, storable_load
 from replicalc.inputs import positive_number
 from replicalc.model.decoders import Decoder
-from replicalc.solve import breaking
+from replicalc.model.setting import Setting, finite_machine, setting_of
+from replicalc.solve import advice, breaking
 from replicalc.solve.accuracy import Targets, checked_tolerance, default_tolerance
-from replicalc.solve.arguments import finite_machine, storable_load
-from replicalc.solve.engine.saddle import Saddle, find_saddle
-from replicalc.solve.engine.warm_start import Paths
 from replicalc.solve.guard import guarded
-from replicalc.solve.one_field import solvers as one_field
+from replicalc.solve.one_field import saddle as one_field
 from replicalc.solve.results import CountResult, DominantResult, GardnerResult, SpectrumResult
-from replicalc.solve.setting import Setting, setting_of
+from replicalc.solve.votes.saddle import Saddle, find_saddle
+from replicalc.solve.votes.warm_start import Paths
 from replicalc_generated import storage
 
 # A single unit has one internal representation: it fills the whole volume, and its overlap is q.
@@ -91,17 +90,20 @@ def gardner(
 
 
 def _symmetric(setting: Setting, alpha: float, tol: float | None, paths: Paths | None) -> dict[str, Any]:
+    if_unstable = () if setting.steps else advice.if_unstable(setting)
     if decoder := setting.votes:
         problem = Gardner(decoder, storable_load(alpha, decoder, setting.weights), weights=setting.weights)
-        fields = _saddle(problem, tol, paths).result_fields(problem, gardner_entropy="objective")
+        saddle = _saddle(problem, tol, paths)
+        fields = saddle.result_fields(problem, gardner_entropy="value")
+        fields["notes"] += if_unstable if if_unstable and saddle.is_unstable(problem) else ()
     else:
-        advice = () if setting.steps else breaking.advice(setting)
         fields = one_field.storage(
-            setting.machine(teacher=False), alpha, tol, entropy=True, if_unstable=advice
+            setting.machine(teacher=False), alpha, tol, entropy=True, if_unstable=if_unstable
         )
-    fields["notes"] += setting.entropy_notes(
-        fields["gardner_entropy"], fields["uncertainty"]["gardner_entropy"]
+    fields["notes"] += advice.on_entropy(
+        setting, fields["gardner_entropy"], fields["uncertainty"]["gardner_entropy"]
     )
+    fields["notes"] += () if setting.steps else advice.on_load(setting, alpha)
     return fields
 
 
@@ -130,7 +132,7 @@ def dominant(
         )
     problem = Spectrum(machine, storable_load(alpha, machine))
     saddle = _saddle(problem, tol, warm_start)
-    return DominantResult(**saddle.result_fields(problem, *_ONE_REPRESENTATION, gardner_entropy="objective"))
+    return DominantResult(**saddle.result_fields(problem, *_ONE_REPRESENTATION, gardner_entropy="value"))
 
 
 @guarded

@@ -13,10 +13,10 @@ from typing import Any, SupportsFloat, TypeGuard
 
 import numpy as np
 
-from replicalc.errors import InvalidInput, NoSolution, NotConverged
+from replicalc.errors import Ambiguous, InvalidInput, NoSolution, NotConverged
 from replicalc.inputs import unit_count, where_covered
 from replicalc.parallel import WorkerDied, run_chunks
-from replicalc.solve.engine.warm_start import Paths
+from replicalc.solve.votes.warm_start import Paths
 from replicalc.tables.fields import CONTINUOUS, check_own_names
 from replicalc.tables.grid import Grid, curve_axis, curve_indices
 from replicalc.tables.rows import MAX_SWEEP_ROWS, Row, Status
@@ -28,6 +28,7 @@ _MACHINE = ("decoder", "activation")
 _STATUS: dict[type[Exception], Status] = {
     NoSolution: "no_solution",
     NotConverged: "not_converged",
+    Ambiguous: "ambiguous",
     InvalidInput: "invalid_input",
 }
 

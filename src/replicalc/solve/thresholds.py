@@ -3,19 +3,15 @@
 import math
 from typing import Any
 
-from replicalc.committee.teacher import Teacher
-from replicalc.errors import InvalidInput, NotConverged
+from replicalc.committee.problem import Problem
+from replicalc.errors import InvalidInput
+from replicalc.model.setting import setting_of
 from replicalc.solve.accuracy import Targets, checked_tolerance, default_tolerance
-from replicalc.solve.engine.branches import has_symmetric_branch
-from replicalc.solve.engine.crossings import LoadSearch
-from replicalc.solve.equations.perfect import perfect_learning_loads
 from replicalc.solve.guard import guarded
-from replicalc.solve.one_field import solvers as one_field
+from replicalc.solve.one_field import loads as one_field
+from replicalc.solve.one_field.saddle import targets_for
 from replicalc.solve.results import PerfectLearningResult, ThresholdResult
-from replicalc.solve.setting import setting_of
-from replicalc.solve.vote_loads import load_fields
-
-_HIGHEST_LOAD = 1e6  # at which to look for learning
+from replicalc.solve.votes import loads as votes
 
 
 @guarded
@@ -26,7 +22,7 @@ def learning_threshold(*, K: float, decoder: str = "committee", tol: float | Non
     """
     tol = checked_tolerance(tol)
     machine = setting_of(K, decoder).decoder
-    if machine is None or not has_symmetric_branch(machine):
+    if machine is None or not Problem(machine, 1.0).has_symmetric_branch:
         return ThresholdResult(
             K=machine.K if machine else math.inf,
             decoder=machine.name if machine else "committee",
@@ -42,22 +38,9 @@ def learning_threshold(*, K: float, decoder: str = "committee", tol: float | Non
         )
 
     targets = Targets(tol or default_tolerance(machine.K))
-    search = LoadSearch(lambda alpha: Teacher(machine, alpha), _HIGHEST_LOAD, targets)
-
-    def ignorant(position: float) -> float:
-        return 1.0 if search.best(position).point[0] == -math.inf else -1.0
-
-    root = search.sign_change(ignorant, 1 + math.log2(machine.K))
-    if root is None:
-        raise NotConverged(
-            f"With decoder={machine.name!r}, no learning was found up to the load {_HIGHEST_LOAD:g}."
-        )
-    jump = search.jumps(root)
-    fields = load_fields(
-        search.coexistence(root) if jump else search.onset(root), "jump" if jump else "q = 0"
-    )
+    fields = votes.learning_threshold(machine, targets)
     notes = targets.notes(fields, fields["uncertainty"])
-    return ThresholdResult(K=machine.K, decoder=machine.name, continuous=not jump, notes=notes, **fields)
+    return ThresholdResult(K=machine.K, decoder=machine.name, notes=notes, **fields)
 
 
 @guarded
@@ -89,13 +72,10 @@ def perfect_learning(
     fields: dict[str, Any]
     if setting.votes:
         targets = Targets(tol or default_tolerance(setting.votes.K))
-        jump, end = perfect_learning_loads(setting.votes, setting.weights, setting.noise, targets)
-        spinodal, error = (end.fields["alpha"], end.uncertainty["alpha"]) if end else (math.inf, 0.0)
-        fields = load_fields(jump, "jump") | {"spinodal": spinodal, "notes": ()}
-        fields["uncertainty"] = {"alpha": jump.uncertainty["alpha"], "spinodal": error}
+        fields = votes.perfect_learning(setting.votes, setting.weights, setting.noise, targets)
     else:
         machine = setting.machine(teacher=True)
-        fields, targets = one_field.perfect_learning(machine, tol), one_field.targets_for(machine, tol)
+        fields, targets = one_field.perfect_learning(machine, tol), targets_for(machine, tol)
     if math.isinf(fields["spinodal"]):
         fields["notes"] += ("The branch q = 0 lasts at every load, so there is no spinodal.",)
     fields["notes"] += targets.notes(fields, fields["uncertainty"])

@@ -9,7 +9,9 @@ from typing import Any, Literal
 
 from replicalc.tables.fields import own_entries
 
-Status = Literal["ok", "no_solution", "not_converged", "invalid_input", "error", "interrupted", "terminated"]
+Status = Literal[
+    "ok", "no_solution", "not_converged", "ambiguous", "invalid_input", "error", "interrupted", "terminated"
+]
 
 MAX_SWEEP_ROWS = 100_000
 

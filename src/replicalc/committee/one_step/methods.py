@@ -15,7 +15,8 @@ from replicalc.committee.one_step.fields import FieldRule, from_the_top, gauss_r
 from replicalc.committee.one_step.large_committee import LargeCommittee
 from replicalc.committee.one_step.sampled import sampled_rule
 from replicalc.committee.one_step.threshold import Threshold, mean_log_Z_of_one_unit
-from replicalc.committee.one_step.trial import Array, MeanLogZ, Trial
+from replicalc.committee.one_step.trial import Array, MeanLogZ, Trial, trial_at
+from replicalc_generated import one_step
 
 _MOST_ROWS = 1_500_000  # of a product rule, before its lightest are dropped
 _MOST_NODES = 160
@@ -35,6 +36,18 @@ class Method:
     difference: float = 1e-3  # a step for derivatives that outweighs its rounding
     costly: bool = False
     two_rungs: float = 10.0  # an error so many times too large needs at least two more rungs
+
+    def log_load(self, rung: int, centre: Array) -> Callable[[Array], Array]:
+        """By this rung's rule for the neighbourhood of a point: the logarithm of the load, and changes to it."""
+        mean_log_Z = self.at(rung, trial_at(centre))
+
+        def at(point: Array) -> Array:
+            trial = trial_at(point)
+            means = mean_log_Z(trial)
+            load = one_step.load(trial.q0, trial.one_minus_q0, trial.log_c, means[0])
+            return np.append(np.log(load), means[1:] / means[0])
+
+        return at
 
 
 def _counts(first: int, fits: Callable[[int], bool]) -> list[int]:

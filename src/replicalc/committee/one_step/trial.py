@@ -32,6 +32,12 @@ class Trial:
         return math.sqrt(self.q0 / self.one_minus_q0)
 
 
+def trial_at(point: Array) -> Trial:
+    """The trial at the logit of q0 and ln c; or at q0 = 0, for ln c alone."""
+    logit = point[0] if len(point) == 2 else -math.inf
+    return Trial(float(special.expit(logit)), float(special.expit(-logit)), float(point[-1]))
+
+
 # E ln Z at a trial, followed by any number of changes to it. Their root sum of squares estimates its error.
 MeanLogZ = Callable[[Trial], Array]
 

@@ -1,26 +1,32 @@
-"""Newton's method within a trust region, over Parisi functions with a fixed number of levels.
+"""Parisi's functional with a fixed number of levels, as a quadratic model for the solver's Newton iteration.
 
 Steps are measured against the gaps between neighbouring overlaps and sizes, which so stay in order.
 """
 
-from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
 from replicalc.averages.chain.tables import Array
 from replicalc.parisi.functional import Point, Trial
+from replicalc.solve.stationary.newton import newton
+from replicalc.solve.stationary.quadratic import Quadratic, gain_by_slopes
 
 ARRIVED = 0.02  # the length of a Newton step that can be trusted
-_MOST_STEPS = 60
 _SHORT = 1e-4  # a Newton step that leaves an error of its square
 _FAINT = 1e-5  # below this share, the least overlap has no weight
 _MERGED = 1e-7  # a gap below which two levels are one
 
 
-class Quadratic:
-    """The functional near a point, to second order in the scaled gaps."""
+def descend(start: Point, enough: float = 1e-17, short: float = _SHORT) -> "Staircase":
+    """Go downhill until a Newton step is ``short``, two levels merge, or the relative gain is not ``enough``."""
+    return newton(Staircase(start, enough, short), 1.0)
 
-    def __init__(self, point: Point) -> None:
+
+class Staircase(Quadratic):
+    """The functional near a ``point``, to second order in the scaled gaps."""
+
+    def __init__(self, point: Point, enough: float = 0.0, short: float = _SHORT) -> None:
         self.point, trial, count = point, point.trial, len(point.trial)
         gradient, hessian = point.derivatives
         self._gaps = np.diff(trial.depths), np.diff(np.log(trial.sizes))
@@ -36,42 +42,32 @@ class Quadratic:
         free[0] = not (self._is_at_zero and hessian[0, 0] > 0 and gradient[0] > -1e-12 * point.magnitude)
         self._free, self._scales = free, np.concatenate([depth_scales, size_scales])
         self.basis = (basis * self._scales)[:, free]
-        self.curvatures, self.modes = np.linalg.eigh(self.basis.T @ hessian @ self.basis)
-        self.slopes = gradient @ self.basis @ self.modes
-
-    @cached_property
-    def newton(self) -> Array | None:
-        """The step to the minimum, by modes, if there is one."""
-        return -self.slopes / self.curvatures if np.all(self.curvatures > 0) else None
-
-    @property
-    def distance(self) -> float:
-        """The length of the Newton step."""
-        return np.inf if self.newton is None else float(np.linalg.norm(self.newton))
+        self._relative_gain, hessian = enough, self.basis.T @ hessian @ self.basis
+        super().__init__(point.value, gradient @ self.basis, hessian, short, enough * point.magnitude)
 
     def step(self, radius: float) -> Array:
-        """The best step of at most this length, by modes."""
-        if self.newton is not None and self.distance <= radius:
-            return self.newton
-        shifted = self.curvatures - min(self.curvatures[0], 0.0)
-        damping = max(
-            float(np.max(np.abs(self.slopes) / radius - shifted)),
-            1e-15 * float(np.max(np.abs(self.curvatures))),
-        )
-        for _ in range(20):  # Newton's method on 1/length, which is concave in the damping
-            step = -self.slopes / (shifted + damping)
-            length = float(np.linalg.norm(step))
-            if length < 1.05 * radius:
-                break
-            damping += (length / radius - 1) * length**2 / np.sum(step**2 / (shifted + damping))
-        if length < radius / 2 and self.curvatures[0] < 0:  # on a ridge, such as q0 = 0
-            step[0] = np.copysign(radius / 2, self.modes[0, 0])
+        step = super().step(radius)
         if self._is_at_zero and self._free[0] and self.curvatures[0] < 0 and self.modes[0] @ step < 0:
-            step[0] = -step[0]
+            step[0] = -step[0]  # off the ridge q0 = 0, into the domain
         return step
 
-    def gain(self, step: Array) -> float:
-        return -float(step @ (self.slopes + self.curvatures * step / 2))
+    def at(self, step: Array) -> Self | None:
+        trial, functional = self.moved(step), self.point.functional
+        is_resolved = trial.depths[-1] <= functional.depth_range[1]
+        return type(self)(functional(trial), self._relative_gain, self.short) if is_resolved else None
+
+    def gain_to(self, other: Self, step: Array) -> float:
+        """A tiny gain comes from the derivatives, which resolve it better."""
+        before, after, gain = self.point, other.point, self.value - other.value
+        if abs(gain) > 1e-6 * before.magnitude:
+            return gain
+        a, b = before.trial, after.trial
+        change = np.column_stack([b.depths - a.depths, np.log(b.sizes / a.sizes)]).ravel()
+        integral = gain_by_slopes(change, before.derivatives, after.derivatives)
+        return integral if abs(integral - gain) < before.noise + after.noise else gain
+
+    def is_finished(self, radius: Any) -> bool:
+        return self.is_degenerate or super().is_finished(radius)
 
     def moved(self, step: Array) -> Trial:
         """The trial after a step. A gap that would lose more than half shrinks exponentially from there on."""
@@ -131,51 +127,3 @@ class Quadratic:
         inherent = np.abs(modes / self.curvatures @ modes.T) @ of_gradient
         left = 10 * self.distance**2 * np.abs(self.basis).max(axis=1)
         return of_value + 10 * self.distance * self.gain(self.step(1.0)), inherent + left
-
-
-def descend(start: Point, enough: float = 1e-17, short: float = _SHORT) -> Quadratic:
-    """Go downhill until a Newton step is ``short``, two levels merge, or the relative gain is not ``enough``."""
-    here, radius = Quadratic(start), 1.0
-    for _ in range(_MOST_STEPS):
-        if here.distance < short or here.is_degenerate or radius < short:
-            break
-        if here.gain(here.step(max(radius, 2.0))) < enough * here.point.magnitude:
-            break
-        step = here.step(radius)
-        promised, length = here.gain(step), float(np.linalg.norm(step))
-        there = _visit(here, step)
-        gained = -np.inf if there is None else gain_between(here.point, there.point)
-        for _ in range(2):
-            if there is None or gained > promised / 2:
-                break
-            # Sliding the levels along the Parisi function is a curved valley. A short step leads back into it.
-            back = _visit(there, there.step(length / 4))
-            if back is None or (more := gain_between(there.point, back.point)) <= 0:
-                break
-            there, gained = back, gained + more
-        if there is not None and gained > 0:
-            here = there
-        if gained < promised / 4:
-            radius = length / (2 if gained > 0 else 4)
-        elif gained > 0.7 * promised:
-            radius = min(max(radius, 2 * length), 4.0)
-    return here
-
-
-def gain_between(before: Point, after: Point) -> float:
-    """How much lower the second point lies. A tiny gain comes from the derivatives, which resolve it better."""
-    gain = before.value - after.value
-    if abs(gain) > 1e-6 * before.magnitude:
-        return gain
-    a, b = before.trial, after.trial
-    step = np.column_stack([b.depths - a.depths, np.log(b.sizes / a.sizes)]).ravel()
-    (slope, bend), (next_slope, next_bend) = before.derivatives, after.derivatives
-    integral = -float(step @ ((slope + next_slope) / 2 + (bend - next_bend) @ step / 12))
-    return integral if abs(integral - gain) < before.noise + after.noise else gain
-
-
-def _visit(origin: Quadratic, step: Array) -> Quadratic | None:
-    trial, functional = origin.moved(step), origin.point.functional
-    if trial.depths[-1] > functional.depth_range[1]:
-        return None
-    return Quadratic(functional(trial))

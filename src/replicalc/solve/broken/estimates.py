@@ -1,5 +1,7 @@
-"""A minimum with its errors, from finer and finer resolutions."""
+"""A minimum of Parisi's functional with its errors, from the solver's refinement."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,9 +9,13 @@ import numpy as np
 from replicalc.averages.chain.tables import Array
 from replicalc.errors import Unresolved
 from replicalc.parisi.functional import Point, Trial
-from replicalc.solve.broken.descent import Quadratic, descend
+from replicalc.solve.accuracy import Targets
+from replicalc.solve.broken.descent import Staircase, descend
+from replicalc.solve.stationary.refinement import refine
+from replicalc.solve.stationary.system import Solution
 
 _FINEST = 7
+_SHARED = 1 / 60  # of the largest change of a level, what each is taken to have at least
 
 
 @dataclass(frozen=True)
@@ -36,28 +42,54 @@ class Estimate:
         return self.error <= tol * (1.0 if self.point.functional.at_capacity else max(abs(self.value), 1.0))
 
 
-def refined(least: Quadratic, tol: float) -> Estimate:
+def refined(least: Staircase, tol: float) -> Estimate:
     """Refine until the accuracy is ``tol``, or rounding takes over. Two grades gain about two digits."""
     functional = least.point.functional
-    while True:
-        functional = replace(functional, grade=functional.grade + 2)
-        coarse, least = least, descend(functional(least.minimum()[1]), 0.0, min(1e-4, tol**0.5 / 10))
-        if least.is_degenerate:
+
+    def on_grade(grade: int, last: Solution | None, shortfall: float) -> Solution:
+        if last is None:
+            return _solution(least)
+        finer = descend(
+            replace(functional, grade=grade)(last.model.minimum()[1]), 0.0, min(1e-4, tol**0.5 / 10)
+        )
+        if finer.is_degenerate:
             raise Unresolved("a minimum with broken symmetry vanishes at a finer resolution")
-        estimate = compared(least, coarse)
-        if estimate.is_within(tol) or functional.grade >= _FINEST:
-            return estimate
+        return _solution(finer)
+
+    return _estimate(refine(on_grade, range(functional.grade, _FINEST + 2, 2), Targets(tol)))
 
 
-def compared(fine: Quadratic, coarse: Quadratic) -> Estimate:
-    """The finer of two minima. Its error is put at twice that of the coarser."""
-    (value, trial), (coarse_value, coarse_trial), (error, errors) = (
-        fine.minimum(),
-        coarse.minimum(),
-        fine.errors(),
+def compared(minima: Sequence[Staircase]) -> Estimate:
+    """The finer of two minima, with the error that the coarser shows."""
+    return _estimate(refine(lambda least, last, shortfall: _solution(least), minima, Targets(1.0)))
+
+
+def _solution(least: Staircase) -> Solution:
+    (value, trial), (error, errors) = least.minimum(), least.errors()
+    name, value, unit = (
+        ("alpha", math.exp(value), math.exp(value))
+        if least.point.functional.at_capacity
+        else ("value", value, 1.0)
     )
-    changes = np.abs([trial.depths - coarse_trial.depths, np.log(trial.sizes / coarse_trial.sizes)])
-    # The error of the coarser may pass through 0 for one quantity, but not for all at once.
-    depth_errors, size_errors = errors.reshape(-1, 2).T + 2 * changes + changes.max() / 20
-    error += 2 * abs(value - coarse_value) + fine.point.noise / 10
-    return Estimate(value, error, trial, depth_errors, trial.sizes * size_errors, fine.point)
+    names = [name, *(f"{each}{level}" for level in range(len(trial)) for each in ("one_minus_q", "m"))]
+    levels = np.column_stack([trial.complements, trial.sizes]).ravel()
+    fields, own = (
+        np.append(value, levels),
+        np.append(unit * (error + least.point.noise / 10), levels * errors),
+    )
+    return Solution(
+        np.log(levels),
+        dict(zip(names, fields.tolist(), strict=True)),
+        dict(zip(names, own.tolist(), strict=True)),
+        model=least,
+        sensitivity=np.append(0.0, _SHARED * levels),
+    )
+
+
+def _estimate(solution: Solution | None) -> Estimate:
+    assert solution is not None  # since every grade has a minimum, or raises
+    (value, trial), (error, *errors) = solution.model.minimum(), solution.uncertainty.values()
+    error /= solution.fields.get("alpha", 1.0)
+    return Estimate(
+        value, error, trial, errors[::2] / trial.complements, np.array(errors[1::2]), solution.model.point
+    )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from replicalc.solve.accuracy import Targets
-from replicalc.solve.broken.descent import Quadratic
+from replicalc.solve.broken.descent import Staircase
 from replicalc.solve.broken.estimates import Estimate
 
 Fields = dict[str, Any]
@@ -59,7 +59,7 @@ def fields_of(estimate: Estimate, steps: int | str, tol: float, unit: float = 1.
             notes += (
                 f"Beyond {counted(taken)}, further breaking gains nothing that double precision resolves.",
             )
-    slopes = Quadratic(estimate.point).slopes
+    slopes = Staircase(estimate.point).slopes
     return {
         "q1": None,
         "m": None,

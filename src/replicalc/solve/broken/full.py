@@ -11,7 +11,7 @@ import numpy as np
 
 from replicalc.averages.chain.tables import Array
 from replicalc.parisi.functional import Functional, Point, Trial
-from replicalc.solve.broken.descent import ARRIVED, Quadratic, descend
+from replicalc.solve.broken.descent import ARRIVED, Staircase, descend
 from replicalc.solve.broken.estimates import Estimate, compared
 from replicalc.solve.broken.openings import Opening, openings, with_levels
 from replicalc.solve.broken.steps import NEGLIGIBLE, first_step, last_step, next_step, promised, settled
@@ -54,14 +54,14 @@ def _one_in_each_gap(base: Point, found: list[Opening]) -> list[Opening]:
     return list(chosen.values())
 
 
-def _is_finer(least: Quadratic, base: Point) -> bool:
+def _is_finer(least: Staircase, base: Point) -> bool:
     """The last doublings may gain less than the value resolves, and still move the ends."""
     gain, noise = base.value - least.point.value, base.noise + least.point.noise
     has_grown = not least.is_degenerate and len(least.point.trial) > len(base.trial)
     return has_grown and (gain > noise or (gain > -noise and least.distance < 2))
 
 
-def _pruned(start: Point, enough: float) -> Quadratic:
+def _pruned(start: Point, enough: float) -> Staircase:
     """The minimum from this start, without the levels that merge on the way."""
     least = descend(start, enough, ARRIVED)
     while least.is_degenerate and len(least.point.trial) > 2:
@@ -69,12 +69,12 @@ def _pruned(start: Point, enough: float) -> Quadratic:
     return least
 
 
-def _limit(least: Quadratic, history: list[tuple[float, Trial]], found: list[Opening]) -> Estimate:
+def _limit(least: Staircase, history: list[tuple[float, Trial]], found: list[Opening]) -> Estimate:
     """Extrapolate the last three minima. The openings of the last one guard against an irregular sequence."""
     values, trials = zip(*history[-3:], strict=True)
     functional = least.point.functional
-    fine = Quadratic(replace(functional, grade=functional.grade + 1)(trials[-1]))
-    estimate = compared(fine, least)
+    fine = Staircase(replace(functional, grade=functional.grade + 1)(trials[-1]))
+    estimate = compared([least, fine])
     earlier, last = np.abs(np.diff(values))
     ratio = np.clip(earlier / max(last, 1e-300), 1.2, _GAIN_RATIO)
 

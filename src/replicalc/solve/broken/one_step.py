@@ -4,25 +4,21 @@ It is the least, over q0 and c = m / (1 - q1), of the load at which the entropy 
 """
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from replicalc.committee.one_step import methods as methods
 from replicalc.committee.one_step.methods import Method
-from replicalc.committee.one_step.minimum import Minimum
-from replicalc.committee.one_step.trial import Array
-from replicalc.errors import InvalidInput, Unresolved
+from replicalc.committee.one_step.selection import MULTISETS, RESOLVED_AND, needed_fields, threshold_method
+from replicalc.committee.one_step.trial import trial_at
+from replicalc.committee.storage import gardner_capacity
+from replicalc.errors import Unresolved
 from replicalc.model.decoders import Decoder, parse_decoder
 from replicalc.solve.accuracy import ROUNDING, Targets
-from replicalc.solve.arguments import gardner_capacity
-from replicalc.solve.broken.one_step_search import least_load, log_load, trial_at
-
-# The largest K of each method.
-MULTISETS = 9
-SAMPLED = 64  # for a committee; other thresholds are always sampled
-SADDLE_POINT = 10**9
-RESOLVED_AND = 7
+from replicalc.solve.broken.one_step_search import least_load
+from replicalc.solve.stationary.system import Solution
 
 
 def default_tolerance(K: int) -> float:
@@ -38,10 +34,10 @@ def capacity(decoder: Decoder, tol: float | None) -> dict[str, Any] | None:
     if decoder.family == "parity":
         method, minimum = _parity(K, tol)
     else:
-        needed = _needed(decoder)
+        needed = needed_fields(decoder)
         if K in needed and K > RESOLVED_AND:
             return _nearly_symmetric(decoder, tol)
-        method, start = _threshold_method(K, needed)
+        method, start = threshold_method(K, needed)
         minimum = least_load(method, start, tol)
     fields = _fields(minimum)
     if fields["alpha"] - fields["uncertainty"]["alpha"] > gardner_capacity(decoder)[0]:
@@ -49,43 +45,21 @@ def capacity(decoder: Decoder, tol: float | None) -> dict[str, Any] | None:
     return fields | {"method": method.name, "notes": _shortfall(fields, tol)}
 
 
-def _needed(decoder: Decoder) -> list[int]:
-    """How many fields each output needs on its side, without repeats."""
-    if decoder.family in ("committee", "and"):
-        first = decoder.K // 2 + 1 if decoder.family == "committee" else decoder.K
-    else:
-        changes = np.flatnonzero(np.diff(decoder.outputs()))
-        if len(changes) > 1:
-            raise InvalidInput(
-                f"ansatz='1RSB' does not cover decoder={decoder.name!r}, whose output changes {len(changes)} "
-                "times as the positive votes grow. It covers 'committee', 'parity', 'and', and every decoder "
-                "whose output changes once, such as '00011'. ansatz='RS' covers this one."
-            )
-        first = int(changes[0]) + 1
-    return sorted({first, decoder.K + 1 - first})
+def may_exceed_capacity(decoder: Decoder, alpha: float) -> bool:
+    """False if the load clearly lies below the capacity, which can be dear to find."""
+    return alpha > _lowest_capacity(decoder)
 
 
-def _threshold_method(K: int, needed: list[int]) -> tuple[Method, Array]:
-    """The method for this threshold, and a rough place to start from: well away from the symmetric solution."""
-    if K in needed:
-        return methods.all_or_one(K), np.array([K + 0.3, 1.7 + 0.57 * K])
-    off_centre = needed[-1] - needed[0]
-    start = committee_start(math.log(K))
-    if off_centre > 1:
-        start = np.array([1.0, 2.7 + (start[1] - 2.7) / (1 + 1.5 * off_centre / math.sqrt(K))])
-    if K <= MULTISETS:
-        return methods.product_rule(K, needed), start
-    if K <= SAMPLED or off_centre > 1:
-        return methods.sampled(K, needed), start
-    return methods.saddle_point(K, needed) if K <= SADDLE_POINT else methods.many_units(math.log(K)), start
+@lru_cache(maxsize=64)
+def _lowest_capacity(decoder: Decoder) -> float:
+    """The load at a search's start lies above the least one, but not by a third."""
+    if decoder.family == "parity" or decoder.K in (needed := needed_fields(decoder)):
+        return 0.0 if decoder.family == "parity" else 0.9 * gardner_capacity(decoder)[0]
+    method, start = threshold_method(decoder.K, needed)
+    return 0.75 * math.exp(method.log_load(0, start)(start)[0])
 
 
-def committee_start(log_K: float) -> Array:
-    """A rough logit of q0, and ln c."""
-    return np.array([math.log(1.1 + log_K / 2.5), log_K / 2 + 1.8 + 2.5 * math.log(log_K + 0.2)])
-
-
-def _parity(K: int, tol: float) -> tuple[Method, Minimum]:
+def _parity(K: int, tol: float) -> tuple[Method, Solution]:
     """q0 = 0 is always stationary, and the least capacity unless a scan of q0 finds a lower one."""
     method = methods.parity_without_overlap(K)
     minimum = least_load(method, np.array([2 * math.log(K) + 2 + 2 * math.log(1 + math.log(K))]), tol)
@@ -94,15 +68,15 @@ def _parity(K: int, tol: float) -> tuple[Method, Minimum]:
         scan = [
             np.array([logit, minimum.point[0] + shift]) for logit in range(-2, 3) for shift in (-0.7, 0, 0.7)
         ]
-        values = [log_load(overlapping, 0)(point)(point)[0] for point in scan]
-        if min(values) < minimum.value:
+        values = [overlapping.log_load(0, point)(point)[0] for point in scan]
+        if min(values) < math.log(minimum.fields["alpha"]):
             return overlapping, least_load(overlapping, scan[int(np.argmin(values))], tol)
     return method, minimum
 
 
-def _fields(minimum: Minimum) -> dict[str, Any]:
-    trial, alpha = trial_at(minimum.point), math.exp(minimum.value)
-    ends = (trial_at(minimum.point + side * minimum.point_error) for side in (-1, 1))
+def _fields(minimum: Solution) -> dict[str, Any]:
+    trial, alpha = trial_at(minimum.point), minimum.fields["alpha"]
+    ends = (trial_at(minimum.point + side * minimum.model.point_error) for side in (-1, 1))
     q0_error = max(abs(end.q0 - trial.q0) for end in ends)
     return {
         "alpha": alpha,
@@ -112,12 +86,12 @@ def _fields(minimum: Minimum) -> dict[str, Any]:
         "overlaps": (trial.q0, 1.0),
         "parisi": (trial.c, math.inf),
         "uncertainty": {
-            "alpha": alpha * (minimum.error + ROUNDING),
+            "alpha": minimum.uncertainty["alpha"] + ROUNDING * alpha,
             "q0": q0_error,
             "overlaps": q0_error,
-            "parisi": trial.c * math.expm1(minimum.point_error[-1]),
+            "parisi": trial.c * math.expm1(minimum.model.point_error[-1]),
         },
-        "residual": minimum.slope,
+        "residual": minimum.residual,
         "branch": "broken",
     }
 

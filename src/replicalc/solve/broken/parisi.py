@@ -8,12 +8,12 @@ import functools
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
 from replicalc.errors import InvalidInput, NoSolution, Unresolved
 from replicalc.model.activations.overlap_map import Covariance
+from replicalc.model.ansatz import MOST_STEPS, Steps
 from replicalc.parisi.functional import Functional, Trial
 from replicalc.progress import progress_bar
 from replicalc.solve.broken import full, jumps
@@ -21,9 +21,6 @@ from replicalc.solve.broken.estimates import Estimate
 from replicalc.solve.broken.fields import Fields, counted, fields_of, infinite_capacity
 from replicalc.solve.broken.steps import at_onset, symmetric, with_steps
 
-Steps = int | Literal["full"]
-
-MOST_STEPS = 10
 MARGINS = (-5.0, 20.0)
 STEPS_TOLERANCE, FULL_TOLERANCE = 1e-6, 1e-4
 _ROUNDS_FOR_OVERLAPS = 4  # about 32 levels. No more are spent on the overlaps once the value is accurate
@@ -119,10 +116,12 @@ def _least_load(
 
 
 @functools.lru_cache(maxsize=64)
-def _capacity_bounds(
+def capacity_bounds(
     covariance: Covariance, margin: float, steps: Steps, tol: float
 ) -> tuple[float, float, Trial | None]:
     """The capacity, its relative error and its Parisi function. A sweep over loads needs them once."""
+    if math.isinf(covariance.slope_at_one) and steps != "full":
+        return math.inf, 0.0, None
     if estimate := _least_load(covariance, margin, steps, tol, False):
         return math.exp(estimate.value), estimate.error, estimate.trial
     point = symmetric(Functional(covariance, margin, None, 1 / covariance.slope_at_one))
@@ -131,11 +130,9 @@ def _capacity_bounds(
 
 def _require_solutions(covariance: Covariance, margin: float, steps: Steps, alpha: float) -> None:
     """A local minimum may outlive the capacity, so the load is held against that, to the accuracy that it takes."""
-    if math.isinf(covariance.slope_at_one) and steps != "full":
-        return
     ansatz = "full breaking" if steps == "full" else f"{counted(steps)} of breaking"
     for tol in (1e-2, 1e-4, 1e-6) if steps == "full" else (1e-6, 1e-10):
-        load, error, _ = _capacity_bounds(covariance, margin, steps, tol)
+        load, error, _ = capacity_bounds(covariance, margin, steps, tol)
         if alpha < load * math.exp(-error):
             return
         if error < 1e-10 or (alpha > load * math.exp(error) and error < 2 * FULL_TOLERANCE):
@@ -151,7 +148,7 @@ def _near_capacity(covariance: Covariance, margin: float) -> Iterator[Trial]:
     """Starts for one step at a load that owe nothing to the symmetric solution."""
     if math.isinf(covariance.slope_at_one):
         depth, size = 0.7, 3.0
-    elif trial := _capacity_bounds(covariance, margin, 1, STEPS_TOLERANCE)[2]:
+    elif trial := capacity_bounds(covariance, margin, 1, STEPS_TOLERANCE)[2]:
         depth, size = trial.depths[0], trial.sizes[0] * covariance.slope_at_one
     else:
         return

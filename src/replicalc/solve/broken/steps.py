@@ -14,7 +14,7 @@ import numpy as np
 from replicalc.errors import Unresolved
 from replicalc.parisi.functional import Functional, Point, Trial
 from replicalc.progress import progress_bar
-from replicalc.solve.broken.descent import Quadratic, descend
+from replicalc.solve.broken.descent import Staircase, descend
 from replicalc.solve.broken.estimates import Estimate, refined
 from replicalc.solve.broken.openings import Opening, openings, with_levels
 
@@ -40,7 +40,7 @@ def symmetric(functional: Functional) -> Point:
     return settled(least, replace(functional, grade=3))
 
 
-def first_step(functional: Functional, starts: Iterable[Trial] = ()) -> Quadratic | None:
+def first_step(functional: Functional, starts: Iterable[Trial] = ()) -> Staircase | None:
     """The minimum with one step, or None if that gains nothing on the symmetric one."""
     base = symmetric(functional)
     if functional.at_capacity:
@@ -77,7 +77,7 @@ def at_onset(functional: Functional) -> Estimate | None:
     return Estimate(base.value, error, trial, np.full(2, np.ptp(depths)), np.array([0.5, 0.0]), base)
 
 
-def next_step(base: Point, found: list[Opening]) -> Quadratic | None:
+def next_step(base: Point, found: list[Opening]) -> Staircase | None:
     """The best minimum with one more level in one of the openings, or None if they gain nothing."""
     is_symmetric = (
         base.functional.at_capacity and base.trial.depths[0] == _SYMMETRIC_DEPTH and base.trial.sizes[0] == 1
@@ -120,7 +120,7 @@ def with_steps(
     return refined(least, tol)
 
 
-def last_step(least: Quadratic, found: list[Opening], tol: float) -> Estimate:
+def last_step(least: Staircase, found: list[Opening], tol: float) -> Estimate:
     """A minimum that no further step improves. Openings whose gain is lost in rounding add to its errors."""
     estimate, found = refined(least, tol), [each for each in found if each.is_certain]
     depths, errors = estimate.trial.depths, estimate.depth_errors.copy()
@@ -130,7 +130,7 @@ def last_step(least: Quadratic, found: list[Opening], tol: float) -> Estimate:
     return replace(estimate, error=estimate.error + promised(least.point, found), depth_errors=errors)
 
 
-def settled(least: Quadratic, functional: Functional) -> Point:
+def settled(least: Staircase, functional: Functional) -> Point:
     """The minimum as a point whose gradient is too small to fake an opening."""
     return descend(functional(least.minimum()[1]), 0.0, 1e-7).point if least.distance < 1 else least.point
 
@@ -146,7 +146,7 @@ def promised(base: Point, found: list[Opening]) -> float:
     return base.magnitude * sum(promise(base, each) for each in found)
 
 
-def improves(least: Quadratic, base: Point) -> bool:
+def improves(least: Staircase, base: Point) -> bool:
     """Whether this is a clear gain, or else a true minimum whose gain the value does not resolve."""
     gain, noise = base.value - least.minimum()[0], base.noise + least.point.noise
     return not least.is_degenerate and (gain > noise or (least.has_arrived and gain > -noise))
@@ -161,7 +161,7 @@ def _single(depth: float, size: float) -> Trial:
     return Trial(np.array([depth]), np.array([size]))
 
 
-def _lowest(minima: Iterable[Quadratic]) -> Quadratic:
+def _lowest(minima: Iterable[Staircase]) -> Staircase:
     least = min(minima, key=lambda each: each.minimum()[0])
     point = least.point
     if not point.functional.at_capacity and point.trial.depths[-1] > point.functional.depth_range[1] - 1:

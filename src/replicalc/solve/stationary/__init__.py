@@ -1,4 +1,7 @@
-"""The stationary points of any potential whose code has been generated. It needs NumPy and SciPy only.
+"""The one solver. It knows no physics, and needs NumPy and SciPy only.
 
-`Potential.write` copies these modules into the one that it writes, so their private names must not repeat.
+    search (scan) -> newton -> refinement -> choice          and crossing, which moves a parameter
+
+A model gives it a `system.System`: equations and fields at any point, on ever finer rules for its averages.
+`Potential.write` copies these modules into the one that it writes, so no name may be defined in two of them.
 """

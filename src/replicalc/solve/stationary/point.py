@@ -37,9 +37,13 @@ class Point:
     uncertainty
         A bound on the absolute numerical error of ``"value"`` and of each computed entry.
     notes
-        What to know before quoting it, such as a missed accuracy or other stationary points.
+        What to know before quoting it, such as a missed accuracy or a tie.
     others
-        The other stationary points that were found, by rising value.
+        The other stationary points that were found, from the best value on.
+    kind
+        ``"equilibrium"``, ``"metastable"`` or ``"unstable"``. None unless the potential has ``extremize``.
+    edges
+        The unknowns that lie on an edge of their domains.
     """
 
     values: dict[str, float] = field(metadata={"columns": True})
@@ -48,6 +52,8 @@ class Point:
     uncertainty: dict[str, float]
     notes: tuple[str, ...] = ()
     others: tuple["Point", ...] = field(default=(), repr=False)
+    kind: str | None = field(default=None, metadata={"optional": True})
+    edges: tuple[str, ...] = field(default=(), metadata={"optional": True})
 
     def __getitem__(self, name: object) -> float:
         entries = {"value": self.value} | self.values

@@ -1,167 +1,235 @@
-"""Finding the roots of a few equations roughly, on a coarse quadrature rule, with no starting point given.
+"""Every stationary point of a potential that can be found, inside its domains and on their edges.
 
-The equations are scanned on a grid. Newton's method then runs from every cell in which they all change sign. Each
-root is searched around, for a partner in its cell. Such a search can still miss roots, as any can: a pair in a cell
-of their own, or one beyond the grid while another lies within it.
+`starts` looks within a box of the coordinates. An unknown that ends on its wall is scanned from there outwards, with
+the others following, for as long as the sign of its equation can be told. That finds the roots that lie within rounding
+of an edge, and the limit of the value at the edge itself.
 """
 
-import itertools
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from replicalc.solve.stationary.polish import ROUNDING_SHARE, Root, Table
+from replicalc.solve.accuracy import Targets
+from replicalc.solve.stationary.linear import Linear
+from replicalc.solve.stationary.refinement import root
+from replicalc.solve.stationary.scan import scan, sign_changes
+from replicalc.solve.stationary.starts import Starts, starts
+from replicalc.solve.stationary.surface import BOX, CLOSED, NESTED, Candidate, Surface
+from replicalc.solve.stationary.system import ROUNDING_SHARE, Mask, Sample, Solution, System, Table
 
-# Takes the coordinates, which broadcast. Gives each equation, and the size of the terms that cancel in it.
-Equations = Callable[[Sequence[Any]], tuple[Table, Table]]
-
-_OFF_CENTRE = 0.13  # a symmetric problem has a root at 0, where no sign shows
-_ROUGH = 0.02
-_MOST_STARTS = 48
-_LADDER = 2.0 / np.cumprod([1, *[1.8] * 7, *[3] * 20])
-_WIDE_DIFFERENCE = 2e-3  # wide, since rounding may leave few digits of an equation
-
-
-def axis(unknowns: int, is_costly: bool, is_far: bool) -> Table:
-    """The grid in one coordinate: the finer, the fewer unknowns there are. It reaches e^-30 from an edge, or e^-300."""
-    count = (49, 17, 9, 5, 4, 3)[min(unknowns, 6) - 1]
-    count = (21, 9, 5, 4, 3, 3)[min(unknowns, 6) - 1] if is_costly else count
-    reach = (300.0 if is_far else 30.0) if count > 9 else (2.0 if is_far else 0.8) * (count + 1)
-    scale = 3.0 if count > 17 else 1.5
-    return scale * np.sinh(np.linspace(-1, 1, count) * np.arcsinh(reach / scale)) + _OFF_CENTRE
+_DEPTHS = np.array([BOX, 15, 19, 24, 31, 40, 55, 80, 120, 190, 300])
+_SHALLOW = np.array([3.0, 6, 9])  # for an equation that rounding has swallowed at the wall already
+_CLEAR = 100.0  # times its rounding, an equation has a root that can be refined
+_RETREAT = 4.0  # from the last depth, to see how far the fields are from their limits
+_DRIFT = 3e-3  # an unknown that moves by this much meanwhile is on its way to an edge too
 
 
-def scattered(unknowns: int, count: int) -> Table:
-    """Starts that are spread evenly around the middle of the domains, the first of them in it."""
-    steps = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19][:unknowns])
-    return 12 * ((0.5 + np.outer(steps, np.arange(count))) % 1 - 0.5) + _OFF_CENTRE
+class _Rough(NamedTuple):
+    """A `Candidate` before it is refined."""
+
+    place: Table
+    pinned: Mask
+    rises: Table
+    vanishes: Mask
+    diverges: bool = False
 
 
-def _balance(values: Table, sizes: Table) -> Table:
-    """Half the logarithm of an equation's positive terms over its negative ones; NaN where rounding decides its sign.
+@dataclass
+class Survey:
+    """What a search has found. ``unresolved`` are the places that seemed stationary, but could not be refined."""
 
-    Near an edge the terms are powers of the distance, so this is linear in the coordinates.
+    starts: Starts
+    candidates: list[Candidate] = field(default_factory=list)
+    unresolved: list[Table] = field(default_factory=list)
+
+
+def search(
+    surface: Surface,
+    fixed: Table,
+    targets: Targets,
+    resolution: int,
+    edges: Mask,
+    known: Sequence[Candidate] = (),
+) -> Survey:
+    """The points that are stationary in the unknowns at which ``fixed`` is NaN, with those that are ``known``.
+
+    ``edges`` has a row for the lower and one for the upper ends. It marks those that can count.
     """
-    share = values / sizes
-    return np.where(
-        np.abs(share) > 4 * ROUNDING_SHARE, np.arctanh(np.clip(share, -1 + 1e-16, 1 - 1e-16)), np.nan
-    )
-
-
-def on_a_line(equations: Equations, grid: Table, points: int, depth: int) -> Iterator[float]:
-    """Where one equation changes sign, after ``depth`` more scans with ``points`` in each likely cell."""
-    balance = _balance(*equations([grid]))[0]
-    t, b = grid[np.isfinite(balance)], balance[np.isfinite(balance)]
-    changes = np.flatnonzero(b[:-1] * b[1:] < 0)
-    if not depth:
-        yield from (t[k] + (t[k + 1] - t[k]) * b[k] / (b[k] - b[k + 1]) for k in changes)
-        return
-    # Two roots within a cell show as a dip, and three as one.
-    middle, sides = b[1:-1], np.array([b[:-2], b[2:]])
-    dips = (sides * middle > 0).all(axis=0) & (abs(middle) < abs(sides).min(axis=0))
-    cells = {
-        *changes,
-        *(
-            k + side
-            for k in np.flatnonzero(dips & (abs(middle) < abs(sides).max(axis=0) / 2))
-            for side in (0, 1)
-        ),
-    }
-    cells |= {k + side for k in changes for side in (-1, 1) if points > 4 and 0 <= k + side < len(t) - 1}
-    if cells:
-        finer = np.unique([np.linspace(t[k], t[k + 1], points + 1) for k in sorted(cells)[:_MOST_STARTS]])
-        yield from on_a_line(equations, finer, points, depth - 1)
-
-
-def on_a_grid(equations: Equations, grid: Table, unknowns: int) -> tuple[Table, Table, Table]:
-    """The centres of the cells in which every equation changes sign, how far to follow each, and the best nodes."""
-    balance = _balance(*equations(np.meshgrid(*[grid] * unknowns, indexing="ij", sparse=True)))
-    misfit = np.nan_to_num(np.abs(balance).max(axis=0), nan=np.inf)
-    best = np.argsort(misfit, axis=None, kind="stable")[: _MOST_STARTS // 4]
-    least, most, near = balance, balance, misfit
-    for dimension in range(-unknowns, 0):
-        (least, most, near) = (
-            combine(*(each.take(np.arange(len(grid) - 1) + side, dimension) for side in (0, 1)))
-            for combine, each in ((np.fmin, least), (np.fmax, most), (np.fmin, near))
+    free = np.isnan(fixed)
+    survey = Survey(starts(surface, fixed, resolution), list(known))
+    for start in _worth_following(surface, survey.starts.points, free, resolution):
+        pinned = free & (np.abs(start) >= BOX)
+        # Conjugates come first, since they must be at their roots when the others move.
+        waiting = sorted(
+            (each for each in surface.order if pinned[each]), key=lambda k: abs(surface.senses[k])
         )
-    cells = np.array(np.nonzero(((least < 0) & (most > 0)).all(axis=0)))
-    cells = cells[:, np.argsort(near[tuple(cells)], kind="stable")[:_MOST_STARTS]]
-    nodes = grid[np.array(np.unravel_index(best, misfit.shape))]
-    return (grid[cells] + grid[cells + 1]) / 2, 1 + 1.5 * (grid[cells + 1] - grid[cells]), nodes
+        for rough in _outwards(surface, _Rough(start, pinned, 0.0 * pinned, pinned & False), free, waiting):
+            is_held = rough.vanishes | (rough.rises * surface.senses < 0)
+            may_count = edges[(rough.place > 0).astype(int), np.arange(len(fixed))]
+            if not (is_held & may_count)[rough.pinned].all():
+                continue
+            found = _refined(surface, rough, free, targets)
+            if found is None:
+                survey.unresolved.append(rough.place)
+            else:
+                _add(survey.candidates, found)
+    return survey
 
 
-def beside(equations: Equations, root: Root, rungs: int) -> list[Table]:
-    """Where another root seems to lie close to this one, as it does near a spinodal or a critical point.
-
-    That is along the direction in which the equations change least. It is tried at distances that fall geometrically.
-    """
-    direction = root.inverse[:, np.abs(root.inverse).max(axis=0).argmax()]
-    direction = direction / np.abs(direction).max()
-    ladder = _LADDER[
-        2 * (len(direction) > 1) : rungs
-    ]  # among several unknowns a straight line soon leaves the valley
-    ladder = ladder[ladder > 3 * root.reach][::-1]
-    if not ladder.size:
-        return []
-    distances = np.array([ladder, -ladder])
-    values, sizes = equations(list(root.point[:, None, None] + direction[:, None, None] * distances))
-    weights = direction @ root.inverse
-    ratios = np.einsum("i,i...", weights, values) / distances  # positive as far as the next root
-    is_clear = np.abs(ratios * distances) > 4 * ROUNDING_SHARE * np.einsum("i,i...", np.abs(weights), sizes)
-    found = []
-    for side, kept, ratio in zip(distances, is_clear, ratios, strict=True):
-        s, r = side[kept], ratio[kept]
-        for k in np.flatnonzero(r[:-1] * r[1:] < 0):
-            # From the far side, Newton's method does not fall back to the root that is known.
-            found.append(
-                root.point + direction * (s[k + 1] + (s[k] - s[k + 1]) * r[k + 1] / (r[k + 1] - r[k]) / 2)
-            )
-    return found
+def _worth_following(surface: Surface, points: Table, free: Mask, resolution: int) -> Table:
+    """The starts but for those on a wall at which the value clearly slopes inwards, and no root lies beyond."""
+    on_wall = free & (np.abs(points) >= BOX)
+    if not on_wall.any() or (free.sum() == 1 and surface.cost != NESTED):
+        return points
+    here = Linear(lambda at: surface.equations(at, resolution), points, np.tile(free, (len(points), 1)), 1.0)
+    outwards = np.sign(points)
+    is_clear = np.abs(here.values) > 0.1 * here.rounding / ROUNDING_SHARE
+    is_held = here.values * outwards * surface.senses < 0
+    has_root_beyond = (here.step * outwards > 0) & (np.abs(here.step) < _DEPTHS[-1])
+    return points[~(on_wall & is_clear & ~is_held & ~has_root_beyond).any(axis=1)]
 
 
-def between(equations: Equations, roots: Sequence[Root]) -> Iterator[tuple[Table, float]]:
-    """With one unknown, a start between each two roots at which the slope has one sign, and the distance to them."""
-    for left, right in itertools.pairwise(sorted(roots, key=lambda root: root.point[0])):
-        if left.inverse[0, 0] * right.inverse[0, 0] > 0:
-            grid = np.linspace(left.point[0], right.point[0], 14)[1:-1]
-            yield from ((np.array([each]), grid[1] - grid[0]) for each in on_a_line(equations, grid, 12, 1))
+def _outwards(surface: Surface, rough: _Rough, free: Mask, waiting: list[int]) -> Iterator[_Rough]:
+    """The roots and the edge that lie beyond the wall, for each of the ``waiting`` unknowns in turn."""
+    if not waiting or rough.diverges:
+        yield rough
+        return
+    index, *others = waiting
+    side, own = np.sign(rough.place[index]), np.arange(len(free)) == index
+    ray = _Ray(surface, rough.place, index, free & ~rough.pinned)
+    depths, slopes = scan(ray.slopes, _DEPTHS, 2 if ray.is_stepwise else 8, 4)
+    if not depths.size:
+        depths, slopes = scan(ray.slopes, _SHALLOW, 2, 0)
+    for change in sign_changes(depths, slopes):
+        inside = rough._replace(place=ray.place(change.root), pinned=rough.pinned & ~own)
+        yield from _outwards(surface, inside, free, others)
+    if not depths.size:
+        yield from _outwards(surface, rough._replace(vanishes=rough.vanishes | own), free, others)
+        return
+
+    last = [max(int(np.searchsorted(depths, depths[-1] - 2)) - 1, 0), -1]
+    places = np.array([ray.place(each) for each in depths[last]])
+    before, after = np.abs(slopes[last])
+    earlier, later = np.abs(slopes[last]) * surface.rates(list(places.T))[index]
+    edge = _Rough(
+        places[1],
+        rough.pinned,
+        np.where(own, side * np.sign(slopes[-1]), rough.rises),
+        np.where(own, after < before / 2 or depths[-1] < _DEPTHS[1], rough.vanishes),
+        diverges=bool(later > 0.9 * earlier and len(depths) > 1),
+    )
+    if edge.vanishes[index] or edge.rises[index] * surface.senses[index] < 0:
+        yield from _outwards(surface, edge, free, others)
 
 
-def descend(
-    equations: Equations, starts: Table, leash: Table | float = 400.0, *, plain: bool = False
-) -> list[Table]:
-    """Where Newton's method goes from each column of ``starts``, unless it strays by more than ``leash``.
+class _Ray:
+    """One unknown on its way to an edge, with the ``followers`` at their own roots."""
 
-    It follows the equations' balances, which suits an edge of a domain; or the ``plain`` equations, which suits an
-    unknown near a 0 inside its domain.
-    """
-    n, found = len(starts), []
-    points, origins, leashes = starts, starts, np.broadcast_to(leash, starts.shape)
-    for _ in range(40):
-        if not points.size:
-            break
-        values, sizes = equations(list(points[:, None] + _WIDE_DIFFERENCE * np.eye(n + 1)[1:, :, None]))
-        # An equation with terms of one sign only has no balance, and is followed as it is.
-        is_lopsided = plain | (np.abs(values) > sizes * (1 - 1e-9)).any(axis=1, keepdims=True)
-        sides = np.where(is_lopsided, values / sizes.max(axis=1, keepdims=True), np.arctanh(values / sizes))
-        slopes = (sides[:, 1:] - sides[:, :1]).transpose(2, 0, 1) / _WIDE_DIFFERENCE
-        jacobians = np.nan_to_num(slopes, posinf=0, neginf=0)
-        alive = np.abs(np.linalg.det(jacobians)) > 1e-12 * np.abs(jacobians).max(axis=2).prod(axis=1) + 1e-200
-        steps = np.full(points.shape, np.inf)
-        steps[:, alive] = -np.linalg.solve(jacobians[alive], sides[:, 0].T[alive, :, None])[..., 0].T
-        lengths = np.abs(steps).max(axis=0)
-        alive &= (np.abs(points + steps - origins) < 3 * leashes).all(axis=0)
-        points = points + steps / np.maximum(1, lengths / (3 + np.abs(points).max(axis=0) / 2))
-        alive &= (np.abs(points - origins) < leashes).all(axis=0)
-        found += list(points.T[alive & (lengths < _ROUGH)])
-        alive &= lengths >= _ROUGH
-        # Two runs that have met need not both go on.
-        met = np.abs(points[:, :, None] - points[:, None]).max(axis=0) < 2 * _ROUGH
-        alive &= ~(np.tril(met, -1) & (alive | (lengths < _ROUGH))).any(axis=1)
-        points, origins, leashes = points[:, alive], origins[:, alive], leashes[:, alive]
-    return [
-        point
-        for index, point in enumerate(found)
-        if all(np.abs(point - other).max() > _ROUGH / 4 for other in itertools.islice(found, index))
-    ]
+    def __init__(self, surface: Surface, start: Table, index: int, followers: Mask) -> None:
+        self._surface, self._index, self._followers = surface, index, followers
+        self._side, self._places = np.sign(start[index]), {BOX: start}
+        self.is_stepwise = followers.any() or surface.cost == NESTED
+
+    def place(self, depth: float) -> Table:
+        """The coordinates at a depth, along the line through the two nearest that are known."""
+        near, *far = sorted(self._places, key=lambda each: abs(each - depth))[:2]
+        place = self._places[near].copy()
+        for other in far:
+            place += (self._places[other] - place) * (depth - near) / (other - near)
+        place[self._index] = self._side * depth
+        return place
+
+    def slopes(self, depths: Table) -> Table:
+        """The unknown's equation at each depth. NaN where its sign cannot be told, by rounding or by the rules."""
+        if not self.is_stepwise:
+            at = list(self._places[BOX])
+            at[self._index], row = self._side * depths, 2 * self._index + 2
+            slopes, sizes = self._surface.evaluate(at, 3)[row : row + 2]
+            coarser = slopes if self._surface.cost == CLOSED else self._surface.evaluate(at, 2)[row]
+            errors = _CLEAR * ROUNDING_SHARE * sizes + 3 * np.abs(slopes - coarser)
+            return np.where(np.abs(slopes) > errors, slopes, np.nan)
+        slopes, lost = np.full(len(depths), np.nan), 0
+        for k, depth in enumerate(depths.tolist()):
+            slopes[k] = self._slope(depth)
+            lost += math.isnan(slopes[k])
+            if lost > 1 or (k and self._has_settled(depth, *slopes[k - 1 : k + 1])):
+                break
+        return slopes
+
+    def _slope(self, depth: float) -> float:
+        def sample(points: Table, resolution: int) -> Sample:
+            equations = self._surface.equations(points, resolution).equations
+            return Sample(equations, {"slope": equations[self._index]})
+
+        found = root(System(sample, (2, 3)), self.place(depth), Targets(1e-7), self._followers)
+        if found is None:
+            return math.nan
+        self._places[depth], slope = found.point, found.fields["slope"]
+        error = found.uncertainty["slope"] + _CLEAR * found.model.rounding[0, self._index]
+        return slope if abs(slope) > error else math.nan
+
+    def _has_settled(self, depth: float, before: float, slope: float) -> bool:
+        """Whether a greater depth would show nothing new, or too little for what it costs."""
+        is_held = slope * self._side * self._surface.senses[self._index] < 0
+        if abs(slope - before) < 0.01 * abs(slope) and not is_held:
+            return True
+        change = abs(slope) * self._surface.rates(list(self.place(depth)))[self._index]
+        return self._surface.cost == NESTED and (depth >= 80 or (depth >= 24 and not 1e-13 < change < 1e8))
+
+
+def _refined(surface: Surface, rough: _Rough, free: Mask, targets: Targets) -> Candidate | None:
+    moving, sides = free & ~rough.pinned, np.sign(rough.place)
+    if rough.diverges:
+        fields = {"value": math.copysign(math.inf, rough.rises[rough.pinned][-1])}
+        point = np.where(rough.pinned, sides * np.inf, rough.place)
+        return Candidate(Solution(point, fields, {"value": 0.0}), *rough[:4])
+    deep = root(surface.system, rough.place, targets, moving)
+    if deep is None or not rough.pinned.any():
+        return Candidate(deep, deep.point, *rough[1:4]) if deep else None
+
+    retreat = np.where(rough.pinned, sides * np.minimum(_RETREAT, np.abs(rough.place) / 2), 0.0)
+    if (shallow := root(surface.system, deep.point - retreat, targets, moving)) is None:
+        return None
+    drift = deep.point - shallow.point
+    on_edge = rough.pinned | (
+        (np.abs(drift) > _DRIFT + deep.radius + shallow.radius) & (drift * deep.point > 0)
+    )
+    limit, other = (_on_edges(surface, each, on_edge) for each in (deep, shallow))
+    uncertainty = {
+        name: 0.0
+        if math.isinf(value)
+        else deep.uncertainty[name] + abs(value - deep.fields[name]) + abs(value - other.fields[name])
+        for name, value in limit.fields.items()
+    }
+    return Candidate(replace(limit, uncertainty=uncertainty), deep.point, *rough[1:4])
+
+
+def _on_edges(surface: Surface, solution: Solution, on_edge: Mask) -> Solution:
+    point = np.where(on_edge, np.sign(solution.point) * np.inf, solution.point)
+    exact = {name: float(value) for name, (value, _) in surface.unknowns(list(point)).items()}
+    return replace(solution, point=point, fields=solution.fields | exact)
+
+
+def _add(candidates: list[Candidate], new: Candidate) -> None:
+    """Of two that are the same point, the one that is known more closely stays."""
+    for k, old in enumerate(candidates):
+        if is_same_point(old, new):
+            candidates[k] = min(old, new, key=lambda each: sum(each.solution.uncertainty.values()))
+            return
+    candidates.append(new)
+
+
+def is_same_point(first: Candidate, second: Candidate) -> bool:
+    """Whether their coordinates agree within their errors. One on an edge reaches as far in as it was evaluated."""
+    a, b = first.solution, second.solution
+
+    def covers(edge: Candidate, other: Table) -> Any:
+        return np.isinf(edge.solution.point) & (other * np.sign(edge.place) >= np.abs(edge.place))
+
+    is_near = (
+        np.abs(a.point - b.point) <= a.radius + b.radius + 1e-11 + 1e-6 * np.isinf(a.point + b.point).any()
+    )
+    return bool((is_near | covers(first, b.point) | covers(second, a.point)).all())

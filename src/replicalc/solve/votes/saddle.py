@@ -2,17 +2,22 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from replicalc.committee.problem import LOWEST_LOGIT, Problem
+from replicalc.averages.votes import coarse_trace
+from replicalc.committee.problem import LOWEST_LOGIT, Problem, Rule
+from replicalc.committee.storage import Gardner
 from replicalc.errors import Unresolved
 from replicalc.solve.accuracy import Targets
-from replicalc.solve.engine.branches import Candidate, candidates, has_symmetric_branch
-from replicalc.solve.engine.refinement import Solution, refine
-from replicalc.solve.engine.warm_start import Paths
+from replicalc.solve.stationary.choice import ranked, ties
+from replicalc.solve.stationary.system import Solution
+from replicalc.solve.votes.branches import Branch, branches
+from replicalc.solve.votes.rules import refined
+from replicalc.solve.votes.warm_start import Paths
 
-_ROUGH_OBJECTIVE = 0.03  # more than the coarse rules' relative error in a free energy
+_ROUGH_VALUE = 0.03  # more than the coarse rules' relative error in a free energy
+_ROUGH_REPLICON = 0.15  # and than their error in a replicon
 # Rounding, or the last extrapolation, may leave these just outside their range.
 _HIGHEST = {"gibbs_error": 0.5, "bayes_error": 0.5} | {
     prefix + name: 1.0 for name in ("q", "q_star", "Q2", "p") for prefix in ("", "one_minus_")
@@ -46,7 +51,7 @@ class Saddle:
         for name, (value, error) in self.known.items():
             fields[name], uncertainty[name] = value, error
         branch, notes = self.branch, self.notes + self.targets.notes(fields, uncertainty)
-        if not math.isfinite(solution.point[0]) and not has_symmetric_branch(problem.decoder):
+        if not math.isfinite(solution.point[0]) and not problem.has_symmetric_branch:
             lowest_q = math.exp(LOWEST_LOGIT)
             branch, notes = "q > 0", (*notes, f"q is below {lowest_q:.0e}, and is given as 0.")
             # An error rate changes by a share K q of itself, which is far below its rounding.
@@ -60,11 +65,21 @@ class Saddle:
             "decoder": problem.decoder.name,
             "alpha": problem.alpha,
             "branch": branch,
-            "method": solution.method,
+            "method": solution.rule.trace.method,
             "residual": solution.residual,
             "uncertainty": uncertainty,
             "notes": notes,
         }
+
+    def is_unstable(self, problem: Gardner) -> bool:
+        """Whether the mode 011 clearly is. A coarse rule tells, except next to the load at which it turns."""
+        problem, point = replace(problem, replicons=True), self.solution.point
+        replicon = problem.evaluate(
+            point, Rule(coarse_trace(problem.decoder, problem.scenario), 0.45)
+        ).fields["replicon_011"]
+        if abs(replicon) < _ROUGH_REPLICON:
+            replicon = problem.evaluate(point, self.solution.rule).fields["replicon_011"]
+        return bool(replicon > 10 * self.targets.tol)
 
 
 def branch_name(solution: Solution) -> str:
@@ -74,22 +89,21 @@ def branch_name(solution: Solution) -> str:
 
 def lowest(solutions: list[Solution], targets: Targets, others: int = 0) -> Saddle:
     """The solution of lowest free energy, with a note on its rivals and on ``others`` that were far higher."""
-    best, *rivals = sorted(solutions, key=lambda solution: solution.fields["objective"])
+    best, *rivals = ranked(solutions, lambda each: each)
     notes = []
     if rivals or others:
         notes.append(
             f"Of {len(solutions) + others} competing saddle points, this one has the lowest free energy."
         )
     for rival in rivals:
-        margin = rival.fields["objective"] - best.fields["objective"]
-        if margin <= rival.uncertainty["objective"] + best.uncertainty["objective"]:
+        if ties(best, rival):
             notes.append(f"The one at q = {rival.fields['q']:.6g} ties with it within the numerical error.")
     return Saddle(best, branch_name(best), targets, tuple(notes))
 
 
-def _rough_error(problem: Problem, candidate: Candidate) -> float:
+def _rough_error(problem: Problem, branch: Branch) -> float:
     """How far off a coarse free energy may be."""
-    return _ROUGH_OBJECTIVE * max(1.0, abs(candidate.objective), problem.cancelling_terms(candidate.point))
+    return _ROUGH_VALUE * max(1.0, abs(branch.value), problem.cancelling_terms(branch.point))
 
 
 def find_saddle(problem: Problem, targets: Targets, paths: Paths | None = None) -> Saddle:
@@ -100,20 +114,26 @@ def find_saddle(problem: Problem, targets: Targets, paths: Paths | None = None) 
 
 
 def imperfect_saddle(problem: Problem, targets: Targets, paths: Paths | None = None) -> Saddle | None:
-    """The lowest saddle point below q = 1, or None if only a perfect branch is left.
-
-    A branch counts as ended from 0.2% below its spinodal, where another is lower anyway.
-    """
+    """The lowest saddle point below q = 1, or None if only a perfect branch is left."""
     # Only a unique branch is continued from its neighbours, so that a warm start cannot change the choice.
     path = paths.of(problem, targets) if paths and problem.has_one_branch else None
     if path and (continued := path.continued_to(problem)):
         return lowest([continued], targets)
 
-    if not (found := candidates(problem)):
+    if not (found := branches(problem)):
         return None
-    cut = min(each.objective + _rough_error(problem, each) for each in found)
-    running = [each for each in found if each.objective - _rough_error(problem, each) <= cut]
-    solutions = [refine(problem, each.point, each.evaluation.law, targets) for each in running]
+    cut = min(each.value + _rough_error(problem, each) for each in found)
+    running = [each for each in found if each.value - _rough_error(problem, each) <= cut]
+    try:
+        solutions = [refined(problem, each.point, each.evaluation.law, targets) for each in running]
+    except Unresolved:
+        # Within a rule's error of its spinodal a branch may not be there at all, and has long lost to the perfect one.
+        if all(
+            each.evaluation.fields.get("advantage", 0.0) < -_rough_error(problem, each) / 3
+            for each in running
+        ):
+            return None
+        raise
     if path and math.isfinite(solutions[0].point[0]):
         path.restart(problem, solutions[0])
     return lowest(solutions, targets, len(found) - len(running))

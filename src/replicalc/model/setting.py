@@ -1,44 +1,19 @@
 """The model that a solver is asked about: its arguments, checked, and which of them combine."""
 
 import math
-import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from replicalc.errors import InvalidInput
-from replicalc.inputs import is_infinite, real_number
+from replicalc.inputs import is_infinite, real_number, unit_count
 from replicalc.model.activations.covariance import activation_text, covariance_of
+from replicalc.model.ansatz import Steps, ansatz_name, steps_of
 from replicalc.model.constraints.energy import with_margin, with_teacher
-from replicalc.model.decoders import Decoder, decoder_name
+from replicalc.model.decoders import Decoder, decoder_name, parse_decoder
 from replicalc.model.machine import PERCEPTRON, Machine
 from replicalc.model.weights import Weights, weights_named
-from replicalc.solve.arguments import finite_machine
-
-Steps = int | Literal["full"]
 
 MARGINS = (-10.0, 100.0)
-MOST_STEPS = 10
-SOFT_CONSTRAINT = (
-    "That holds for a constraint with the values 0 and 1 only. With any other, gardner_entropy is ln(Z)/N, "
-    "which includes the energy and counts nothing."
-)
-_STEPS = re.compile(r"(\d{1,6})(?:step)?rsb")
-
-
-def steps_of(ansatz: object) -> Steps:
-    """The number of steps of symmetry breaking that an ansatz names."""
-    name = re.sub(r"[\s_\-\N{EN DASH}]+", "", ansatz[:40].lower()) if isinstance(ansatz, str) else ""
-    if name in ("full", "frsb", "fullrsb"):
-        return "full"
-    if not (match := _STEPS.fullmatch("0rsb" if name == "rs" else name)):
-        raise InvalidInput(
-            f"ansatz={repr(ansatz)[:60]} is unknown. Use 'RS', '1RSB', '2RSB' and so on, or 'full'."
-        )
-    if int(match[1]) > MOST_STEPS:
-        raise InvalidInput(
-            f"ansatz={ansatz!r} has too many steps. Give up to {MOST_STEPS}, or ansatz='full'."
-        )
-    return int(match[1])
 
 
 @dataclass(frozen=True)
@@ -82,13 +57,6 @@ class Setting:
             energy = with_teacher(self.noise) if teacher else with_margin(self.margin)
         return Machine(self.weights, PERCEPTRON if self.decoder else covariance_of(self.activation), energy)
 
-    def entropy_notes(self, entropy: float, error: float) -> tuple[str, ...]:
-        """What a negative ``gardner_entropy`` means. That of real weights is always negative, and needs no note."""
-        if not self.weights.is_discrete or entropy >= -error:
-            return ()
-        note = "The entropy is negative: no solutions are left at this load, and these values only continue the theory."
-        return (f"{note} {SOFT_CONSTRAINT}" if self.constraint else note,)
-
     def echo(self, *names: str) -> dict[str, Any]:
         """K, the decoder and these other arguments, as the fields of a result."""
         every = {
@@ -97,11 +65,27 @@ class Setting:
             "margin": self.margin,
             "constraint": self.constraint,
             "noise": self.noise,
-            "ansatz": "full" if self.steps == "full" else f"{self.steps}RSB" if self.steps else "RS",
+            "ansatz": ansatz_name(self.steps),
         }
         return {"K": self.K, "decoder": self.decoder.name if self.decoder else "committee"} | {
             name: every[name] for name in names
         }
+
+
+def finite_machine(K: object, decoder: object, activation: object = "sign") -> Decoder:
+    """The decoder of a machine with finitely many sign units."""
+    if is_infinite(K):
+        raise InvalidInput(
+            "K=inf is not valid here: the entropies of internal representations grow like ln K and have no limit. "
+            "Give a whole number from 1 to 10**100."
+        )
+    count = unit_count(K)
+    if not (isinstance(activation, str) and activation.strip().lower() == "sign"):
+        raise InvalidInput(
+            f"activation={str(activation)[:60]!r} needs K=inf, and K={count:.6g} is finite. "
+            "At finite K the units are sign units."
+        )
+    return parse_decoder(decoder, count)
 
 
 def setting_of(

@@ -1,1 +1,0 @@
-"""The equations of a machine with K votes: generated integrands on numerical rules."""

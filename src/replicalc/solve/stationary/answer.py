@@ -1,0 +1,242 @@
+"""What `solve` answers for a potential: a `Point` with its notes and its rivals, or an error that says why not."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from replicalc.errors import Ambiguous, NoSolution, NotConverged, Unresolved
+from replicalc.solve.accuracy import Targets, checked_tolerance
+from replicalc.solve.stationary.choice import Kind, NotIsolated, equilibrium, kind_of, ranked, resolutions
+from replicalc.solve.stationary.landscape import Landscape
+from replicalc.solve.stationary.point import Point
+from replicalc.solve.stationary.refinement import root
+from replicalc.solve.stationary.search import is_same_point, search
+from replicalc.solve.stationary.starts import roots
+from replicalc.solve.stationary.surface import BOX, Candidate, Surface
+from replicalc.solve.stationary.system import Solution, Table
+
+_DEFAULT_TOLERANCE = 1e-8
+_SINGULAR = (
+    "The potential is flat here to second order: this is a multiple root, or one of a continuum of roots."
+)
+_NOT_NEAR = "Newton's method did not converge from the start. This is the nearest point that a search found."
+
+
+def targets_of(tol: object) -> Targets:
+    """The accuracy that a user asked for."""
+    return Targets(checked_tolerance(tol) or _DEFAULT_TOLERANCE)
+
+
+def quietly(function: Callable[[], Point]) -> Point:
+    """Whatever goes wrong in floating point shows in the values."""
+    with np.errstate(all="ignore"), special.errstate(all="ignore"):
+        return function()
+
+
+def stationary_point(
+    landscape: Landscape, parameters: Mapping[str, object], start: object = None, tol: object = None
+) -> Point:
+    """The equilibrium if the senses are known, and otherwise the only point; or the one that ``start`` leads to."""
+    question = Question(landscape, landscape.numbers(parameters), targets_of(tol))
+    return quietly(lambda: question.point(*question.answer(start)))
+
+
+class Answer(NamedTuple):
+    """A point with its kind, the others with theirs, and notes on the choice."""
+
+    point: Candidate
+    kind: Kind | None = None
+    others: Sequence[tuple[Candidate, Kind | None]] = ()
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Question:
+    """A potential at given parameters, and the accuracy that is asked for."""
+
+    landscape: Landscape
+    given: Sequence[float]
+    targets: Targets
+
+    @cached_property
+    def _surface(self) -> Surface:
+        return self.landscape.surface(self.given)
+
+    @property
+    def _place(self) -> str:
+        return self.landscape.place(self.given)
+
+    def answer(self, start: object) -> Answer:
+        """The point that is asked for, from this start or from none."""
+        has_senses, n = bool(self.landscape.extremize), len(self.landscape.unknowns)
+        origin = None if start is None else self.landscape.coordinates(start, self.given, has_senses)
+        if not n:
+            return Answer(self._evaluated())
+        near = None if origin is None else self._near(origin)
+        if near and not has_senses:
+            return Answer(near)
+        found: list[tuple[Candidate, Kind | None]]
+        if has_senses:
+            found = self._with_kinds([near] if near else [], must_choose=origin is None)
+        else:
+            found = [(each, None) for each in self._inner_points()]
+        notes: tuple[str, ...] = ()
+        if near:
+            found.sort(key=lambda each: not is_same_point(each[0], near))
+        elif origin is not None:
+            here = special.expit(origin)
+            found.sort(key=lambda each: np.abs(special.expit(each[0].solution.point) - here).max())
+            notes = (_NOT_NEAR,) * bool(np.isfinite(origin).all() and not found[0][0].pinned.any())
+        elif len(found) > 1 and not has_senses:
+            raise self._ambiguous([each for each, _ in found])
+        elif tied := [each for each, kind in found[1:] if kind == "equilibrium"]:
+            first = self.landscape.unknowns[0]
+            notes = (
+                f"This equilibrium ties with {self._listed(tied)}. It is the one with the greatest {first}.",
+            )
+        return Answer(*found[0], found[1:], notes)
+
+    def point(
+        self,
+        candidate: Candidate,
+        kind: Kind | None = None,
+        others: Sequence[tuple[Candidate, Kind | None]] = (),
+        notes: tuple[str, ...] = (),
+    ) -> Point:
+        """A candidate as it is reported."""
+        solution, unknowns = candidate.solution, self.landscape.unknowns
+        edges = tuple(
+            name for name, t in zip(unknowns, solution.point.tolist(), strict=False) if math.isinf(t)
+        )
+        fields = dict(zip(self.landscape.parameters, self.given, strict=True)) | solution.fields
+        # A distance of 0 has no relative accuracy.
+        at_ends = [self.landscape.complements.get(name) for name in edges]
+        bounds = {
+            name: error for name, error in solution.uncertainty.items() if fields[name] or name not in at_ends
+        }
+        notes += (_SINGULAR,) * solution.is_singular + self.targets.notes(fields, bounds)
+        if edges and not self.landscape.extremize:
+            notes += (
+                f"The root lies on the edge of the domain of {', '.join(edges)} to within its uncertainty.",
+            )
+        return Point(
+            value=fields.pop("value"),
+            values=fields,
+            residual=solution.residual,
+            uncertainty=solution.uncertainty,
+            notes=notes,
+            others=tuple(self.point(*each) for each in others),
+            kind=kind,
+            edges=edges,
+        )
+
+    def _evaluated(self) -> Candidate:
+        if found := root(self._surface.system, np.empty(0), self.targets):
+            return inner_candidate(found)
+        self.landscape.explain(np.empty(0), self.given)
+        raise NotConverged(
+            f"The potential has no finite value{self._place}: an average diverges or overflows."
+        )
+
+    def _near(self, origin: Table) -> Candidate | None:
+        """The root that Newton's method reaches. On balances it is bolder, and reaches further."""
+        if np.isinf(origin).any():
+            return None
+        found = root(self._surface.system, origin, self.targets)
+        for each in [] if found else roots(self._surface, origin[None], np.isfinite(origin), 1):
+            found = found or (
+                None if (np.abs(each) == BOX).any() else root(self._surface.system, each, self.targets)
+            )
+        return inner_candidate(found) if found else None
+
+    def _with_kinds(self, known: list[Candidate], must_choose: bool) -> list[tuple[Candidate, Kind | None]]:
+        """The equilibrium, and then the others. Unless it ``must_choose``, a point can do without one."""
+        try:
+            choice = equilibrium(self._surface, self.targets, known)
+        except Unresolved as error:
+            if known:
+                return [
+                    (each, "unstable" if kind_of(self._surface, each, None) == "unstable" else None)
+                    for each in known
+                ]
+            if isinstance(error, NotIsolated):
+                raise NoSolution(
+                    f"The equilibrium{self._place} is no isolated point: {error}, as where two levels of broken "
+                    "symmetry merge. Solve the potential that is left there, such as that with fewer steps."
+                ) from error
+            raise NotConverged(
+                f"The equilibrium{self._place} was not found: {error}. The potential may have a kink there, or be "
+                "too flat for double precision. If you know where it lies, give start=."
+            ) from error
+        if choice is None:
+            raise NoSolution(
+                f"No equilibrium was found{self._place}: the equations of the unknowns that extremize leaves out may "
+                "have no root. If you expect one, give start= near it."
+            )
+        best, others = choice
+        finite = [each for each in (best, *others) if math.isfinite(each.value)]
+        if math.isinf(best.value) and (must_choose or not finite):
+            names = [name for name, each in zip(self.landscape.unknowns, best.pinned, strict=True) if each]
+            raise NoSolution(
+                f"There is no equilibrium{self._place}: the potential runs to {best.value} at the edge of the domain "
+                f"of {', '.join(names)}, as it does past a capacity."
+            )
+        return [
+            (each, "equilibrium" if each is best else kind_of(self._surface, each, best)) for each in finite
+        ]
+
+    def _inner_points(self) -> list[Candidate]:
+        """The roots inside the domains, by rising value.
+
+        An equation that holds at an edge has a root there, which does not count, or one closer to it than can be told.
+        It takes an exponential for that, and an end other than 0, next to which doubles reach far enough.
+        """
+        n, unresolved = len(self.landscape.unknowns), False
+        arguments = self.landscape.placed([0.0] * n, self.given)
+        ends = np.array([self.landscape.ends(index, arguments, self.given)[:2] for index in range(n)]).T
+        edges = np.isfinite(ends) & (ends != 0) & self.landscape.has_tails
+        for resolution in resolutions(self._surface):
+            survey = search(self._surface, np.full(n, np.nan), self.targets, resolution, edges)
+            if survey.candidates:
+                return ranked(survey.candidates, lambda each: each.solution)
+            unresolved = n == 1 and any(abs(each[0]) < BOX for each in survey.unresolved)
+        if unresolved:
+            raise NotConverged(
+                f"The equation for {self.landscape.unknowns[0]} changes sign, but no root was found{self._place}: it "
+                "may jump or diverge there, or be too flat for double precision."
+            )
+        raise NoSolution(
+            f"No stationary point was found inside the domains{self._place}. An edge of a domain counts only with "
+            "extremize=: the overlap may be 0 here, or the load past a capacity. Nor does a direction in which the "
+            "potential is flat, or a double root, as right at a spinodal. If you expect a point, give start= near it."
+        )
+
+    def _listed(self, candidates: Sequence[Candidate], *names: str) -> str:
+        return "; ".join(
+            ", ".join(
+                f"{name}={each.solution.fields[name]:.6g}" for name in (*self.landscape.unknowns, *names)
+            )
+            for each in candidates
+        )
+
+    def _ambiguous(self, candidates: list[Candidate]) -> Ambiguous:
+        first, *others = self.landscape.unknowns
+        advice = "extremize='min' for a free energy, or 'max' for ln Z"
+        if others:
+            advice = f"extremize={{{first!r}: 'min', ...}}, with 'min' or 'max' for each unknown that is no conjugate"
+        return Ambiguous(
+            f"There are {len(candidates)} stationary points{self._place}: {self._listed(candidates, 'value')}. Say "
+            f"which is the physical one: give Potential {advice}. Or choose one with start=.",
+            tuple(map(self.point, candidates)),
+        )
+
+
+def inner_candidate(solution: Solution) -> Candidate:
+    """A solution that is pinned to no edge."""
+    nowhere = np.zeros(len(solution.point), dtype=bool)
+    return Candidate(solution, solution.point, nowhere, 0.0 * nowhere, nowhere)

@@ -1,0 +1,216 @@
+"""Which of several stationary points is the equilibrium, and of what kind the others are."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from replicalc.errors import Unresolved
+from replicalc.solve.accuracy import Targets
+from replicalc.solve.stationary.search import Survey, search
+from replicalc.solve.stationary.surface import BOX, CONJUGATE, MAXIMUM, NESTED, Candidate, Surface
+from replicalc.solve.stationary.system import ROUNDING_SHARE, Solution, Table
+
+Kind = Literal["equilibrium", "metastable", "unstable"]
+Ranked = TypeVar("Ranked")
+
+_MOST_SUSPECTS = 3
+
+
+def ties(first: Solution, second: Solution) -> bool:
+    """Whether their values cannot be told apart."""
+    a, b = first.fields["value"], second.fields["value"]
+    return a == b or abs(a - b) <= first.uncertainty["value"] + second.uncertainty["value"]
+
+
+def ranked(
+    points: Iterable[Ranked], solution_of: Callable[[Ranked], Solution], sense: float = 1
+) -> list[Ranked]:
+    """The points from the least value up, or from the greatest down.
+
+    Rounding must not choose among those that a symmetry makes equal, such as m and -m. Of those that tie for the first
+    place, the one with the greatest unknowns takes it.
+    """
+    order = sorted(points, key=lambda each: sense * solution_of(each).fields["value"])
+    tied = [each for each in order if each is order[0] or ties(solution_of(each), solution_of(order[0]))]
+    if len(tied) > 1:
+        tied.sort(key=lambda each: tuple(-solution_of(each).point.round(9).astype(np.float32)))
+    return tied + [each for each in order if not any(each is other for other in tied)]
+
+
+class NotIsolated(Unresolved):
+    """The best value lies on an edge, along which the potential is flat."""
+
+
+class Choice(NamedTuple):
+    """The equilibrium, whose value may be infinite, and the other points from the best value on."""
+
+    equilibrium: Candidate
+    others: list[Candidate]
+
+
+def resolutions(surface: Surface) -> tuple[int, ...]:
+    """The rules for a search. The finer serves only where the coarser leaves a doubt."""
+    return (0, 2) if surface.cost == NESTED else (1, 3) if len(surface.order) > 1 else (2, 4)
+
+
+def equilibrium(
+    surface: Surface, targets: Targets, known: Sequence[Candidate] = (), fixed: Table | None = None
+) -> Choice | None:
+    """The point that the senses ask for, among those ``known`` and those that a search finds.
+
+    None if there is no point at all. Raises `Unresolved` where the best that was found cannot be the equilibrium.
+    """
+    fixed = np.full(len(surface.order), np.nan) if fixed is None else fixed
+    *coarser, finest = resolutions(surface)
+    for resolution in coarser:
+        try:
+            if choice := _chosen(surface, fixed, targets, resolution, known):
+                return choice
+        except NotIsolated:
+            raise
+        except Unresolved:
+            continue
+    return _chosen(surface, fixed, targets, finest, known)
+
+
+def _chosen(
+    surface: Surface, fixed: Table, targets: Targets, resolution: int, known: Sequence[Candidate]
+) -> Choice | None:
+    survey = search(surface, fixed, targets, resolution, np.ones((2, len(fixed)), dtype=bool), known)
+    outer, *inner = _blocks(surface, fixed)
+    sense = surface.senses[outer[0]]
+
+    def attained(place: Table) -> tuple[float, float]:
+        """The value, with its error, when the outermost unknowns lie here and the inner ones are at their best."""
+        if not inner:
+            value, size = surface.evaluate(list(place), 3)[:2]
+            return value, 1e3 * ROUNDING_SHARE * size + 1e-7 * size * (surface.senses == CONJUGATE).any()
+        partly = np.where(np.isin(np.arange(len(fixed)), outer), place, fixed)
+        if (choice := equilibrium(surface, targets, fixed=partly)) is None:
+            return math.nan, 0.0
+        return choice.equilibrium.value, choice.equilibrium.solution.uncertainty["value"]
+
+    def is_beaten(candidate: Candidate, value: float, error: float) -> bool:
+        """Whether this value is clearly better, in the outermost sense."""
+        margin = error + candidate.solution.uncertainty["value"] + 1e-11 * abs(candidate.value)
+        return bool(sense * (candidate.value - value) > margin)
+
+    points = [each for each in survey.candidates if _may_lie_on_its_edges(surface, each, targets)]
+    points = ranked(points, lambda each: each.solution, sense)
+    stable = ranked((each for each in points if _is_stable(surface, each)), lambda each: each.solution, sense)
+    # The inner unknowns have the opposite sense, so a point at which they could do better seems too good.
+    best = next(
+        (
+            each
+            for each in stable
+            if not inner or math.isinf(each.value) or not _falls_short(each, *attained(each.place), sense)
+        ),
+        None,
+    )
+    suspects = _suspects(surface, survey, points, outer, best, resolution)
+    for place in suspects:
+        if best is None or is_beaten(best, *attained(place)):
+            is_on_edge = any(place is each for each in survey.unresolved) and (np.abs(place) >= BOX).any()
+            if is_on_edge:
+                raise NotIsolated(
+                    "the best value lies on an edge, where it does not depend on some of the unknowns"
+                )
+            raise Unresolved("the best value lies where no stationary point could be resolved")
+    return Choice(best, [each for each in points if each is not best]) if best else None
+
+
+def _falls_short(candidate: Candidate, value: float, error: float, sense: float) -> bool:
+    margin = error + candidate.solution.uncertainty["value"] + 1e-11 * abs(candidate.value)
+    return bool(sense * (value - candidate.value) > margin)
+
+
+def _blocks(surface: Surface, fixed: Table) -> list[list[int]]:
+    """The unknowns that are searched and have a sense, in runs of the same sense from the outermost inwards."""
+    blocks: list[list[int]] = []
+    for index in surface.order:
+        if math.isnan(fixed[index]) and surface.senses[index] != CONJUGATE:
+            if not blocks or surface.senses[blocks[-1][0]] != surface.senses[index]:
+                blocks.append([])
+            blocks[-1].append(index)
+    return blocks
+
+
+def _suspects(
+    surface: Surface,
+    survey: Survey,
+    points: list[Candidate],
+    outer: list[int],
+    best: Candidate | None,
+    resolution: int,
+) -> list[Table]:
+    """The few places that, on a coarse rule, seem better than the ``best`` point."""
+    sense, (_, nodes, values) = surface.senses[outer[0]], survey.starts
+    axes = [index for index in range(nodes.shape[-1]) if surface.senses[index] and np.ptp(nodes[..., index])]
+    if values.ndim == len(axes):
+        for index in reversed(surface.order):
+            if index in axes and index not in outer:
+                along = np.nan_to_num(surface.senses[index] * values, nan=np.inf).argmin(
+                    axes.index(index), keepdims=True
+                )
+                values = np.take_along_axis(values, along, axes.index(index))
+                nodes = np.take_along_axis(nodes, along[..., None], axes.index(index))
+    places = [*survey.unresolved, *(each.place for each in points if each is not best)]
+    rough = [surface.evaluate(list(each), resolution)[0] for each in survey.unresolved]
+    rough += [each.value for each in points if each is not best]
+    if best:  # a finer rule has to confirm what this one sees
+        rough[: len(survey.unresolved)] = [
+            each - sense * 1e-4 * abs(each) for each in rough[: len(survey.unresolved)]
+        ]
+    lowest = np.argsort(np.nan_to_num(sense * values, nan=np.inf), axis=None)[:_MOST_SUSPECTS]
+    places += list(nodes.reshape(-1, nodes.shape[-1])[lowest])
+    heights = sense * np.append(rough, values.ravel()[lowest])
+    bar = sense * best.value if best else math.inf
+    return [places[k] for k in np.argsort(heights, kind="stable")[: 2 * _MOST_SUSPECTS] if heights[k] < bar]
+
+
+def _may_lie_on_its_edges(surface: Surface, candidate: Candidate, targets: Targets) -> bool:
+    """Conjugates do only where their equations have no root inside the domains."""
+    is_conjugate = surface.senses == CONJUGATE
+    if not (candidate.pinned & is_conjugate).any():
+        return True
+    fixed, nowhere = (
+        np.where(is_conjugate, np.nan, candidate.place),
+        np.zeros((2, len(is_conjugate)), dtype=bool),
+    )
+    return not search(surface, fixed, targets, resolutions(surface)[0], nowhere).candidates
+
+
+def _pivots(surface: Surface, candidate: Candidate) -> Table:
+    """The sign of the curvature in each free unknown, with all that lie further in at their roots. 0 for the others."""
+    model, signs = candidate.solution.model, np.zeros(len(surface.order))
+    free = [] if model is None else [index for index in surface.order if model.free[0, index]]
+    minors = [
+        np.linalg.slogdet(model.jacobian[0][np.ix_(free[k:], free[k:])])[0] or 1.0 for k in range(len(free))
+    ]
+    signs[free] = np.multiply(minors, [*minors[1:], 1.0][: len(free)])
+    return signs
+
+
+def _is_stable(surface: Surface, candidate: Candidate) -> bool:
+    """Whether each unknown that has a sense is locally at its best."""
+    is_held = (candidate.rises * surface.senses <= 0) | ~candidate.pinned
+    return bool((is_held & (_pivots(surface, candidate) * surface.senses >= 0)).all())
+
+
+def kind_of(surface: Surface, candidate: Candidate, best: Candidate | None) -> Kind:
+    """The kind of a point, beside the ``best``.
+
+    No rule says which way the value curves in a conjugate. So the whole Hessian has to have as many negative
+    eigenvalues as at the equilibrium, which changes only where it is singular.
+    """
+    is_stable, is_conjugate = _is_stable(surface, candidate), surface.senses == CONJUGATE
+    if best and is_conjugate.any() and not ((candidate.pinned | best.pinned) & is_conjugate).any():
+        pivots, reference = _pivots(surface, candidate), _pivots(surface, best)
+        expected = (reference[is_conjugate] < 0).sum() + ((surface.senses == MAXIMUM) & (pivots != 0)).sum()
+        is_held = ((candidate.rises * surface.senses <= 0) | ~candidate.pinned).all()
+        is_stable = bool(is_held and (pivots < 0).sum() == expected)
+    if not is_stable:
+        return "unstable"
+    return "equilibrium" if best and ties(candidate.solution, best.solution) else "metastable"

@@ -1,0 +1,81 @@
+"""A potential at given parameters, as the search sees it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from replicalc.solve.stationary.system import ROUNDING_SHARE, Bounded, Mask, Sample, Solution, System, Table
+
+CLOSED, AVERAGED, NESTED = range(3)  # what a point costs: it has no average, plain ones, or nested ones
+MINIMUM, MAXIMUM, CONJUGATE = 1, -1, 0
+BOX = 12.0  # the coordinates within which a grid is laid out. Beyond, each unknown is followed on its own
+
+
+@dataclass(frozen=True)
+class Surface:
+    """Its functions take one coordinate for each unknown, and broadcast.
+
+    Attributes
+    ----------
+    evaluate
+        Also takes a resolution. Gives rows: the value and then the derivative in each unknown, each followed by the
+        size of the terms that cancel in it.
+    rates
+        The derivative of each unknown in its coordinate.
+    unknowns
+        The fields that the coordinates set directly. They may be infinite here.
+    system
+        The equations with all fields, to be refined.
+    senses, order
+        Whether the value is least or greatest in each unknown, and their indices from the outermost inwards.
+    """
+
+    evaluate: Callable[[Sequence[Any], int], Table]
+    rates: Callable[[Sequence[Any]], Table]
+    unknowns: Callable[[Sequence[Any]], dict[str, Bounded]]
+    system: System
+    senses: Table
+    order: tuple[int, ...]
+    cost: int
+
+    def equations(self, points: Table, resolution: int) -> Sample:
+        """The equations alone."""
+        table = self.evaluate(list(points), resolution)
+        return Sample(list(zip(table[2::2], ROUNDING_SHARE * table[3::2], strict=True)), {})
+
+    def balances(self, points: Table, resolution: int) -> Sample:
+        """Half the logarithm of each equation's positive terms over its negative ones.
+
+        Near an edge the terms are powers of the distance, so that this is linear in the coordinates.
+        """
+        table = self.evaluate(list(points), resolution)
+        shares = table[2::2] / table[3::2]
+        return Sample(list(zip(np.arctanh(shares), ROUNDING_SHARE / (1 - shares**2), strict=True)), {})
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A point that is stationary in the unknowns that are not ``pinned`` to an edge.
+
+    Attributes
+    ----------
+    place
+        The finite coordinates at which it was evaluated, where those of the ``solution`` are infinite.
+    rises
+        For a pinned unknown, 1 if the value rises towards its edge, -1 if it falls, and 0 if that cannot be told.
+    vanishes
+        For a pinned unknown, whether its equation holds there all the same.
+    """
+
+    solution: Solution
+    place: Table
+    pinned: Mask
+    rises: Table
+    vanishes: Mask
+
+    @property
+    def value(self) -> float:
+        """It is infinite on an edge at which the potential diverges."""
+        return self.solution.fields["value"]
