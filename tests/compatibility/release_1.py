@@ -2,6 +2,10 @@
 
 import math
 import pickle
+import subprocess
+import sys
+import tempfile
+import zipfile
 from pathlib import Path
 
 CALLS = [
@@ -28,7 +32,8 @@ SWEEPS = [
     ("teacher", {"K": 1, "alpha": [1.0, 2.0]}),
     ("capacity", {"K": [1, 3], "criterion": "gardner"}),
 ]
-FILE = Path(__file__).with_name("release_1.pickle")
+FILE = Path(__file__).with_suffix(".pickle")
+FOLDER = Path(__file__).with_suffix(".zip")
 
 if __name__ == "__main__":
     from replicalc import simulate, solve
@@ -41,3 +46,13 @@ if __name__ == "__main__":
         "simulation": simulate.count(K=3, N=6, alpha=1, instances=3),
     }
     FILE.write_bytes(pickle.dumps(stored, protocol=4))
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        zipfile.ZipFile(FOLDER, "w", zipfile.ZIP_DEFLATED) as archive,
+    ):
+        subprocess.run(
+            [sys.executable, "-m", "replicalc", "derive", "--activation", "relu", "--out", folder], check=True
+        )
+        for name in ("activation.py", "activation.tex"):
+            archive.write(Path(folder, name), name)
