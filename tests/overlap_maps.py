@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from replicalc.model.activations.covariance import Covariance, covariance_of
+from replicalc.model.activations.covariance import covariance_of
+from replicalc.model.activations.overlap_map import Covariance
 
 _IDENTITY = Covariance("x", "closed form", lambda q, rest: (q, rest, np.ones_like(q), np.zeros_like(q)), 1.0)
 

@@ -1,11 +1,11 @@
 """The topics, in the order in which they are derived and published."""
 
+from replicalc_derivations import large_load
 from replicalc_derivations.asymptotics import (
     crossover,
     gardner_capacity,
     inner_mode,
     large_k,
-    large_load,
     learning_curve,
     many_units,
     replicon_laws,

@@ -10,18 +10,12 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from replicalc.errors import DerivationError
 from replicalc.symbolic.overlap_matrix import OverlapMatrix
 
 
 def spherical_weights(overlaps: OverlapMatrix) -> sp.Expr:
     """The log-volume, per weight, of real weight vectors of unit norm that have these overlaps."""
     return overlaps.log_determinant() / 2
-
-
-def sign_unit(field: sp.Expr) -> sp.Expr:
-    """1 where a unit votes +1, and 0 elsewhere. It votes -1 at the opposite fields."""
-    return sp.Heaviside(field)
 
 
 @dataclass(frozen=True)
@@ -33,18 +27,7 @@ class Model:
     """
 
     weights_entropy: Callable[[OverlapMatrix], sp.Expr] = spherical_weights
-    unit: Callable[[sp.Expr], sp.Expr] = sign_unit
     majority_layers: int = 1
-
-    def require_sign_units(self) -> None:
-        """Stop unless ``unit`` is the sign unit, which the topics take it to be. Other units are `parts`."""
-        size = sp.Dummy(positive=True)
-        if (self.unit(size), self.unit(-size)) != (1, 0):
-            raise DerivationError(
-                f"The theory of the tree holds for units that vote by the sign of their field, and not for "
-                f"{self.unit(sp.Symbol('x', real=True))}. For a margin, noise or any other weight of a pattern, use "
-                "replicalc.theory."
-            )
 
 
 COMMITTEE = Model()

@@ -85,6 +85,14 @@ def test_standalone_module(text, tmp_path):
     solved = solve.teacher(K=INF, alpha=3, activation=text)
     assert module["bayes_entropy"](eps, 3) == pytest.approx(solved.bayes_entropy, rel=1e-11)
     assert module["gibbs_error"]([eps] * 5) == pytest.approx([solved.gibbs_error] * 5, rel=1e-11)
+    assert module["bayes_error"](eps) == pytest.approx(solved.bayes_error, rel=1e-11)
+    stored = solve.gardner(K=INF, alpha=1.5, activation=text)
+    replicon = solve.stability(K=INF, alpha=1.5, r=1, activation=text).replicon_011
+    assert module["gardner_load"](stored.one_minus_q) == pytest.approx(1.5, rel=1e-10)
+    assert module["gardner_entropy"](stored.one_minus_q, 1.5) == pytest.approx(
+        stored.gardner_entropy, rel=1e-10
+    )
+    assert module["replicon_011"](stored.one_minus_q, 1.5) == pytest.approx(replicon, rel=1e-9)
     capacity = solve.capacity(K=INF, criterion="gardner", activation=text)
     assert module["GARDNER_CAPACITY"] == pytest.approx(capacity.alpha, rel=1e-8)
 

@@ -10,16 +10,17 @@ import numpy as np
 import pytest
 from mpmath import mp
 
+import wide_tree
 from replicalc import InvalidInput, NoSolution, NotConverged, solve
 from replicalc.model.activations.covariance import covariance_of
-from replicalc_generated import wide
 from replicalc_generated.mp import activations as precise_activations
-from replicalc_generated.mp import wide as precise
+from replicalc_generated.mp import parts as precise_parts
 
 INF = math.inf
 CASES = [
     row for row in json.loads((Path(__file__).parents[1] / "cases.json").read_text()) if row.get("K") == "inf"
 ]
+SCENARIOS = {"gardner": "storage", "teacher": "teacher"}
 SMOOTH_ONSET, JUMP, TWO_BRANCHES = "x^2", "x^3 - 3*x", "x^3 - 2.5*x"
 
 
@@ -64,7 +65,7 @@ def test_uncertainty_bounds_the_error(solver, name, alpha):
 
         def load(eps):
             overlaps = getattr(precise_activations, name)(1 - eps, eps)
-            return getattr(precise, f"{solver}_load")(1 - eps, eps, *overlaps[:3])
+            return wide_tree.load(SCENARIOS[solver], 1 - eps, eps, *overlaps[:3], precise_parts)
 
         eps, error = mp.mpf(result.one_minus_q), result.uncertainty["one_minus_q"]
         assert load(eps + error) < alpha < load(eps - error)
@@ -102,10 +103,10 @@ def test_an_even_activation_learns_nothing_below_a_threshold():
 @pytest.mark.parametrize("text", [SMOOTH_ONSET, JUMP, TWO_BRANCHES])
 @pytest.mark.parametrize(("solver", "field"), [("gardner", "gardner_entropy"), ("teacher", "bayes_entropy")])
 def test_the_lowest_branch_is_returned(text, solver, field):
-    q = np.linspace(0, 0.999, 500)
+    q = np.linspace(1e-15, 0.999, 500)
     Q2, one_minus_Q2, _, _ = covariance_of(text).values(q, 1 - q)
     for alpha in np.linspace(0.3, 3.8, 12):
-        lowest = getattr(wide, field)(q, 1 - q, Q2, one_minus_Q2, alpha).min()
+        lowest = wide_tree.entropy(SCENARIOS[solver], q, 1 - q, Q2, one_minus_Q2, alpha).min()
         found = getattr(getattr(solve, solver)(K=INF, alpha=alpha, activation=text), field)
         assert lowest - 1e-3 < found <= lowest + 1e-13
 

@@ -5,20 +5,21 @@ import pytest
 import sympy as sp
 from sympy import pi, sqrt
 
+import wide_tree
 from asymptotics.convergence import assert_each_term_helps, root_near
 from replicalc.errors import DerivationError
 from replicalc.symbolic.records import unabbreviated
+from replicalc_derivations import large_load
 from replicalc_derivations.asymptotics import (
     crossover,
     gardner_capacity,
-    large_load,
     learning_curve,
     replicon_laws,
 )
 from replicalc_derivations.asymptotics.learning_curve import laws_of
 from replicalc_derivations.model import PERCEPTRON, TWO_LAYERS
 from replicalc_derivations.symbols import Gamma, alpha, log_K, q
-from replicalc_generated import asymptotics, wide
+from replicalc_generated import asymptotics
 
 
 def partial_sums(law, load):
@@ -26,13 +27,13 @@ def partial_sums(law, load):
     return np.cumsum([float(unabbreviated(term, law.where).subs(values)) for term in law.terms])
 
 
-def solved_one_minus_q(load_at, Q, load, guess):
+def solved_one_minus_q(scenario, Q, load, guess):
     """1 - q at the saddle point of the generated wide theory, for the overlap map Q."""
 
     def excess(eps):
         at = {q: 1 - sp.Float(eps, 50)}
         Q2, complement, slope = (float(each.evalf(20, subs=at)) for each in (Q, 1 - Q, Q.diff(q)))
-        return load_at(q=1 - eps, one_minus_q=eps, Q2=Q2, one_minus_Q2=complement, Q2_slope=slope) - load
+        return wide_tree.load(scenario, 1 - eps, eps, Q2, complement, slope) - load
 
     return root_near(excess, guess)
 
@@ -57,7 +58,7 @@ def test_two_layers_store_by_their_own_laws():
 
     sums = partial_sums(laws.one_minus_q, 1e15)
     Q = 2 / pi * sp.asin(2 / pi * sp.asin(q))
-    assert_each_term_helps(solved_one_minus_q(wide.gardner_load, Q, 1e15, sums[0]), sums, within=0.05)
+    assert_each_term_helps(solved_one_minus_q("storage", Q, 1e15, sums[0]), sums, within=0.05)
 
 
 @pytest.mark.slow
@@ -77,7 +78,7 @@ def test_smooth_units_learn_like_a_perceptron(Q):
     laws = laws_of(Q, terms=2)
     assert sp.factor(laws.gibbs_error.leading) == Gamma / alpha
     sums = partial_sums(laws.one_minus_q, 1000)
-    assert_each_term_helps(solved_one_minus_q(wide.teacher_load, Q, 1000, sums[0]), sums, within=0.02)
+    assert_each_term_helps(solved_one_minus_q("teacher", Q, 1000, sums[0]), sums, within=0.02)
 
 
 @pytest.mark.parametrize("Q", [q / 2, 2 - q], ids=str)

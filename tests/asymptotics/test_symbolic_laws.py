@@ -5,9 +5,10 @@ import sympy as sp
 from sympy import log, pi, sqrt
 
 from replicalc import formulas
-from replicalc_derivations.asymptotics import crossover, large_load, many_units, replicon_laws
+from replicalc_derivations import large_load
+from replicalc_derivations.asymptotics import crossover, many_units, replicon_laws
 from replicalc_derivations.asymptotics.crossover import c_K
-from replicalc_derivations.asymptotics.large_load import C0
+from replicalc_derivations.large_load import C0
 from replicalc_derivations.laws import scale as s
 from replicalc_derivations.laws import shifted_log
 from replicalc_derivations.model import COMMITTEE

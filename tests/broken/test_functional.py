@@ -8,7 +8,7 @@ import sympy as sp
 
 from nested_averages import evaluate
 from overlap_maps import overlap_map
-from replicalc.model.activations.covariance import Covariance
+from replicalc.model.activations.overlap_map import Covariance
 from replicalc.parisi.functional import Functional, Trial
 from replicalc.solve.broken.descent import descend
 from replicalc.solve.broken.openings import openings

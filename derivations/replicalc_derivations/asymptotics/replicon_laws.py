@@ -11,9 +11,10 @@ from replicalc.symbolic.boundary_layer import FinitePart
 from replicalc.symbolic.expansion import expand
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.records import Chapter
-from replicalc_derivations.asymptotics import large_k, large_load, many_units
-from replicalc_derivations.asymptotics.large_load import REGIME
+from replicalc_derivations import large_load
+from replicalc_derivations.asymptotics import large_k, many_units
 from replicalc_derivations.asymptotics.many_units import at_large_K, unit_mean
+from replicalc_derivations.large_load import REGIME
 from replicalc_derivations.laws import across_layer, at_root, new_page, series, through
 from replicalc_derivations.model import Model
 from replicalc_derivations.one_field import wide

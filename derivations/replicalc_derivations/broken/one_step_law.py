@@ -15,7 +15,8 @@ from replicalc.symbolic.nodes import Average, density
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.power_log import split_logs
 from replicalc.symbolic.records import Chapter, Expansion, Routine
-from replicalc_derivations.asymptotics import large_k, large_load
+from replicalc_derivations import large_load
+from replicalc_derivations.asymptotics import large_k
 from replicalc_derivations.broken.one_step_symbols import (
     CHECKS,
     c,

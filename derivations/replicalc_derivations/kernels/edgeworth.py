@@ -245,8 +245,7 @@ def _coefficients(name: str, summary: str, taken: tuple[sp.Symbol, ...], entries
 
 @functools.cache
 def derive(model: Model) -> Edgeworth:
-    """The expansion. It concerns the committee's votes alone, and so is the same for every model of sign units."""
-    model.require_sign_units()
+    """The expansion. It concerns the committee's votes alone, and so is the same for every model."""
     means, where = _product_means()
     functions = _functions_of_chance()
     code = [

@@ -27,7 +27,6 @@ _complement_ratio = sp.Symbol("complement_ratio", positive=True)
 _SUMMARIES = {
     "gardner_entropy": "Gardner's volume of the wide tree, ln(V_G) / N.",
     "gardner_load": "The load at which q is the saddle point of Gardner's volume.",
-    "gardner_capacity": "The load at which q reaches 1, from the slope of Q2 there.",
     "replicon_011": "K^2 Delta for the mode 011 of the wide tree. Negative is stable.",
     "bayes_entropy": "The Bayesian entropy S_G of the wide tree.",
     "teacher_load": "The load at which q is the saddle point of S_G.",
@@ -40,17 +39,18 @@ _SUMMARIES = {
 class Wide:
     """Each field is written in q, eps, alpha, Q2, one_minus_Q2, `Q2_slope` and `Q2_curvature`.
 
-    A load is the alpha at which q is the saddle point. In `gardner_capacity` the slope is that at q = 1.
+    A load is the alpha at which q is the saddle point. `routines` has the code of each, for the module that is
+    written for one activation.
     """
 
     gardner_entropy: sp.Expr
     gardner_load: sp.Expr
-    gardner_capacity: sp.Expr
     replicon_011: sp.Expr
     bayes_entropy: sp.Expr
     teacher_load: sp.Expr
     gibbs_error: sp.Expr
     bayes_error: sp.Expr
+    routines: tuple[Routine, ...]
     chapter: Chapter
 
 
@@ -70,7 +70,6 @@ class _Sheet(Page):
 @cache
 def derive(model: Model) -> Wide:
     """The wide theory, and its routines both for any overlap map and for this model's."""
-    model.require_sign_units()
     weights, overlap_map = (
         Spherical(model.weights_entropy),
         Majorities(model.majority_layers).overlap_map(Page()),
@@ -87,16 +86,17 @@ def derive(model: Model) -> Wide:
     gradients = {"gardner": assembly.gradient(assembly.entropic_slope(entropic), energy.slope)}
     replicon = assembly.stability_steps(page, weights.replicon_factor(page), energy)
     page.publish("replicon_011", sp.Symbol("replicon_011"), replicon, "wide_gardner_entropy")
-    page.results["gardner_capacity"] = assembly.capacity(
-        weights.divergence(Page(), entropic), energy.divergence()
-    )
 
     entropic, energy = _saddle_point(page, weights, TEACHER, "bayes_entropy", "teacher_load")
     gradients["teacher"] = assembly.gradient(assembly.entropic_slope(entropic), energy.slope)
     _errors(page, energy)
 
-    code = (*_for_any_map(page.results), _vote_overlap(), *_for_this_map(page.results, gradients, of_model))
-    return Wide(**page.results, chapter=Chapter("The infinitely wide tree", tuple(page.formulas), code))
+    routines = _for_any_map(page.results)
+    # The solvers put the others together from the generated `parts`.
+    errors = (routines["gibbs_error"], routines["bayes_error"])
+    code = (*errors, _vote_overlap(), *_for_this_map(page.results, gradients, of_model))
+    chapter = Chapter("The infinitely wide tree", tuple(page.formulas), code)
+    return Wide(**page.results, routines=tuple(routines.values()), chapter=chapter)
 
 
 def _saddle_point(
@@ -141,15 +141,15 @@ def _errors(page: _Sheet, energy: Energy) -> None:
         page.results[name] = closed.xreplace(from_complement)
 
 
-def _for_any_map(results: dict[str, sp.Expr]) -> list[Routine]:
-    order, code = (q, eps, Q2, one_minus_Q2, Q2_slope, Q2_curvature, alpha), []
+def _for_any_map(results: dict[str, sp.Expr]) -> dict[str, Routine]:
+    order, code = (q, eps, Q2, one_minus_Q2, Q2_slope, Q2_curvature, alpha), {}
     for name, summary in _SUMMARIES.items():
         expr = results[name]
         # A perceptron's 1 - q reaches 10^-200. Dividing it out first keeps the load from underflowing.
         body = expr.subs(eps, one_minus_Q2 / _complement_ratio) if name == "teacher_load" else expr
         arguments = tuple(each for each in order if expr.has(each))
-        code.append(
-            Routine("wide", name, summary, arguments, body, ((_complement_ratio, one_minus_Q2 / eps),))
+        code[name] = Routine(
+            "wide", name, summary, arguments, body, ((_complement_ratio, one_minus_Q2 / eps),)
         )
     return code
 

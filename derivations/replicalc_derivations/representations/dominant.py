@@ -10,7 +10,7 @@ from functools import cache
 
 import sympy as sp
 
-from replicalc.symbolic.algebra import far_tail, require_zero, solve_linear, termwise, with_logs_of_tails
+from replicalc.symbolic.algebra import far_tail, require_zero, solve_linear, with_logs_of_tails
 from replicalc.symbolic.expansion import expand
 from replicalc.symbolic.gaussian import gaussian_average, normal_form
 from replicalc.symbolic.nodes import Average, FieldAverage, Trace
@@ -21,7 +21,6 @@ from replicalc_derivations.representations import free_energy, legendre, saddle
 from replicalc_derivations.representations.free_energy import VOTED_FIELD, FreeEnergy, S, b
 from replicalc_derivations.representations.legendre import Legendre, mean_log_P, phi_value, w
 from replicalc_derivations.representations.marked_units import argument
-from replicalc_derivations.representations.saddle import response
 from replicalc_derivations.symbols import D, K, alpha, delta, eps, gap, h, in_overlaps, lam, q, r, u, y
 
 gardner_entropy = sp.Symbol("gardner_entropy", real=True)  # ln(V_G) / N
@@ -60,7 +59,7 @@ def derive(model: Model) -> Dominant:
     capacity = _capacity(page, entropic, kernel)
 
     outer_side, inner_side = at_one_replica(equations.outer_side), at_one_replica(equations.inner_side)
-    code = _routines(entropic, with_logs_of_tails(kernel), outer_side, capacity)
+    code = _routines(entropic, with_logs_of_tails(kernel), capacity)
     chapter = page.chapter("The dominant representations: r = 1", code)
     return Dominant(entropic, kernel, outer_side, inner_side, entropic_size, capacity, chapter)
 
@@ -168,9 +167,7 @@ def _pole(expr: sp.Expr) -> sp.Expr:
     return expand(expr.subs(q, 1 - eps), eps).as_expr()
 
 
-def _routines(
-    entropic: sp.Expr, log_kernel: sp.Expr, outer_side: sp.Expr, capacity: sp.Expr
-) -> tuple[Routine, ...]:
+def _routines(entropic: sp.Expr, log_kernel: sp.Expr, capacity: sp.Expr) -> tuple[Routine, ...]:
     unit_stiffness = at_one_replica(r / lam)
     return (
         Routine(
@@ -186,13 +183,6 @@ def _routines(
             "ln(V_G) / N = -g(1), from E ln P.",
             (q, eps, alpha, mean_log_P),
             entropic + alpha * mean_log_P,
-        ),
-        Routine(
-            "storage",
-            "gardner_load",
-            "The load at which q is the saddle point of Gardner's volume.",
-            (q, eps, response),
-            termwise(outer_side / unit_stiffness**2) / response,
         ),
         Routine(
             "storage",

@@ -56,9 +56,8 @@ def derive(model: Model) -> FreeEnergy:
     Raises
     ------
     DerivationError
-        If its units are not sign units, or its weights' entropy has no limit n -> 0.
+        If its weights' entropy has no limit n -> 0.
     """
-    model.require_sign_units()  # every later topic takes the boundary between two votes as sharp, and at 0
     page, overlaps = Page(in_overlaps), OverlapMatrix(own=delta, block=gap, common=q, n=n, r=r)
     block = replicas.replicated_volume(page)
     replicas.average_over_patterns(page)

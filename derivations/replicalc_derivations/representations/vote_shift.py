@@ -67,7 +67,6 @@ def summed_over_units(polynomial: sp.Expr) -> sp.Expr:
 @cache
 def derive(model: Model) -> VoteShift:
     """The integrands of the saddle-point equations. They hold for any kernel."""
-    model.require_sign_units()
     require_zero(Logistic(logit).diff(logit) - _IN_LOGIT[yes].subs(CHANCES), "dp/dlogit = p (1-p)")
     logit_rate = sp.expand(along(_here - _mirror, _IN_FIELD) / stiffness)
     mean_vote = yes - no

@@ -273,33 +273,6 @@ def gardner_entropy(q: Number, one_minus_q: Number, alpha: Number, mean_log_P: N
 
 
 @guarded
-def gardner_load(q: Number, one_minus_q: Number, response: Number) -> Number:
-    """The load at which q is the saddle point of Gardner's volume.
-
-    Parameters
-    ----------
-    q : number
-        The overlap of two solutions; of different internal representations, where that matters. From 0 to
-        below 1.
-    one_minus_q : number
-        1 - q, where q is the overlap of two solutions. It keeps its digits near q = 1. Above 0, and at most
-        1.
-    response : number
-        K E (D_1 / D)^2 over the square of the stiffness: how strongly ln D responds to a unit's field.
-        Positive.
-
-    Notes
-    -----
-    The stiffness is r / (1 - q* + r (q* - q)). It is 1 / (1-q) at r = 1, and tends to mu / (1 + mu (1-q)) as
-    r -> 0. Derivatives in a field are divided by it, so that they stay finite there.
-    """
-    q = as_float(q)
-    one_minus_q = as_float(one_minus_q)
-    response = as_float(response)
-    return q / response
-
-
-@guarded
 def gardner_capacity(squared_distance: Number) -> Number:
     """The load at which q reaches 1, from the mean squared distance to an allowed orthant.
 

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from replicalc.codegen.precise import precise_value
 from replicalc.formulas import Formula
 from replicalc.formulas.evaluation import Evaluator
 from replicalc.formulas.symbols import NamedConstant
 from replicalc.symbolic.nodes import Average, FieldAverage, Trace
+from replicalc.symbolic.precise import precise_value
 
 DIGITS = 30
 Point = Mapping[str, Any]

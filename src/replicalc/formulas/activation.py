@@ -15,9 +15,9 @@ from replicalc.errors import InvalidInput
 from replicalc.formulas.catalogue import Catalogue
 from replicalc.formulas.evaluation import DEFAULT_TOLERANCE, Evaluator
 from replicalc.formulas.formula import Formula
-from replicalc.model.activations.covariance import Covariance
 from replicalc.model.activations.custom import Activation, derive_activation
 from replicalc.model.activations.export import chapter_of
+from replicalc.model.activations.overlap_map import Covariance
 
 _FROM_SERIES = ("Q2", "one_minus_Q2", "Q2_slope", "Q2_curvature")
 

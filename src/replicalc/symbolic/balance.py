@@ -16,9 +16,10 @@ import sympy as sp
 from replicalc.errors import DerivationError
 from replicalc.symbolic import budget
 from replicalc.symbolic.arguments import Limit, exact
-from replicalc.symbolic.expansion import Names, deepen, first_terms, identity, substitute
+from replicalc.symbolic.expansion import Names, first_terms, identity, substitute
 from replicalc.symbolic.nodes import _Binder
 from replicalc.symbolic.power_log import Series, sign_of
+from replicalc.symbolic.walk import deepen
 
 # The series of one part of an equation, at a given depth.
 _Part = Callable[[sp.Expr], Series]

@@ -23,8 +23,6 @@ from replicalc.symbolic.shifted_layer import ShiftedLayer
 from replicalc.symbolic.tails import TAIL_FUNCTIONS
 from replicalc.symbolic.walk import Walk, deepen, limit_of, prepared
 
-__all__ = ["Names", "deepen", "even_tail", "expand", "first_terms", "identity", "substitute"]
-
 # What to write in place of a `FinitePart`: an expression in a symbol whose sign is declared.
 Names = Mapping[sp.Expr, sp.Expr]
 

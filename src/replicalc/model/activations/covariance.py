@@ -4,9 +4,7 @@ import functools
 import math
 
 from replicalc.errors import InvalidInput
-from replicalc.model.activations.overlap_map import CLOSED_FORM, Array, Covariance
-
-__all__ = ["BUILT_IN", "Array", "Covariance", "activation_text", "covariance_of"]
+from replicalc.model.activations.overlap_map import CLOSED_FORM, Covariance
 
 BUILT_IN = ("sign", "relu", "erf")
 

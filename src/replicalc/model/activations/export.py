@@ -11,8 +11,8 @@ import sympy as sp
 from replicalc.codegen.constants import constant_digits
 from replicalc.codegen.modules import module_source
 from replicalc.codegen.targets import NUMPY
-from replicalc.model.activations.covariance import Covariance
 from replicalc.model.activations.custom import Activation
+from replicalc.model.activations.overlap_map import Covariance
 from replicalc.model.activations.power_sum import PowerSum, sum_of_powers
 from replicalc.symbolic.precision import sympy_lock
 from replicalc.symbolic.records import Chapter, Constant, Routine
@@ -71,13 +71,7 @@ def chapter_of(derived: Activation) -> tuple[Chapter, dict[Constant, str]]:
 def module_text(derived: Activation) -> str:
     """The source of the standalone module. Its functions take ``one_minus_q``, and ``alpha`` if they need it."""
     chapter, digits = chapter_of(derived)
-    general = [
-        each
-        for each in wide.derive(COMMITTEE).chapter.code
-        if isinstance(each, Routine)
-        and each.module == "wide"
-        and each.name not in ("gardner_capacity", "vote_overlap")
-    ]
+    general = wide.derive(COMMITTEE).routines
     records = [*chapter.code, *(replace(each, name=f"_{each.name}") for each in general)]
     if derived.series is None:
         where = activations.overlap_definitions(derived.closed_form)
