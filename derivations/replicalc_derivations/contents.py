@@ -1,7 +1,8 @@
 """The topics, in the order in which they are derived and published."""
 
 from replicalc_derivations import large_load
-from replicalc_derivations.asymptotics import (
+from replicalc_derivations.broken import parisi
+from replicalc_derivations.committee.asymptotics import (
     crossover,
     gardner_capacity,
     inner_mode,
@@ -10,10 +11,9 @@ from replicalc_derivations.asymptotics import (
     many_units,
     replicon_laws,
 )
-from replicalc_derivations.broken import one_step, parisi
-from replicalc_derivations.kernels import edgeworth, large_k_gradient, unit_kernels, votes
-from replicalc_derivations.one_field import activation, built_in, wide
-from replicalc_derivations.representations import (
+from replicalc_derivations.committee.kernels import edgeworth, large_k_gradient, unit_kernels, votes
+from replicalc_derivations.committee.one_step import capacity
+from replicalc_derivations.committee.representations import (
     count,
     count_saddle,
     count_stability,
@@ -27,6 +27,7 @@ from replicalc_derivations.representations import (
     teacher_free_energy,
     vote_shift,
 )
+from replicalc_derivations.one_field import activation, built_in, wide
 
 TOPICS = (
     free_energy,
@@ -57,5 +58,5 @@ TOPICS = (
     inner_mode,
     built_in,
     parisi,
-    one_step,
+    capacity,
 )

@@ -17,10 +17,10 @@ from replicalc.symbolic.nodes import Average
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.power_log import split_logs
 from replicalc.symbolic.records import Chapter, Expansion
-from replicalc_derivations.asymptotics import large_k, many_units
-from replicalc_derivations.asymptotics.large_k import G0, LargeK
-from replicalc_derivations.asymptotics.many_units import CHECKS
-from replicalc_derivations.laws import (
+from replicalc_derivations.committee.asymptotics import large_k, many_units
+from replicalc_derivations.committee.asymptotics.large_k import G0, LargeK
+from replicalc_derivations.committee.asymptotics.many_units import CHECKS
+from replicalc_derivations.committee.laws import (
     ASYMPTOTIC,
     FURTHER_ORDERS,
     Law,
@@ -32,9 +32,9 @@ from replicalc_derivations.laws import (
     through,
     vanishing_load,
 )
+from replicalc_derivations.committee.representations.count import N_R
+from replicalc_derivations.committee.representations.dominant import N_D
 from replicalc_derivations.model import Model
-from replicalc_derivations.representations.count import N_R
-from replicalc_derivations.representations.dominant import N_D
 from replicalc_derivations.symbols import Q2, K, alpha, eps, log_K, one_minus_Q2, q, u
 
 TERMS = 4

@@ -13,7 +13,7 @@ from replicalc.model.activations import covariance, custom
 from replicalc.model.activations.covariance import covariance_of
 from replicalc.model.activations.parser import parse
 from replicalc.model.activations.profile import profile_of
-from replicalc_derivations.asymptotics import large_k
+from replicalc_derivations.committee.asymptotics import large_k
 from replicalc_derivations.model import COMMITTEE
 from replicalc_derivations.one_field import activation
 from replicalc_derivations.symbols import q

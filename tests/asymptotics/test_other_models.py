@@ -10,13 +10,13 @@ from asymptotics.convergence import assert_each_term_helps, root_near
 from replicalc.errors import DerivationError
 from replicalc.symbolic.records import unabbreviated
 from replicalc_derivations import large_load
-from replicalc_derivations.asymptotics import (
+from replicalc_derivations.committee.asymptotics import (
     crossover,
     gardner_capacity,
     learning_curve,
     replicon_laws,
 )
-from replicalc_derivations.asymptotics.learning_curve import laws_of
+from replicalc_derivations.committee.asymptotics.learning_curve import laws_of
 from replicalc_derivations.model import PERCEPTRON, TWO_LAYERS
 from replicalc_derivations.symbols import Gamma, alpha, log_K, q
 from replicalc_generated import asymptotics

@@ -6,13 +6,13 @@ from sympy import log, pi, sqrt
 
 from replicalc import formulas
 from replicalc_derivations import large_load
-from replicalc_derivations.asymptotics import crossover, many_units, replicon_laws
-from replicalc_derivations.asymptotics.crossover import c_K
+from replicalc_derivations.committee.asymptotics import crossover, many_units, replicon_laws
+from replicalc_derivations.committee.asymptotics.crossover import c_K
+from replicalc_derivations.committee.laws import scale as s
+from replicalc_derivations.committee.laws import shifted_log
+from replicalc_derivations.committee.representations import parity
 from replicalc_derivations.large_load import C0
-from replicalc_derivations.laws import scale as s
-from replicalc_derivations.laws import shifted_log
 from replicalc_derivations.model import COMMITTEE
-from replicalc_derivations.representations import parity
 from replicalc_derivations.symbols import Gamma, K, alpha, log_K
 from replicalc_generated import asymptotics
 

@@ -20,7 +20,7 @@ from replicalc.codegen.targets import MPMATH, NUMPY
 from replicalc.symbolic.polynomial_table import PolynomialTable
 from replicalc.symbolic.records import Routine
 from replicalc_derivations import glossary
-from replicalc_derivations.kernels import edgeworth
+from replicalc_derivations.committee.kernels import edgeworth
 from replicalc_derivations.model import COMMITTEE
 from replicalc_generated import mp as twins
 from replicalc_generated import prelude

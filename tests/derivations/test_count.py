@@ -5,8 +5,8 @@ import sympy as sp
 import by_hand
 from replicalc import solve
 from replicalc.symbolic.nodes import H
+from replicalc_derivations.committee.representations import count
 from replicalc_derivations.model import COMMITTEE
-from replicalc_derivations.representations import count
 from replicalc_derivations.symbols import X, eps, h, mu
 from replicalc_generated import kernels
 

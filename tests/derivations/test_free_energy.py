@@ -11,8 +11,8 @@ import by_hand
 from replicalc import formulas, solve
 from replicalc.symbolic.overlap_matrix import OverlapMatrix
 from replicalc_derivations import large_load
+from replicalc_derivations.committee.representations import count, count_saddle, dominant, free_energy, saddle
 from replicalc_derivations.model import COMMITTEE, Model
-from replicalc_derivations.representations import count, count_saddle, dominant, free_energy, saddle
 from replicalc_derivations.symbols import X, alpha, delta, eps, gap, lam, mu, q, r
 
 

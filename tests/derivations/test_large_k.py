@@ -7,7 +7,7 @@ import sympy as sp
 
 import by_hand
 from replicalc import solve
-from replicalc_derivations.asymptotics import large_k as derivation
+from replicalc_derivations.committee.asymptotics import large_k as derivation
 from replicalc_derivations.model import COMMITTEE, PERCEPTRON, TWO_LAYERS
 from replicalc_derivations.symbols import q
 from replicalc_generated import large_k

@@ -4,8 +4,8 @@ import pytest
 import sympy as sp
 
 from replicalc import DerivationError
+from replicalc_derivations.committee.representations import count, stability
 from replicalc_derivations.model import Model
-from replicalc_derivations.representations import count, stability
 from replicalc_derivations.symbols import n
 
 

@@ -5,8 +5,8 @@ import pytest
 import sympy as sp
 
 from replicalc.symbolic.replicons import between_blocks, orbit_of, within_block
+from replicalc_derivations.committee.representations import count_stability, stability, teacher
 from replicalc_derivations.model import COMMITTEE
-from replicalc_derivations.representations import count_stability, stability, teacher
 from replicalc_derivations.symbols import K, delta, eps, lam, q, q_star, r
 
 

@@ -1,1 +1,1 @@
-"""Broken replica symmetry: k steps with one field, and one step with K votes."""
+"""Broken replica symmetry with one field, at any number of steps."""

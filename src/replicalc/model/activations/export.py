@@ -16,7 +16,7 @@ from replicalc.model.activations.overlap_map import Covariance
 from replicalc.model.activations.power_sum import PowerSum, sum_of_powers
 from replicalc.symbolic.precision import sympy_lock
 from replicalc.symbolic.records import Chapter, Constant, Routine
-from replicalc_derivations.asymptotics import own_activation
+from replicalc_derivations.committee.asymptotics import own_activation
 from replicalc_derivations.model import COMMITTEE
 from replicalc_derivations.one_field import wide
 from replicalc_derivations.parts import activations

@@ -15,9 +15,9 @@ from replicalc.symbolic.brackets import ARGUMENTS, Bracket, bracket
 from replicalc.symbolic.nodes import Average, FieldAverage
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.records import Chapter, Routine, needed
+from replicalc_derivations.committee.representations import free_energy
+from replicalc_derivations.committee.representations.marked_units import MarkedUnits, as_on_paper
 from replicalc_derivations.model import Model
-from replicalc_derivations.representations import free_energy
-from replicalc_derivations.representations.marked_units import MarkedUnits, as_on_paper
 from replicalc_derivations.symbols import D_1, D, K, alpha, delta, gap, lam, q, r, stiffness, u, x
 
 # How the symbols move when one overlap changes and the other stays.

@@ -16,10 +16,10 @@ from replicalc.symbolic.algebra import require_zero, solve_linear
 from replicalc.symbolic.nodes import FieldAverage
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.records import Chapter, Definitions, Routine, needed
+from replicalc_derivations.committee.representations import free_energy, saddle
+from replicalc_derivations.committee.representations.free_energy import P, S, g, phi
+from replicalc_derivations.committee.representations.marked_units import MarkedUnits, as_on_paper
 from replicalc_derivations.model import Model
-from replicalc_derivations.representations import free_energy, saddle
-from replicalc_derivations.representations.free_energy import P, S, g, phi
-from replicalc_derivations.representations.marked_units import MarkedUnits, as_on_paper
 from replicalc_derivations.symbols import D, K, alpha, delta, gap, lam, q, r
 
 w = sp.Symbol("w", real=True)

@@ -12,16 +12,16 @@ from replicalc.symbolic.expansion import expand
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.records import Chapter
 from replicalc_derivations import large_load
-from replicalc_derivations.asymptotics import large_k, many_units
-from replicalc_derivations.asymptotics.many_units import at_large_K, unit_mean
+from replicalc_derivations.committee.asymptotics import large_k, many_units
+from replicalc_derivations.committee.asymptotics.many_units import at_large_K, unit_mean
+from replicalc_derivations.committee.laws import across_layer, at_root, new_page, series, through
+from replicalc_derivations.committee.representations import count, stability
+from replicalc_derivations.committee.representations.dominant import at_one_replica
+from replicalc_derivations.committee.representations.stability import replicon
 from replicalc_derivations.large_load import REGIME
-from replicalc_derivations.laws import across_layer, at_root, new_page, series, through
 from replicalc_derivations.model import Model
 from replicalc_derivations.one_field import wide
 from replicalc_derivations.parts.activations import Q2_curvature, Q2_slope
-from replicalc_derivations.representations import count, stability
-from replicalc_derivations.representations.dominant import at_one_replica
-from replicalc_derivations.representations.stability import replicon
 from replicalc_derivations.symbols import K, X, alpha, delta, eps, lam, mu, r, u
 
 CHECKS = "tests/asymptotics/test_replicon_laws.py"

@@ -10,12 +10,12 @@ import sympy as sp
 
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.records import Chapter, Constant, Formula, Routine, needed
-from replicalc_derivations.asymptotics import learning_curve, many_units
+from replicalc_derivations.committee.asymptotics import learning_curve, many_units
+from replicalc_derivations.committee.representations.teacher import S_G
 from replicalc_derivations.model import Model
 from replicalc_derivations.one_field import wide
 from replicalc_derivations.one_field.activation import map_formulas
 from replicalc_derivations.parts.activations import first_term_at_jump, shown_map
-from replicalc_derivations.representations.teacher import S_G
 from replicalc_derivations.symbols import Q2, Gamma, alpha, in_overlaps, q
 
 kappa = sp.Symbol("kappa", positive=True)  # the coefficient of the first term of 1 - Q2 at q = 1

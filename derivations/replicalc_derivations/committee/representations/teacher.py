@@ -14,19 +14,25 @@ from replicalc.symbolic.gaussian import tidy
 from replicalc.symbolic.nodes import Average, FieldAverage, Trace
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.records import Chapter, Definitions, Routine
-from replicalc_derivations.model import Model
-from replicalc_derivations.representations import dominant, free_energy, legendre, saddle, teacher_free_energy
-from replicalc_derivations.representations.dominant import at_one_replica
-from replicalc_derivations.representations.free_energy import VOTED_FIELD, S
-from replicalc_derivations.representations.legendre import Legendre, mean_log_P, phi_value, w
-from replicalc_derivations.representations.saddle import response
-from replicalc_derivations.representations.teacher_free_energy import (
+from replicalc_derivations.committee.representations import (
+    dominant,
+    free_energy,
+    legendre,
+    saddle,
+    teacher_free_energy,
+)
+from replicalc_derivations.committee.representations.dominant import at_one_replica
+from replicalc_derivations.committee.representations.free_energy import VOTED_FIELD, S
+from replicalc_derivations.committee.representations.legendre import Legendre, mean_log_P, phi_value, w
+from replicalc_derivations.committee.representations.saddle import response
+from replicalc_derivations.committee.representations.teacher_free_energy import (
     OUTPUTS,
     P_T,
     TeacherFreeEnergy,
     s,
     unexplained,
 )
+from replicalc_derivations.model import Model
 from replicalc_derivations.symbols import (
     D_1,
     D,

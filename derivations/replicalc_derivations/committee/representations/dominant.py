@@ -16,11 +16,11 @@ from replicalc.symbolic.gaussian import gaussian_average, normal_form
 from replicalc.symbolic.nodes import Average, FieldAverage, Trace
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.records import Chapter, Definitions, Routine, needed
+from replicalc_derivations.committee.representations import free_energy, legendre, saddle
+from replicalc_derivations.committee.representations.free_energy import VOTED_FIELD, FreeEnergy, S, b
+from replicalc_derivations.committee.representations.legendre import Legendre, mean_log_P, phi_value, w
+from replicalc_derivations.committee.representations.marked_units import argument
 from replicalc_derivations.model import Model
-from replicalc_derivations.representations import free_energy, legendre, saddle
-from replicalc_derivations.representations.free_energy import VOTED_FIELD, FreeEnergy, S, b
-from replicalc_derivations.representations.legendre import Legendre, mean_log_P, phi_value, w
-from replicalc_derivations.representations.marked_units import argument
 from replicalc_derivations.symbols import D, K, alpha, delta, eps, gap, h, in_overlaps, lam, q, r, u, y
 
 gardner_entropy = sp.Symbol("gardner_entropy", real=True)  # ln(V_G) / N

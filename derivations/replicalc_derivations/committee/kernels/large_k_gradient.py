@@ -13,14 +13,14 @@ from replicalc.symbolic.gaussian import gaussian_average, normal_form
 from replicalc.symbolic.nodes import Average
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.records import Chapter, Definitions, Routine
-from replicalc_derivations.asymptotics import large_k
+from replicalc_derivations.committee.asymptotics import large_k
+from replicalc_derivations.committee.representations import count, vote_shift
+from replicalc_derivations.committee.representations.count import Count
+from replicalc_derivations.committee.representations.vote_shift import no, yes
 from replicalc_derivations.model import Model
 from replicalc_derivations.parts.constraints import SIGN
 from replicalc_derivations.parts.energy import Energy
 from replicalc_derivations.parts.scenarios import STORAGE
-from replicalc_derivations.representations import count, vote_shift
-from replicalc_derivations.representations.count import Count
-from replicalc_derivations.representations.vote_shift import no, yes
 from replicalc_derivations.symbols import Q2, K, X, alpha, eps, h, mu, one_minus_Q2, q, stiffness, x, y
 
 _total = sp.Symbol("A", positive=True)

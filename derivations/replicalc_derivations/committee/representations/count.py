@@ -14,11 +14,11 @@ from replicalc.symbolic.gaussian import gaussian_average, normal_form
 from replicalc.symbolic.nodes import FieldAverage, H
 from replicalc.symbolic.page import BigO, Page
 from replicalc.symbolic.records import Chapter, Definitions, Routine
+from replicalc_derivations.committee.representations import free_energy, saddle
+from replicalc_derivations.committee.representations.free_energy import S, b
+from replicalc_derivations.committee.representations.legendre import mean_log_A, mean_log_P
+from replicalc_derivations.committee.representations.marked_units import TRACE
 from replicalc_derivations.model import Model
-from replicalc_derivations.representations import free_energy, saddle
-from replicalc_derivations.representations.free_energy import S, b
-from replicalc_derivations.representations.legendre import mean_log_A, mean_log_P
-from replicalc_derivations.representations.marked_units import TRACE
 from replicalc_derivations.symbols import (
     D,
     K,

@@ -14,10 +14,10 @@ from replicalc.errors import DerivationError
 from replicalc.symbolic.nodes import Average, H
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.records import Chapter
-from replicalc_derivations.laws import Law, new_page, series
+from replicalc_derivations.committee.laws import Law, new_page, series
+from replicalc_derivations.committee.representations import dominant
+from replicalc_derivations.committee.representations.dominant import distance
 from replicalc_derivations.model import Model
-from replicalc_derivations.representations import dominant
-from replicalc_derivations.representations.dominant import distance
 from replicalc_derivations.symbols import K, x
 
 # The Gaussian margin and the flat density are each right up to a relative 1/K: two orders in 1/sqrt K.

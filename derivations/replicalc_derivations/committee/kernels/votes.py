@@ -20,7 +20,7 @@ import sympy as sp
 from replicalc.symbolic.algebra import require_zero, solve_linear
 from replicalc.symbolic.nodes import H, density
 from replicalc.symbolic.records import Chapter, Routine
-from replicalc_derivations.kernels import edgeworth
+from replicalc_derivations.committee.kernels import edgeworth
 from replicalc_derivations.model import Model
 from replicalc_derivations.symbols import K, alpha, one_minus_Q2, u
 

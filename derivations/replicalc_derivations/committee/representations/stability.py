@@ -20,9 +20,9 @@ from replicalc.symbolic.overlap_matrix import OverlapMatrix
 from replicalc.symbolic.page import Mean, Page
 from replicalc.symbolic.records import Chapter, Routine, needed
 from replicalc.symbolic.replicons import Combination, Orbit, between_blocks, within_block
+from replicalc_derivations.committee.representations import free_energy, saddle, vote_shift
+from replicalc_derivations.committee.representations.marked_units import MarkedUnits, as_on_paper
 from replicalc_derivations.model import Model
-from replicalc_derivations.representations import free_energy, saddle, vote_shift
-from replicalc_derivations.representations.marked_units import MarkedUnits, as_on_paper
 from replicalc_derivations.symbols import D_1, D_2, D_11, D_12, D, K, alpha, lam, r, stiffness, u
 
 _Lambda, _Lambda_bar, _Lambda_hat, _L, _L_bar = sp.symbols("Lambda Lambda_bar Lambda_hat L L_bar", real=True)

@@ -14,11 +14,11 @@ from replicalc.symbolic.algebra import far_tail, require_zero, solve_linear
 from replicalc.symbolic.nodes import FieldAverage, Trace
 from replicalc.symbolic.page import Mean, Page
 from replicalc.symbolic.records import Chapter, Routine
+from replicalc_derivations.committee.representations import count, saddle
+from replicalc_derivations.committee.representations.count import B, Count, as_r_vanishes, in_x, z
+from replicalc_derivations.committee.representations.free_energy import VOTED_FIELD
+from replicalc_derivations.committee.representations.saddle import response
 from replicalc_derivations.model import Model
-from replicalc_derivations.representations import count, saddle
-from replicalc_derivations.representations.count import B, Count, as_r_vanishes, in_x, z
-from replicalc_derivations.representations.free_energy import VOTED_FIELD
-from replicalc_derivations.representations.saddle import response
 from replicalc_derivations.symbols import (
     D_1,
     D,

@@ -21,9 +21,9 @@ from replicalc.symbolic.nodes import Average, FieldAverage, Trace
 from replicalc.symbolic.overlap_matrix import OverlapMatrix, replica_limit
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.records import Chapter
+from replicalc_derivations.committee.representations import replicas
+from replicalc_derivations.committee.representations.replicas import CHECKS, SIGNED_FIELD, S_n, W_n, phi
 from replicalc_derivations.model import Model
-from replicalc_derivations.representations import replicas
-from replicalc_derivations.representations.replicas import CHECKS, SIGNED_FIELD, S_n, W_n, phi
 from replicalc_derivations.symbols import D, alpha, delta, gap, h, in_overlaps, n, q, r, tau, u, x, y
 
 g, b = sp.symbols("g b", cls=sp.Function)

@@ -16,13 +16,13 @@ from replicalc.errors import DerivationError
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.power_log import split_logs
 from replicalc.symbolic.records import Chapter, needed
-from replicalc_derivations.asymptotics import learning_curve
-from replicalc_derivations.asymptotics.learning_curve import CHECKS, laws_of
-from replicalc_derivations.laws import Law, at_root, new_page, series
+from replicalc_derivations.committee.asymptotics import learning_curve
+from replicalc_derivations.committee.asymptotics.learning_curve import CHECKS, laws_of
+from replicalc_derivations.committee.laws import Law, at_root, new_page, series
+from replicalc_derivations.committee.representations import legendre
+from replicalc_derivations.committee.representations.legendre import phi_value, w
+from replicalc_derivations.committee.representations.teacher import M_D, S_G
 from replicalc_derivations.model import Model
-from replicalc_derivations.representations import legendre
-from replicalc_derivations.representations.legendre import phi_value, w
-from replicalc_derivations.representations.teacher import M_D, S_G
 from replicalc_derivations.symbols import K, alpha, delta, eps, q, r
 
 c_K = sp.Symbol("c_K", positive=True)

@@ -13,7 +13,7 @@ from replicalc.symbolic.balance import Balance, root
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.power_log import split_logs
 from replicalc.symbolic.records import Chapter
-from replicalc_derivations.laws import (
+from replicalc_derivations.committee.laws import (
     FURTHER_ORDERS,
     Law,
     at_root,
@@ -22,9 +22,9 @@ from replicalc_derivations.laws import (
     series,
     vanishing_load,
 )
+from replicalc_derivations.committee.representations import count
+from replicalc_derivations.committee.representations.count import N_R, B, Count, G
 from replicalc_derivations.model import Model
-from replicalc_derivations.representations import count
-from replicalc_derivations.representations.count import N_R, B, Count, G
 from replicalc_derivations.symbols import D, K, X, alpha, eps, h, log_K, mu, q
 
 TERMS = 3

@@ -22,15 +22,15 @@ from replicalc.symbolic.expansion import Names
 from replicalc.symbolic.nodes import Average
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.records import Chapter, Constant, Definitions
-from replicalc_derivations.asymptotics import large_k
-from replicalc_derivations.asymptotics.large_k import G0
-from replicalc_derivations.laws import Law, across_layer, as_integrals, balance, new_page, series
+from replicalc_derivations.committee.asymptotics import large_k
+from replicalc_derivations.committee.asymptotics.large_k import G0
+from replicalc_derivations.committee.laws import Law, across_layer, as_integrals, balance, new_page, series
+from replicalc_derivations.committee.representations import count, dominant, free_energy, legendre
+from replicalc_derivations.committee.representations.count import N_R, G
+from replicalc_derivations.committee.representations.dominant import N_D
+from replicalc_derivations.committee.representations.free_energy import VOTED_FIELD
+from replicalc_derivations.committee.representations.legendre import phi_value, w
 from replicalc_derivations.model import Model
-from replicalc_derivations.representations import count, dominant, free_energy, legendre
-from replicalc_derivations.representations.count import N_R, G
-from replicalc_derivations.representations.dominant import N_D
-from replicalc_derivations.representations.free_energy import VOTED_FIELD
-from replicalc_derivations.representations.legendre import phi_value, w
 from replicalc_derivations.symbols import (
     Q2,
     Gamma,

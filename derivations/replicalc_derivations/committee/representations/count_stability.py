@@ -16,12 +16,12 @@ from replicalc.symbolic.gaussian import normal_form
 from replicalc.symbolic.nodes import FieldAverage, Trace
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.records import Chapter, Definitions, needed
+from replicalc_derivations.committee.representations import count, count_saddle, stability
+from replicalc_derivations.committee.representations.count import B, B_oppose, Count, as_r_vanishes, in_x
+from replicalc_derivations.committee.representations.free_energy import VOTED_FIELD
+from replicalc_derivations.committee.representations.marked_units import DERIVATIVES, differentiated
+from replicalc_derivations.committee.representations.stability import Mode, as_square, replicon
 from replicalc_derivations.model import Model
-from replicalc_derivations.representations import count, count_saddle, stability
-from replicalc_derivations.representations.count import B, B_oppose, Count, as_r_vanishes, in_x
-from replicalc_derivations.representations.free_energy import VOTED_FIELD
-from replicalc_derivations.representations.marked_units import DERIVATIVES, differentiated
-from replicalc_derivations.representations.stability import Mode, as_square, replicon
 from replicalc_derivations.symbols import (
     D_1,
     D_2,

@@ -16,10 +16,16 @@ from replicalc.symbolic.nodes import FieldAverage
 from replicalc.symbolic.overlap_matrix import replica_limit
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.records import Chapter, Routine, needed
+from replicalc_derivations.committee.representations import free_energy, saddle, vote_shift
+from replicalc_derivations.committee.representations.free_energy import (
+    SIMULATED,
+    FreeEnergy,
+    S,
+    b,
+    over_minus_r,
+)
+from replicalc_derivations.committee.representations.marked_units import TRACE, MarkedUnits
 from replicalc_derivations.model import Model
-from replicalc_derivations.representations import free_energy, saddle, vote_shift
-from replicalc_derivations.representations.free_energy import SIMULATED, FreeEnergy, S, b, over_minus_r
-from replicalc_derivations.representations.marked_units import TRACE, MarkedUnits
 from replicalc_derivations.symbols import (
     D,
     alpha,

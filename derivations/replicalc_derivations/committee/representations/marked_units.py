@@ -16,7 +16,7 @@ from replicalc.symbolic.brackets import ARGUMENTS, VOTES, Bracket, as_means, bra
 from replicalc.symbolic.nodes import Average, Trace
 from replicalc.symbolic.page import Mean, Page
 from replicalc.symbolic.records import Definitions
-from replicalc_derivations.representations.free_energy import VOTED_FIELD, FreeEnergy, b
+from replicalc_derivations.committee.representations.free_energy import VOTED_FIELD, FreeEnergy, b
 from replicalc_derivations.symbols import D_1, D_2, D_11, D_12, D, h, in_overlaps, q, r, tau, u, x, y
 
 b_1, b_2 = sp.symbols("b_1 b_2", cls=sp.Function)  # the derivatives of the kernel b

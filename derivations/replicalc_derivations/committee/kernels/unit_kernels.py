@@ -14,8 +14,8 @@ from replicalc.symbolic.algebra import along, require_zero, with_logs_of_tails
 from replicalc.symbolic.gaussian import normal_form, tidy
 from replicalc.symbolic.nodes import H, Hazard, HazardExcess, Logistic, density
 from replicalc.symbolic.records import Chapter, Routine
+from replicalc_derivations.committee.representations import count, free_energy, legendre, saddle
 from replicalc_derivations.model import Model
-from replicalc_derivations.representations import count, free_energy, legendre, saddle
 from replicalc_derivations.symbols import X, delta, eps, gap, h, lam, mu, r, stiffness, u, y
 
 

@@ -6,9 +6,9 @@ from functools import cache
 import sympy as sp
 
 from replicalc.symbolic.records import Chapter, Constant
-from replicalc_derivations.asymptotics import replicon_laws
+from replicalc_derivations.committee.asymptotics import replicon_laws
+from replicalc_derivations.committee.representations import count_stability
 from replicalc_derivations.model import Model
-from replicalc_derivations.representations import count_stability
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,11 @@ from replicalc.symbolic.gaussian import gaussian_average
 from replicalc.symbolic.nodes import Average, FieldAverage
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.records import Chapter, Definitions
+from replicalc_derivations.committee.representations import count, dominant
+from replicalc_derivations.committee.representations.count import MINIMUM_NOTE, A, B, Count, G, in_x
+from replicalc_derivations.committee.representations.free_energy import P
 from replicalc_derivations.model import Model
 from replicalc_derivations.parts.networks import Majorities, OverlapMap
-from replicalc_derivations.representations import count, dominant
-from replicalc_derivations.representations.count import MINIMUM_NOTE, A, B, Count, G, in_x
-from replicalc_derivations.representations.free_energy import P
 from replicalc_derivations.symbols import (
     Q2,
     D,

@@ -19,8 +19,8 @@ from replicalc.symbolic.nodes import H, LogAddExp, Logistic, density
 from replicalc.symbolic.overlap_matrix import replica_limit
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.records import Chapter, Routine
-from replicalc_derivations.broken import one_step_law
-from replicalc_derivations.broken.one_step_symbols import (
+from replicalc_derivations.committee.one_step import capacity_law
+from replicalc_derivations.committee.one_step.symbols import (
     CHECKS,
     c,
     capacity,
@@ -30,8 +30,8 @@ from replicalc_derivations.broken.one_step_symbols import (
     squared_distance,
     t,
 )
+from replicalc_derivations.committee.representations import free_energy
 from replicalc_derivations.model import Model
-from replicalc_derivations.representations import free_energy
 from replicalc_derivations.symbols import alpha, delta, eps, gap, h, n, q, r, u, y
 
 m, q1 = sp.symbols("m q_1", positive=True)
@@ -62,7 +62,7 @@ def derive(model: Model) -> OneStep:
         ),
         *_one_unit(page, weight),
     )
-    law = one_step_law.derive(model, entropic, weight)
+    law = capacity_law.derive(model, entropic, weight)
     chapter = Chapter("One step of breaking at any K", (*page.formulas, *law.formulas), code + law.code)
     return OneStep(entropic, weight, chapter)
 

@@ -16,17 +16,8 @@ from replicalc.symbolic.page import Page
 from replicalc.symbolic.power_log import split_logs
 from replicalc.symbolic.records import Chapter, Expansion, Routine
 from replicalc_derivations import large_load
-from replicalc_derivations.asymptotics import large_k
-from replicalc_derivations.broken.one_step_symbols import (
-    CHECKS,
-    c,
-    capacity,
-    in_q0,
-    log_c,
-    squared_distance,
-    t,
-)
-from replicalc_derivations.laws import (
+from replicalc_derivations.committee.asymptotics import large_k
+from replicalc_derivations.committee.laws import (
     ASYMPTOTIC,
     FURTHER_ORDERS,
     at_root,
@@ -34,6 +25,15 @@ from replicalc_derivations.laws import (
     in_K,
     through,
     vanishing_load,
+)
+from replicalc_derivations.committee.one_step.symbols import (
+    CHECKS,
+    c,
+    capacity,
+    in_q0,
+    log_c,
+    squared_distance,
+    t,
 )
 from replicalc_derivations.model import Model
 from replicalc_derivations.symbols import Q2, K, alpha, eps, log_K, one_minus_Q2, q, u, y

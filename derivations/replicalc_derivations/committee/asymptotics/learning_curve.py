@@ -18,8 +18,8 @@ from replicalc.symbolic.expansion import expand
 from replicalc.symbolic.nodes import Average
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.records import Chapter, Expansion, Formula
-from replicalc_derivations.asymptotics import large_k, many_units
-from replicalc_derivations.laws import (
+from replicalc_derivations.committee.asymptotics import large_k, many_units
+from replicalc_derivations.committee.laws import (
     Law,
     across_layer,
     at_root,
@@ -28,12 +28,12 @@ from replicalc_derivations.laws import (
     series,
     through,
 )
+from replicalc_derivations.committee.representations import legendre, teacher
+from replicalc_derivations.committee.representations.legendre import phi_value, w
+from replicalc_derivations.committee.representations.teacher import M_D, S_G
 from replicalc_derivations.model import COMMITTEE, Model
 from replicalc_derivations.one_field import wide
 from replicalc_derivations.parts.networks import OverlapMap
-from replicalc_derivations.representations import legendre, teacher
-from replicalc_derivations.representations.legendre import phi_value, w
-from replicalc_derivations.representations.teacher import M_D, S_G
 from replicalc_derivations.symbols import (
     Q2,
     K,

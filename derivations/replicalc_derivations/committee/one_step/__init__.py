@@ -1,0 +1,1 @@
+"""The capacity with one step of symmetry breaking, at any K."""
