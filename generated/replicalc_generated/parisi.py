@@ -256,6 +256,24 @@ def level_step(
     )
 
 
+def level_flow(size: ArrayLike, slope: ArrayLike, curvature: ArrayLike) -> Floats:
+    """The change of f that stands for a greater variance of the level outside it, which has this size.
+
+    Parameters
+    ----------
+    size : array_like
+        The level's Parisi parameter m, or at the capacity m / (1 - q_max). Positive.
+    slope : array_like
+        The derivative of f in h. Any real number.
+    curvature : array_like
+        The second derivative of f in h. Any real number.
+    """
+    size = as_float(size)
+    slope = as_float(slope)
+    curvature = as_float(curvature)
+    return curvature / 2 + size / 2 * slope**2
+
+
 def level_shift(
     jump: ArrayLike,
     slope: ArrayLike,

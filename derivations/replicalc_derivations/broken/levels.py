@@ -22,7 +22,7 @@ _AT_ZERO = Margin(sp.S.Zero)
 
 def routines() -> tuple[Routine, ...]:
     """All that the solver evaluates."""
-    return (*_entropic(), *_innermost(), _step(), _shift())
+    return (*_entropic(), *_innermost(), _step(), *_shifts())
 
 
 def _routine(name: str, summary: str, arguments: tuple[sp.Symbol, ...], *body: sp.Expr) -> Routine:
@@ -161,7 +161,7 @@ def _step() -> Routine:
     )
 
 
-def _shift() -> Routine:
+def _shifts() -> tuple[Routine, Routine]:
     """What moving the border between two levels does. The size grows inwards across it by ``jump``."""
     f, rate = sp.Function("f")(h), sp.Dummy()
 
@@ -180,7 +180,13 @@ def _shift() -> Routine:
     second = change(source, flow(size + jump)) - change(flow(size), source) - change(source, source)
     named = [(f.diff(h, 2), curvature), (f.diff(h), slope)]
     source, second = source.subs(named), sp.factor(sp.expand(second)).subs(named)
-    return _routine(
+    growth = _routine(
+        "level_flow",
+        "The change of f that stands for a greater variance of the level outside it, which has this size.",
+        (size, slope, curvature),
+        flow(size).subs(named),
+    )
+    return growth, _routine(
         "level_shift",
         "The change of f that stands for a greater variance v inside a border, its derivatives in the slope of f "
         "and in the jump of the size there, and the part of second order in v that no change of f stands for.",

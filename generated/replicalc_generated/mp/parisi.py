@@ -263,6 +263,25 @@ def level_step(
 
 
 @guarded
+def level_flow(size: Number, slope: Number, curvature: Number) -> Number:
+    """The change of f that stands for a greater variance of the level outside it, which has this size.
+
+    Parameters
+    ----------
+    size : number
+        The level's Parisi parameter m, or at the capacity m / (1 - q_max). Positive.
+    slope : number
+        The derivative of f in h. Any real number.
+    curvature : number
+        The second derivative of f in h. Any real number.
+    """
+    size = as_float(size)
+    slope = as_float(slope)
+    curvature = as_float(curvature)
+    return curvature / 2 + size / 2 * slope**2
+
+
+@guarded
 def level_shift(jump: Number, slope: Number, curvature: Number) -> tuple[Number, Number, Number, Number]:
     """The change of f that stands for a greater variance v inside a border, its derivatives in the slope of f
     and in the jump of the size there, and the part of second order in v that no change of f stands for.

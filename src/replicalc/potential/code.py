@@ -3,17 +3,20 @@
 import functools
 import keyword
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
+from replicalc.averages.chain.nest import Nest, with_nests
+from replicalc.codegen.layers import all_layers
 from replicalc.codegen.modules import compiled, reserved_names
 from replicalc.errors import DerivationError, InvalidInput
+from replicalc.potential.nests import FIELD, ParisiNest, without_nests
 from replicalc.solve.stationary.landscape import Generated, Landscape
-from replicalc.symbolic.calculus import derivative, magnitude, prepared
+from replicalc.symbolic.calculus import Magnitude, derivative, magnitude, prepared
 from replicalc.symbolic.domains import Unknown, in_distances, rates
 from replicalc.symbolic.nodes import Average
 from replicalc.symbolic.precision import sympy_lock
@@ -29,6 +32,30 @@ def nesting(expr: sp.Expr, around: frozenset[sp.Symbol] = frozenset()) -> int:
         return max((nesting(each, around) for each in expr.args), default=len(around))
     outer = around if around & expr.free_symbols else frozenset()
     return max(len(around), nesting(expr.integrand, outer | {expr.variable}))
+
+
+@dataclass(frozen=True)
+class NestCode:
+    """The plain arguments of a `Nest` and its routines; the symbols of its results, and the magnitude of each."""
+
+    counts: tuple[int, int, tuple[int, ...]]
+    routines: tuple[Routine, ...]
+    results: dict[sp.Symbol, sp.Symbol]
+    gradient: tuple[sp.Expr, ...]
+
+
+@dataclass(frozen=True)
+class Program:
+    """The routine of an expression, which also takes the results of its ``nests``."""
+
+    routine: Routine
+    nests: tuple[NestCode, ...]
+
+    def compiled(self) -> Generated:
+        """As a function of the unknowns, the parameters and the resolution."""
+        (routine,) = compiled([self.routine])
+        nests = [Nest(*each.counts, *compiled(each.routines)) for each in self.nests]
+        return with_nests(routine, *nests) if nests else routine
 
 
 @dataclass(frozen=True)
@@ -74,9 +101,13 @@ class Code:
         own = (part for each in unknowns for part in (each.symbol, each.above, each.below))
         return (*own, *(self._symbols[each] for each in self.parameters))
 
-    def _ready(self, expr: sp.Expr) -> sp.Expr:
-        """``expr`` in the safe symbols, with a variable of its own for each depth of its averages."""
-        variables: dict[tuple[str, int], sp.Symbol] = {}
+    @functools.cached_property
+    def _variables(self) -> dict[tuple[str, int], sp.Symbol]:
+        return {}
+
+    def _ready(self, expr: sp.Expr, more: Mapping[sp.Symbol, sp.Symbol]) -> sp.Expr:
+        """``expr`` in the safe symbols and ``more``, with a variable of its own for each depth of its averages."""
+        variables = self._variables
 
         def renamed(node: sp.Expr, names: dict[sp.Symbol, sp.Symbol], depth: int) -> sp.Expr:
             if not node.has(Average):
@@ -89,21 +120,83 @@ class Code:
 
         if nesting(expr) > MAX_NESTING:
             raise InvalidInput(
-                f"The averages are nested {nesting(expr)} deep. The limit for numbers is {MAX_NESTING}."
+                f"The averages are nested {nesting(expr)} deep. The limit for numbers is {MAX_NESTING}, "
+                "unless they have Parisi's form."
             )
-        return prepared(in_distances(renamed(expr, self._symbols, 0), self.unknowns))
+        return prepared(in_distances(renamed(expr, {**self._symbols, **more}, 0), self.unknowns))
 
-    def _routine(self, name: str, summary: str, results: Sequence[sp.Expr]) -> Routine:
-        body = tuple(part for each in results for part in (each, magnitude(each)))
-        return Routine(_MODULE, name, summary, (*self._arguments(self.unknowns), RESOLUTION), body)
+    def _derivative(self, expr: sp.Expr, unknown: Unknown, more: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
+        return in_distances(derivative(expr, {**rates(self.unknowns, unknown), **more}), self.unknowns)
+
+    def _nest_code(self, name: str, nest: ParisiNest) -> NestCode:
+        """What the chain needs to evaluate a nest, and the chain rule from its results to the unknowns."""
+        field, arguments, depth = self._safe("field"), self._arguments(self.unknowns), len(nest.sizes)
+        ready = functools.partial(self._ready, more={FIELD: field})
+        f, offset = ready(nest.innermost), ready(nest.offset)
+        variances, sizes = list(map(ready, nest.variances)), list(map(ready, nest.sizes))
+        slope = derivative(f, {field: 1})
+        moving = {u: change for u in self.unknowns if (change := self._derivative(f, u, {})) != 0}
+        columns = _with_magnitudes([f, slope, derivative(slope, {field: 1}), *moving.values()])
+        used = tuple(k for k, each in enumerate(arguments) if each in sp.Tuple(*columns).free_symbols)
+        own = (field, *(arguments[k] for k in used), RESOLUTION)
+        # A divisor such as 1 - Q(q) may have lost digits.
+        divisors = {each.base for each in f.atoms(sp.Pow) if each.exp.is_negative and each.base.is_Add}
+        condition = sp.Add(
+            *(magnitude(each) / Magnitude(each) for each in divisors if each.free_symbols <= set(arguments))
+        )
+        layers = (part for each in all_layers(f, field) for part in (each.slope, each.offset))
+        shape = (offset, *variances, *map(magnitude, variances), *sizes, condition, *layers)
+        routines = (
+            Routine(_MODULE, f"{name}_shape", "The levels of a nest.", (*arguments, RESOLUTION), shape),
+            Routine(_MODULE, f"{name}_function", "Its innermost function.", own, f),
+            Routine(_MODULE, f"{name}_derivatives", "That function and its derivatives.", own, columns),
+        )
+
+        # The variances are summed first, so that an overlap moves one border between two levels, and no more.
+        borders = [ready(sp.Add(*nest.variances[: k + 1])) for k in range(depth + 1)]
+        jumps = [ready(inner - outer) for outer, inner in zip((0, *nest.sizes), nest.sizes, strict=False)]
+        paths = list(zip([offset, *borders, *sizes], [1, *jumps, *[1] * (depth + 1)], strict=True))
+        results = [self._safe(f"{name}_{k}") for k in range(1 + len(paths) + len(moving))]
+        means = dict(zip(moving, results[1 + len(paths) :], strict=True))
+        gradient = (
+            means.get(u, 0)
+            + sp.Add(
+                *(
+                    result * factor * self._derivative(path, u, {})
+                    for result, (path, factor) in zip(results[1:], paths, strict=False)
+                    if path.has(*(symbol for symbol, rate in rates(self.unknowns, u).items() if rate != 0))
+                )
+            )
+            for u in self.unknowns
+        )
+        magnitudes = {each: self._safe(f"{each}_size") for each in results}
+        return NestCode((depth, len(moving), used), routines, magnitudes, tuple(gradient))
+
+    def _program(self, name: str, summary: str, expr: sp.Expr, unknowns: Sequence[Unknown]) -> Program:
+        """The code of ``expr`` and of its derivatives in ``unknowns``."""
+        expr, found = without_nests(expr)
+        nests = tuple(self._nest_code(f"{name}_nest_{k}", each) for k, each in enumerate(found.values()))
+        values = [next(iter(each.results)) for each in nests]
+        results = [self._ready(expr, dict(zip(found, values, strict=True)))]
+        for k, unknown in enumerate(unknowns):
+            changes = {value: each.gradient[k] for value, each in zip(values, nests, strict=True)}
+            results.append(self._derivative(results[0], unknown, changes))
+        pairs = [pair for each in nests for pair in each.results.items()]
+        known = {Magnitude(result): size for result, size in pairs}
+        body = tuple(each.xreplace(known) for each in _with_magnitudes(results))
+        arguments = (*self._arguments(self.unknowns), *(each for pair in pairs for each in pair), RESOLUTION)
+        return Program(Routine(_MODULE, name, summary, arguments, body), nests)
 
     @functools.cached_property
-    def routines(self) -> list[Routine]:
-        """That of the potential and its gradient, and then that of each unknown's domain."""
-        unknowns, value = self.unknowns, self._ready(self.expr)
-        gradient = [in_distances(derivative(value, rates(unknowns, each)), unknowns) for each in unknowns]
+    def program(self) -> Program:
+        """The code of the potential and its gradient."""
         summary = "The potential and its derivative in each unknown, each followed by the size of its terms."
-        code = [self._routine("_evaluate", summary, [value, *gradient])]
+        return self._program("_evaluate", summary, self.expr, self.unknowns)
+
+    @functools.cached_property
+    def domain_routines(self) -> list[Routine]:
+        """The code of each unknown's domain."""
+        unknowns, code = self.unknowns, []
         for index, each in enumerate(unknowns):
             ends = tuple(
                 prepared(in_distances(end, unknowns[:index]))
@@ -131,7 +224,7 @@ class Code:
     def landscape(self) -> Landscape:
         """The generated code, ready to be solved."""
         try:
-            evaluate, *domains = compiled(self.routines)
+            evaluate, domains = self.program.compiled(), compiled(self.domain_routines)
         except DerivationError as error:
             if "ImaginaryUnit" in str(error):  # SymPy has seen that a root's argument is negative throughout
                 self.diagnose(dict.fromkeys((each.name for each in self._symbols), 0.5))
@@ -144,13 +237,9 @@ class Code:
     def function_of(self, expr: sp.Expr) -> Generated:
         """The generated code of another expression in the same symbols."""
         try:
-            return compiled(
-                [
-                    self._routine(
-                        "_condition", "An expression, and the size of its terms.", [self._ready(expr)]
-                    )
-                ]
-            )[0]
+            return self._program(
+                "_condition", "An expression, and the size of its terms.", expr, ()
+            ).compiled()
         except DerivationError as error:
             raise _refusal(error) from error
 
@@ -174,6 +263,10 @@ class Code:
 
 
 _RESTRICTED = (sp.log, sp.asin, sp.acos, sp.atanh, sp.acosh, sp.erfinv)
+
+
+def _with_magnitudes(results: Sequence[sp.Expr]) -> tuple[sp.Expr, ...]:
+    return tuple(part for each in results for part in (each, magnitude(each)))
 
 
 def _refusal(error: DerivationError) -> InvalidInput:

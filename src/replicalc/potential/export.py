@@ -9,7 +9,8 @@ import sympy as sp
 from replicalc.codegen.modules import MARK, module_source
 from replicalc.codegen.targets import NUMPY
 from replicalc.formulas import latex
-from replicalc.potential.code import Code
+from replicalc.potential.code import Code, Program
+from replicalc_generated import parisi
 
 # The solver, in an order in which each module needs only those before it.
 _SOLVER = (
@@ -21,6 +22,9 @@ _SOLVER = (
     "solve.stationary.point",
     "solve.stationary.landscape",
 )
+# The back end of nests of Parisi's form, likewise, and the generated formulas that it calls.
+_CHAIN = ("averages.chain.levels", "averages.chain.meshes", "averages.chain.nest")
+_LEVEL_FORMULAS = (parisi.level_flow, parisi.level_shift, parisi.level_step)
 _SUMMARY = """A potential, its stationarity equations, and a solver for them. It needs NumPy and SciPy only.
 
 Use `solve`, `value` and `equations`, at the end of this file. UNKNOWNS and PARAMETERS list their arguments, and the
@@ -77,14 +81,31 @@ def document(formulas: str) -> str:
 def module_text(code: Code) -> str:
     """The generated routines with their prelude, the solver's own source, and the functions to call."""
     count = len(code.landscape.domains)  # which also refuses what cannot be generated
-    generated = module_source(
-        code.routines, NUMPY, {}, summary=_SUMMARY, source="a Potential", standalone=True
-    )
+    nests = code.program.nests
+    routines = [
+        code.program.routine,
+        *(each for nest in nests for each in nest.routines),
+        *code.domain_routines,
+    ]
+    parts = [module_source(routines, NUMPY, {}, summary=_SUMMARY, source="a Potential", standalone=True)]
+    if nests:
+        parts += [*map(inspect.getsource, _LEVEL_FORMULAS), *map(_source, _CHAIN), _binding(code.program)]
     interface = _INTERFACE.format(
         domains="".join(f"_domain_{index}, " for index in range(count)).strip(),
         description="\n".join(f"    {name}={value!a}," for name, value in code.description.items()),
     )
-    return "\n\n\n".join(part.strip() for part in (generated, *map(_source, _SOLVER), interface)) + "\n"
+    return "\n\n\n".join(part.strip() for part in (*parts, *map(_source, _SOLVER), interface)) + "\n"
+
+
+def _binding(program: Program) -> str:
+    """The statement that gives a routine the results of its nests."""
+    name = program.routine.name
+    nests = (
+        ", ".join([*map(repr, nest.counts), *(each.name for each in nest.routines)]) for nest in program.nests
+    )
+    return "\n".join(
+        [f"{name} = with_nests(", f"    {name},", *(f"    Nest({each})," for each in nests), ")"]
+    )
 
 
 def _source(name: str) -> str:

@@ -11,7 +11,8 @@ from functools import cached_property
 
 import numpy as np
 
-from replicalc.averages.chain.tables import Array, Grid, Resolution, tilted_rule
+from replicalc.averages.chain.levels import Array, TiltedRule, inwards
+from replicalc.averages.chain.tables import Grid, Resolution, tilted_rule
 from replicalc_generated import parisi
 from replicalc_generated.prelude import hazard
 
@@ -55,40 +56,21 @@ class Recursion:
             )
         top = self._step(np.array([-margin]), 0, max(shared, 1e-18), 0.0, 1.0)
         self.value = float(top.value[0])
-        self._weights = [top.transition[0, self._grids[0].own]]
-        for level, grid in zip(self._levels[:-1], self._grids[1:], strict=True):
-            self._weights.append((self._weights[-1] @ level.transition)[grid.own])
+        self._weights = inwards(
+            level.transition[:, grid.own]
+            for level, grid in zip([top, *self._levels[:-1]], self._grids, strict=True)
+        )
 
     def _step(self, fields: Array, index: int, variance: float, size: float, narrowing: float) -> _Level:
         """The level outside the outermost one so far, which has this index."""
         grid, inner = self._grids[index], self._levels[0]
-        t, exponents = tilted_rule(fields, variance, narrowing, grid, self._resolution)
-        places, interpolation = grid.stencils(t)
-        f = np.einsum("sij,sij->ij", grid.continued(inner.value, 2)[places], interpolation)
-        exponents += size * f
-        greatest = exponents.max(axis=1)
-        chances = np.exp(exponents - greatest[:, None])
-        total = chances.sum(axis=1)
-        chances /= total[:, None]
-        mean = np.einsum("ij,ij->i", chances, f)
-        f -= mean[:, None]
-
-        places += grid.length * np.arange(len(fields))[:, None]
-
-        def gathered(weights: Array) -> Array:
-            sums = np.bincount(places.ravel(), weights.ravel(), len(fields) * grid.length)
-            return np.asarray(sums, dtype=float).reshape(len(fields), -1)
-
-        interpolation *= chances
-        transition = gathered(interpolation)
-        slope = transition @ grid.continued(inner.slope, 1)
+        t, log_weights = tilted_rule(fields, variance, narrowing, grid, self._resolution)
+        rule = TiltedRule(grid.continued(inner.value, 2), grid.positions(t), log_weights, size)
+        slope = rule.transition @ grid.continued(inner.slope, 1)
         if size == 0:
-            return _Level(mean, slope, _NONE, _NONE, transition, _NONE)
-        value, *by_size = parisi.level_step(
-            size, greatest + np.log(total), mean, np.einsum("ij,ij,ij->i", chances, f, f)
-        )
-        interpolation *= f
-        return _Level(value, slope, by_size[0], by_size[1], transition, gathered(interpolation))
+            return _Level(rule.mean, slope, _NONE, _NONE, rule.transition, _NONE)
+        value, *by_size = parisi.level_step(size, rule.log_total, rule.mean, rule.variance())
+        return _Level(value, slope, by_size[0], by_size[1], rule.transition, rule.covariance())
 
     @cached_property
     def _shifts(self) -> list[tuple[Array, ...]]:

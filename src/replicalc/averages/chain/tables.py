@@ -1,4 +1,4 @@
-"""Functions of the field h as tables, and the quadrature that leads from one level's table to the next.
+"""The tables and the quadrature nodes of the margin model, whose shape is known in advance.
 
 A level's f(h) bends within sqrt(v) of the margin h = 0. Above, it vanishes like a Gaussian tail, and below it
 tends to a parabola. So tables and quadrature nodes are both uniform in t, where h is proportional to sinh(t).
@@ -8,31 +8,12 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.polynomial import polynomial
-from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from replicalc.averages.chain.levels import HALF_STENCIL, lagrange
+from replicalc.averages.chain.levels import Array as Array  # noqa: PLC0414
 
-_HALF = 5  # interpolation uses this many nodes on either side
-_STENCIL = np.arange(2 * _HALF)
 _SCALE = 3.0  # of the sinh map, in units of sqrt(v). The nearest singularity of f is about that far off
-
-
-def _lagrange(nodes: Array) -> Array:
-    """Row j holds the coefficients of the polynomial that is 1 at node j, and 0 at the others."""
-    others = [np.delete(nodes, j) for j in range(len(nodes))]
-    return np.array(
-        [
-            polynomial.polyfromroots(rest) / np.prod(node - rest)
-            for node, rest in zip(nodes, others, strict=True)
-        ]
-    )
-
-
-_INTERPOLATION = _lagrange(
-    _STENCIL.astype(float) - _HALF + 0.5
-)  # in the distance from the middle of an interval
-_DIFFERENCE = _lagrange(np.arange(-_HALF, _HALF + 1.0))[:, 1]
+_DIFFERENCE = lagrange(np.arange(-HALF_STENCIL, HALF_STENCIL + 1.0))[:, 1]
 
 
 @dataclass(frozen=True)
@@ -77,13 +58,13 @@ class Grid:
             resolution.table_step / (1 + resolution.rarity**2 * v / 6),
         )
         # Beyond both ends the table is continued by the asymptotes, as far as a quadrature can reach.
-        self._below = _HALF + math.ceil(0.7 / self.step)
+        self._below = HALF_STENCIL + math.ceil(0.7 / self.step)
         self._first = -math.ceil(math.asinh(depth / self.scale) / self.step) - self._below
         last = math.ceil(math.asinh(resolution.reach / _SCALE) / self.step)
         t = np.arange(self._first, last + 1) * self.step
         fields = self.scale * np.sinh(t)
         self.fields = fields[self._below :]
-        self.length = len(t) + 2 * _HALF
+        self.length = len(t) + 2 * HALF_STENCIL
         self.own = slice(self._below, len(t))
         self._growth = fields[: self._below] / self.fields[0]
         self._spacing = self.scale * self.step * np.cosh(t[self._below :])
@@ -97,24 +78,18 @@ class Grid:
 
     def derivative(self, table: Array) -> Array:
         """The derivative in h, at the fields, of a continued table."""
-        return np.correlate(table[self._below - _HALF : -_HALF], _DIFFERENCE) / self._spacing
+        return np.correlate(table[self._below - HALF_STENCIL : -HALF_STENCIL], _DIFFERENCE) / self._spacing
 
     def mean_derivative(self, weights: Array, tables: Array) -> Array:
         """``weights @ derivative`` for each column of ``tables``."""
-        return np.convolve(weights / self._spacing, _DIFFERENCE) @ tables[self._below - _HALF : -_HALF]
-
-    def stencils(self, t: Array) -> tuple[NDArray[np.intp], Array]:
-        """The rows of a continued table that interpolate it at ``t``, and their weights, along a new first axis."""
-        position = np.clip(t.ravel() / self.step - self._first, _HALF - 1, self.length - _HALF - 1)
-        left = position.astype(np.intp)
-        powers = np.empty((2 * _HALF, position.size))
-        powers[0], powers[1] = 1.0, position - left - 0.5
-        for order in range(2, 2 * _HALF):
-            np.multiply(powers[order - 1], powers[1], out=powers[order])
-        shape = (2 * _HALF, *t.shape)
-        return (left + (_STENCIL - _HALF + 1)[:, None]).reshape(shape), (_INTERPOLATION @ powers).reshape(
-            shape
+        return (
+            np.convolve(weights / self._spacing, _DIFFERENCE)
+            @ tables[self._below - HALF_STENCIL : -HALF_STENCIL]
         )
+
+    def positions(self, t: Array) -> Array:
+        """``t`` counted in the rows of a continued table."""
+        return np.clip(t / self.step - self._first, HALF_STENCIL - 1, self.length - HALF_STENCIL - 1)
 
 
 def tilted_rule(

@@ -44,6 +44,8 @@ def as_float(value: ArrayLike) -> Floats:
 
 def spread(value: Floats, *others: Floats) -> Floats:
     """A copy of ``value`` with the shape it would have if it depended on ``others`` too."""
+    if len(others) > 31:  # more than NumPy broadcasts at once
+        return spread(spread(value, *others[:31]), *others[31:])
     shape = np.broadcast(value, *others).shape
     return np.full(shape, value, dtype=np.float64) if shape else np.float64(value)
 
