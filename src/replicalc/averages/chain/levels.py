@@ -4,6 +4,7 @@ A level is f(h) = (1/size) ln E exp(size g(h + sqrt(variance) y)), where g is th
 that is uniform in some coordinate t. The caller chooses that coordinate, and the nodes of the quadrature.
 """
 
+import itertools
 from collections.abc import Iterable
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.polynomial import polynomial
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
+Indices = NDArray[np.intp]
 
 HALF_STENCIL = 5  # interpolation uses this many nodes on either side
 _STENCIL = np.arange(1 - HALF_STENCIL, HALF_STENCIL + 1)
@@ -30,22 +32,21 @@ def lagrange(nodes: Array) -> Array:
 _INTERPOLATION = lagrange(_STENCIL - 0.5)  # in the distance from the middle of an interval
 
 
-def _stencils(positions: Array, length: int) -> tuple[NDArray[np.intp], Array]:
-    """The rows of a table that interpolate it at these positions, and their weights, along a new first axis."""
-    position = positions.ravel()
-    left = np.minimum(np.maximum(position.astype(np.intp), HALF_STENCIL - 1), length - HALF_STENCIL - 1)
-    powers = np.empty((len(_STENCIL), position.size))
-    powers[0], powers[1] = 1.0, position - left - 0.5
+def _stencils(positions: Array, lengths: Indices | int) -> tuple[Indices, Array]:
+    """The entries of a table that interpolate it at these positions, and their weights, along a new first axis."""
+    left = np.minimum(np.maximum(positions.astype(np.intp), HALF_STENCIL - 1), lengths - HALF_STENCIL - 1)
+    powers = np.empty((len(_STENCIL), positions.size))
+    powers[0], powers[1] = 1.0, (positions - left - 0.5).ravel()
     for order in range(2, len(_STENCIL)):
         np.multiply(powers[order - 1], powers[1], out=powers[order])
-    shape = (len(_STENCIL), *positions.shape)
-    return (left + _STENCIL[:, None]).reshape(shape), (_INTERPOLATION @ powers).reshape(shape)
+    return left + _STENCIL[:, None, None], (_INTERPOLATION @ powers).reshape(-1, *positions.shape)
 
 
 class TiltedRule:
     """Quadrature rules, one in each row, with their weights multiplied by exp(size g).
 
-    ``inner`` is the table of g, and ``positions`` are the nodes, counted in its rows.
+    ``inner`` is the table of g, and ``positions`` are the nodes, counted in its entries. Each row may have its own table,
+    of which the first ``lengths`` entries count, and its own size: those two are then columns.
 
     Attributes
     ----------
@@ -57,10 +58,15 @@ class TiltedRule:
         The matrix that takes any table like ``inner`` to its tilted means.
     """
 
-    def __init__(self, inner: Array, positions: Array, log_weights: Array, size: float) -> None:
-        self._shape = (len(positions), len(inner))
-        self._places, self._shares = _stencils(positions, len(inner))
-        values = np.einsum("sij,sij->ij", inner[self._places], self._shares)
+    def __init__(
+        self, inner: Array, lengths: Indices | int, positions: Array, log_weights: Array, size: Array | float
+    ) -> None:
+        self._shape = (len(positions), inner.shape[-1])
+        self._places, self._shares = _stencils(positions, lengths)
+        self._places += inner.shape[-1] * np.arange(len(positions))[:, None]
+        tables = np.empty(self._shape)
+        tables[:] = inner
+        values = np.einsum("sij,sij->ij", tables.take(self._places), self._shares)
         exponents = log_weights + size * values
         greatest = exponents.max(axis=1)
         self.chances: Array = np.exp(exponents - greatest[:, None])
@@ -69,7 +75,6 @@ class TiltedRule:
         self.log_total: Array = greatest + np.log(total)
         self.mean: Array = np.einsum("ij,ij->i", self.chances, values)
         self.deviations: Array = values - self.mean[:, None]
-        self._places += len(inner) * np.arange(len(positions))[:, None]
         self._shares *= self.chances
         self.transition = self._gathered(self._shares)
 
@@ -88,7 +93,4 @@ class TiltedRule:
 
 def inwards(transitions: Iterable[Array]) -> list[Array]:
     """The law of the field at each level, as weights on its table. The first transition has a single row."""
-    laws = [np.ones(1)]
-    for transition in transitions:
-        laws.append(laws[-1] @ transition)
-    return laws[1:]
+    return [law[..., 0, :] for law in itertools.accumulate(transitions, np.matmul)]

@@ -17,18 +17,35 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from replicalc.averages.chain.levels import Array, TiltedRule, inwards
-from replicalc.averages.chain.meshes import FINENESS, Bend, Fineness, Mesh, Unresolved
+from replicalc.averages.chain.levels import Array, Indices, TiltedRule, inwards
+from replicalc.averages.chain.meshes import FINENESS, Bends, Fineness, Mesh, Unresolved, require
 from replicalc_generated.parisi import level_flow, level_shift, level_step
 
 _Routine = Callable[..., Any]
 
 _BEND = 1.6  # the distance of the nearest singularity of a function such as ln cosh(u), from the real axis
-_LADDER = np.append(0.0, 1.3 ** np.arange(80.0))  # distances at which to look for weight, in reaches
-_SIDES = np.array([[-1.0], [1.0]])
+# The distances at which to look for weight, in reaches.
+_LADDER = np.append(0.0, np.cumprod([1.0] + [1.25] * 8 + [2.0] * 14 + [8.0] * 10))
+_SIDES = np.array([-1.0, 1.0])
 _WEAK = 3.0  # a tilt whose logarithm stays below this
+_FAINT = 0.02
 _SERIES = [(-1) ** k / math.factorial(k) for k in range(7, 1, -1)]  # of (exp(-x) - 1 + x) / x^2
-_REFINEMENTS = 10
+_RAREST = 6.0  # in standard deviations
+_REFINEMENTS = 8
+_MOST_EFFORT = 4.0
+
+
+class _Levels(NamedTuple):
+    """What a nest's ``shape`` gives, with a row for each point. ``own`` are the innermost function's arguments."""
+
+    offset: Array
+    variances: Array
+    magnitudes: Array
+    sizes: Array
+    condition: Array
+    centres: Array
+    widths: Array
+    own: Array
 
 
 class _Table(NamedTuple):
@@ -53,8 +70,8 @@ class Nest:
         Of all arguments. It gives the offset; the variances; their magnitudes; the sizes; by how much the innermost
         function magnifies rounding; and a slope and an offset for each place where that function bends.
     function, derivatives
-        Of the field, and of the arguments whose indices are ``used``. The first gives the innermost function. The second
-        gives that, its first two derivatives in the field, and ``moving`` others, each with its magnitude.
+        Of the field, and of the arguments whose indices are ``used``. The first gives the innermost function. The
+        second gives that, its first two derivatives in the field, and ``moving`` others, each with its magnitude.
     """
 
     depth: int
@@ -71,157 +88,198 @@ class Nest:
         size there; in the whole sum; in each size; and the means of the innermost function's other derivatives.
         """
         given = np.broadcast_arrays(*self.shape(*arguments, resolution), *(arguments[k] for k in self.used))
-        points = np.array(given, dtype=float).reshape(len(given), -1).T
-        results = np.full((len(points), 2 * (2 * self.depth + 3 + self.moving)), np.nan)
-        split = len(given) - len(self.used)
-        for point, result in zip(points.tolist(), results, strict=True):
-            # A second or third try has wider tables with smaller cells.
-            for effort in (1.0, 2.0, 4.0):
-                try:
-                    found = self._at(point[:split], (*point[split:], resolution), effort)
-                except (ArithmeticError, ValueError):
-                    break
-                if found is not None:
-                    result[:] = found if np.isfinite(found).all() else np.nan
-                    break
-        return results.T.reshape(-1, *given[0].shape)
+        points, count = np.array(given, dtype=float).reshape(len(given), -1).T, self.depth + 1
+        *known, layers, own = np.split(
+            points,
+            [1, count + 1, 2 * count + 1, 3 * count, 3 * count + 1, len(given) - len(self.used)],
+            axis=1,
+        )
+        centres, widths = -layers[:, 1::2] / layers[:, ::2], _BEND / np.abs(layers[:, ::2])
+        is_bend = np.isfinite(centres + widths)
+        levels = _Levels._make(
+            [*known, np.where(is_bend, centres, 0.0), np.where(is_bend, widths, np.inf), own]
+        )
+        is_valid = np.isfinite(points[:, : 3 * count]).all(axis=1)
+        is_valid &= (levels.variances >= -1e-14 * levels.magnitudes).all(axis=1)
 
-    def _at(self, shape: list[float], own: tuple[Any, ...], effort: float) -> Array | None:
-        """The results at one point, or None if some of the weight lay outside the rules."""
-        count, fineness = self.depth + 1, FINENESS[int(own[-1])]
-        offset, variances, magnitudes = shape[0], shape[1 : count + 1], shape[count + 1 : 2 * count + 1]
-        sizes, (condition, *layers) = [0.0, *shape[2 * count + 1 : 3 * count]], shape[3 * count :]
-        if not (
-            math.isfinite(sum(shape[: 3 * count]))
-            and all(each >= -1e-14 * terms for each, terms in zip(variances, magnitudes, strict=True))
-        ):
-            raise Unresolved
-        spreads = [math.sqrt(max(each, 1e-100)) for each in variances]
-        bends = [
-            (-shift / slope, _BEND / abs(slope))
-            for slope, shift in zip(layers[::2], layers[1::2], strict=True)
-            if slope and math.isfinite(shift / slope + slope)
-        ]
-        narrowest = min((width for _, width in bends), default=1.0)
-        least = 1e-6 * max([narrowest, *(abs(offset - centre) for centre, _ in bends)]) + 1e-9 * abs(offset)
-        half = max(1.05 * fineness.reach * spreads[0], least)
-        ranges = [np.array([offset - half, offset + half])]
-        for size, spread in zip(sizes[1:], spreads[1:], strict=True):
-            ranges.append(self._reached(ranges[-1], size, spread, own, fineness.reach, effort))
+        # Points go through together, and like with like, since all their tables are as long as the longest.
+        order = np.argsort(levels.variances.sum(axis=1) / levels.widths.min(axis=1, initial=np.inf) ** 2)
+        order, batch = order[is_valid[order]], FINENESS[int(resolution)].batch
+        waiting = [(order[k : k + batch], 1.0) for k in range(0, len(order), batch)]
+        results = np.full((2 * (2 * self.depth + 3 + self.moving), len(points)), np.nan)
+        while waiting:
+            chosen, effort = waiting.pop()
+            if not len(chosen) or effort > _MOST_EFFORT:
+                continue
+            try:
+                found, is_whole = self._at(
+                    _Levels._make(each[chosen] for each in levels), int(resolution), effort
+                )
+            except Unresolved as failure:
+                waiting.append((chosen[failure.others], effort))
+            else:
+                results[:, chosen] = np.where(is_whole & np.isfinite(found).all(axis=0), found, np.nan)
+                waiting.append((chosen[~is_whole], 2 * effort))
+        return results.reshape(len(results), *given[0].shape)
+
+    def _at(self, levels: _Levels, resolution: int, effort: float) -> tuple[Array, Any]:
+        """The results, and whether the rules held all the weight. More effort widens tables and shrinks cells."""
+        offset, variances, _, sizes, _, centres, widths, _ = levels
+        fineness, own = FINENESS[resolution], (*levels.own.T[:, :, None], resolution)
+        spreads = np.sqrt(np.maximum(variances, 1e-100))
+        # If the bends lie in the tail of the field's law, it may be the tail alone that counts.
+        total = variances.sum(axis=1, keepdims=True) + (widths / _BEND) ** 2
+        rarity = np.min(np.abs(offset - centres) / np.sqrt(total), 1, keepdims=True, initial=_RAREST)
+        reach = np.hypot(fineness.reach, rarity)
+        scale = np.hypot(offset - centres, widths).min(axis=1, keepdims=True, initial=1e3)
+        half = np.maximum(1.05 * reach * spreads[:, :1], 1e-6 * scale + 1e-9 * np.abs(offset))
+        ranges = [offset + _SIDES * half]
+        steps = [(sizes[:, [i]], spreads[:, [i + 1]], reach) for i in range(self.depth)]
+        for step in steps:
+            ranges.append(ranges[-1] + effort * self._extension(ranges[-1], *step, own))
 
         def innermost(mesh: Mesh) -> _Table:
-            return _Table(mesh, np.array(self.derivatives(mesh.fields, *own)), mesh.fields)
+            return _Table(mesh, np.array(self.derivatives(mesh.fields, *own)), np.empty(0))
 
-        tables = [_refined(innermost, ranges[-1], bends, fineness, effort)]
-        for i in range(self.depth, 0, -1):
-            level = partial(_next_table, tables[0], sizes[i], spreads[i], fineness)
-            bends = _spread_bends(tables[0], sizes[i], spreads[i])
-            tables.insert(0, _refined(level, ranges[i - 1], bends, fineness, effort))
+        def tabulated(level: Callable[[Mesh], _Table], bends: Bends) -> _Table:
+            # A wide bend is met far out in its own tail, which falls steeply there.
+            width = (bends[1] / _BEND).min(axis=1, keepdims=True, initial=np.inf)
+            share = np.fmin(width**2 / total.min(axis=1, keepdims=True, initial=np.inf), 1.0)
+            return _refined(level, ranges.pop(), bends, fineness, effort * (1 + share * rarity**2 / 6))
+
+        tables = [tabulated(innermost, (centres, widths))]
+        for size, spread, _ in reversed(steps):
+            level = partial(_next_table, tables[0], size, spread, reach)
+            tables.insert(0, tabulated(level, _spread_bends(tables[0], size, spread)))
         mesh, outermost, _ = tables[0]
-        positions, log_weights, _ = mesh.rule(0 * mesh.fields, np.array([offset]), spreads[0], fineness)
-        top = TiltedRule(outermost[0], positions, log_weights, 0.0)
-        laws = inwards([top.transition, *(each.transition for each in tables[:-1])])
+        top = [
+            TiltedRule(outermost[0, points], mesh.lengths[points], positions, log_weights, 0.0).transition
+            for points, positions, log_weights, _ in mesh.rules(
+                0 * mesh.fields, offset, spreads[:, :1], reach
+            )
+        ]
+        laws = inwards([np.concatenate(top)[:, None], *(each.transition for each in tables[:-1])])
+        results, missed = _nest_means(tables, laws, levels)
+        return results, ~(missed > 30 * math.exp(-(fineness.reach**2) / 2))
 
-        rows, by_size, missed = [_paired_means(outermost[:4], laws[0])], [], 0.0
-        for table, law in zip(tables[:-1], laws, strict=False):
-            _, _, slope, terms, *rest = table.columns
-            source = level_shift(1.0, slope, 0.0)[0]
-            means = _paired_means(np.array([-source, np.abs(slope) * terms, *rest, rest[-1]]), law)
-            rows.append(means[:2])
-            by_size.append(means[2:4])
-            missed += means[5]
-        if missed > 30 * math.exp(-(fineness.reach**2) / 2):
-            return None
-        _, _, slope, terms, curvature, more_terms = tables[-1].columns[:6]
-        flow = level_flow(sizes[-1], slope, curvature), level_flow(abs(sizes[-1]), terms, more_terms)
-        last = _paired_means(np.vstack([*flow, tables[-1].columns[6:]]), laws[-1])
-        results = np.concatenate([*rows, last[:2], *by_size, last[2:]])
-
-        # A variance that is a difference has lost digits, which counts against all that is averaged inside it.
-        for i in range(count):
-            condition += (magnitudes[i] - variances[i]) / (sum(variances[i:]) + narrowest**2)
-        factors = np.full(len(results) // 2, condition)
-        for i in range(1, count):
-            factors[count + 1 + i] += magnitudes[i] / spreads[i] ** 2
-        results[1::2] += factors * np.abs(results[::2])
-        return results
-
-    def _reached(
-        self, ends: Array, size: float, spread: float, own: tuple[Any, ...], reach: float, effort: float
+    def _extension(
+        self, ends: Array, size: Array, spread: Array, reach: Array, own: tuple[Any, ...]
     ) -> Array:
         """How far a level's tilted Gaussians extend from these ends, if the innermost function does the tilting."""
         y = reach * _LADDER
-        heights = size * self.function(ends[:, None] + _SIDES * spread * y, *own) - y * y / 2
+        fields = ends.T[:, :, None] + _SIDES[:, None, None] * spread * y
+        heights = size * self.function(fields, *own) - y * y / 2
         heights[~np.isfinite(heights)] = -np.inf
-        is_kept = heights >= heights.max(axis=1, keepdims=True) - reach**2 / 2
-        beyond = len(y) - is_kept[:, ::-1].argmax(axis=1)
-        if beyond.max() == len(y):
-            raise Unresolved
-        return np.asarray(ends + _SIDES[:, 0] * effort * spread * y[np.maximum(beyond, 2)])
+        is_kept = heights >= heights.max(axis=2, keepdims=True) - reach**2 / 2
+        beyond = len(_LADDER) - is_kept[:, :, ::-1].argmax(axis=2).T
+        require(beyond < len(_LADDER))
+        return np.asarray(_SIDES * spread * reach * _LADDER[np.maximum(beyond, 2)])
 
 
-def _paired_means(columns: Array, law: Array) -> Array:
-    """The means of quantities that alternate with their magnitudes."""
-    means: Array = columns @ law
-    means[1::2] = np.abs(columns[1::2]) @ np.abs(law)
-    return means
+def _nest_means(tables: Sequence[_Table], laws: Sequence[Array], levels: _Levels) -> tuple[Array, Array]:
+    """The results of a `Nest`, and the chance of the outermost nodes."""
+
+    def means(columns: Any, law: Array) -> Array:
+        """Of quantities that alternate with their magnitudes."""
+        terms = np.asarray(columns) * law
+        np.abs(terms[1::2], out=terms[1::2])
+        return np.asarray(terms.sum(axis=2))
+
+    rows, by_size, missed = [means(tables[0].columns[:4], laws[0])], [], np.zeros(len(laws[0]))
+    for table, law in zip(tables[:-1], laws, strict=False):
+        _, _, slope, terms, *rest = table.columns
+        found = means([-level_shift(1.0, slope, 0.0)[0], slope * terms, *rest, rest[-1]], law)
+        rows.append(found[:2])
+        by_size.append(found[2:4])
+        missed += found[5]
+    (_, _, slope, terms, curvature, more_terms, *rest), size = tables[-1].columns, levels.sizes[:, -1:]
+    flow = level_flow(size, slope, curvature), level_flow(np.abs(size), terms, more_terms)
+    last = means([*flow, *rest], laws[-1])
+    results = np.concatenate([*rows, last[:2], *by_size, last[2:]])
+
+    # A variance that is a difference has lost digits. That counts against all that is averaged inside it, and the
+    # derivative in its level's size is proportional to it.
+    variances = np.maximum(levels.variances, 1e-100)
+    inside = np.cumsum(variances[:, ::-1], axis=1)[:, ::-1]
+    inside += levels.widths.min(axis=1, keepdims=True, initial=1e3) ** 2
+    lost = levels.magnitudes - levels.variances
+    factors = np.tile(levels.condition[:, 0] + (lost / inside).sum(axis=1), (len(results) // 2, 1))
+    factors[len(tables) + 2 : 2 * len(tables) + 1] += (lost / variances)[:, 1:].T
+    results[1::2] += factors * np.abs(results[::2])
+    return results, missed
 
 
 def _refined(
-    tabulate: Callable[[Mesh], _Table], ends: Array, bends: list[Bend], fineness: Fineness, effort: float
+    tabulate: Callable[[Mesh], _Table], ends: Array, bends: Bends, fineness: Fineness, density: Array
 ) -> _Table:
     """A table, on a mesh that has gained the bends which were not foreseen."""
     for _ in range(_REFINEMENTS):
-        table = tabulate(Mesh(float(ends[0]), float(ends[1]), bends, fineness.rows, effort))
-        if not np.isfinite(table.columns[:4]).all():
-            raise Unresolved
-        bend = table.mesh.missed_bend(table.columns[2], table.columns[3], fineness.misfit)
-        if bend is None:
+        table = tabulate(Mesh(ends, bends, fineness, density))
+        require(np.isfinite(table.columns[:4]).all(axis=0))
+        centre, width = table.mesh.missed_bend(table.columns[2], table.columns[3])
+        if np.isinf(width).all():
             break
-        bends = [*table.mesh.bends, bend]
+        bends = np.hstack([table.mesh.centres, centre]), np.hstack([table.mesh.widths, width])
     return table
 
 
-def _spread_bends(inner: _Table, size: float, spread: float) -> list[Bend]:
+def _spread_bends(inner: _Table, size: Array, spread: Array) -> Bends:
     """The bends of the next level. A Gaussian widens them, but one that parts two peaks of the weight stays sharp."""
-    bends = []
-    for centre, width in inner.mesh.bends:
-        wider = math.hypot(width, 2 * spread)
-        before, after = np.interp([centre - wider, centre + wider], inner.mesh.fields, inner.columns[2])
-        bends.append((centre, wider / math.hypot(1.0, wider * max(size * (after - before), 0.0) / math.pi)))
-    return bends
+    mesh = inner.mesh
+    wider = np.hypot(mesh.widths, 1.5 * spread)
+    before, after = (
+        np.take_along_axis(inner.columns[2], mesh.nearest(mesh.centres + side * wider), axis=1)
+        for side in _SIDES
+    )
+    return mesh.centres, 1 / np.hypot(1 / wider, np.maximum(size * (after - before), 0.0) / math.pi)
 
 
-def _next_table(inner: _Table, size: float, spread: float, fineness: Fineness, mesh: Mesh) -> _Table:
+def _next_table(inner: _Table, size: Array, spread: Array, reach: Array, mesh: Mesh) -> _Table:
     """The level outside ``inner``."""
-    positions, log_weights, last = inner.mesh.rule(size * inner.columns[0], mesh.fields, spread, fineness)
-    rule = TiltedRule(inner.columns[0], positions, log_weights, size)
-    terms, slope_terms = np.abs(inner.columns[1:4:2]) @ np.abs(rule.transition).T
-    log_total = rule.log_total - size * rule.mean  # with f measured from its mean
-    rounding = np.abs(size) * terms + np.abs(log_total) + 1
+    transitions, blocks = [], []
+    for points, *nodes, last in inner.mesh.rules(size * inner.columns[0], mesh.fields, spread, reach):
+        rule = TiltedRule(inner.columns[0, points], inner.mesh.lengths[points], *nodes, size[points])
+        transitions.append(rule.transition)
+        blocks.append(_cumulants(rule, size[points], last))
+    transition = np.concatenate(transitions).reshape(*mesh.fields.shape, -1)
+    mean, log_total, leverage, rounding, outermost = np.hstack(blocks).reshape(-1, *mesh.fields.shape)
+    slope = (transition @ inner.columns[2, :, :, None])[:, :, 0]
+    terms, slope_terms = (np.abs(transition) @ np.abs(inner.columns[1:4:2]).transpose(1, 2, 0)).transpose(
+        2, 0, 1
+    )
+    gain, by_size, _ = level_step(size, log_total, 0.0, 0.0)
+    rounding = rounding / np.abs(size) + leverage * terms
+    columns = [
+        mean + gain,
+        np.maximum(terms, rounding),
+        slope,
+        slope_terms,
+        by_size,
+        rounding / size,
+        outermost,
+    ]
+    return _Table(mesh, np.array(columns), transition)
 
+
+def _cumulants(rule: TiltedRule, size: Array, last: Indices) -> Array:
+    """The tilted mean of f; ln E exp(size (f - mean)), with its response to size f and its own magnitude; and the
+    chance of the outermost nodes.
+    """
+    log_total = rule.log_total - size[:, 0] * rule.mean
+    leverage, rounding = np.ones(len(last)), np.abs(log_total) + 1
     # Under a weak tilt that difference cancels. It also follows from the untilted weights' summing to 1.
     tilts = size * rule.deviations
     strongest = np.abs(tilts).max(axis=1)
     if (is_weak := strongest < _WEAK).any():
+        tilts, chances, is_faint = tilts[is_weak], rule.chances[is_weak], strongest[is_weak] < _FAINT
         excess = np.expm1(-tilts) + tilts
-        if (is_faint := strongest < 0.02).any():
-            faint = tilts[is_faint]
-            excess[is_faint] = faint * faint * np.polyval(_SERIES, faint)
-        log_total[is_weak] = -np.log1p(np.einsum("ij,ij->i", rule.chances, excess)[is_weak])
-        weak = abs(size) * np.sqrt(rule.variance()) * (abs(size) * terms + np.where(is_faint, strongest, 0.5))
-        rounding[is_weak] = weak[is_weak]
-    gain, by_size, _ = level_step(size, log_total, 0.0, 0.0)
-    columns = [
-        rule.mean + gain,
-        np.maximum(terms, rounding / abs(size)),
-        rule.transition @ inner.columns[2],
-        slope_terms,
-        by_size,
-        rounding / size**2,
-        rule.chances[:, 0] + rule.chances[np.arange(len(last)), last],
-    ]
-    return _Table(mesh, np.array(columns), rule.transition)
+        if is_faint.any():
+            excess[is_faint] = tilts[is_faint] ** 2 * np.polyval(_SERIES, tilts[is_faint])
+        log_total[is_weak] = -np.log1p(np.einsum("ij,ij->i", chances, excess))
+        leverage[is_weak] = np.einsum("ij,ij->i", chances, np.abs(tilts))
+        rounding[is_weak] = np.where(is_faint, -log_total[is_weak], leverage[is_weak])
+    outermost = rule.chances[:, 0] + rule.chances[np.arange(len(last)), last]
+    return np.array([rule.mean, log_total, leverage, rounding, outermost])
 
 
 def with_nests(routine: _Routine, *nests: Nest) -> _Routine:

@@ -65,7 +65,7 @@ class Recursion:
         """The level outside the outermost one so far, which has this index."""
         grid, inner = self._grids[index], self._levels[0]
         t, log_weights = tilted_rule(fields, variance, narrowing, grid, self._resolution)
-        rule = TiltedRule(grid.continued(inner.value, 2), grid.positions(t), log_weights, size)
+        rule = TiltedRule(grid.continued(inner.value, 2), grid.length, grid.positions(t), log_weights, size)
         slope = rule.transition @ grid.continued(inner.slope, 1)
         if size == 0:
             return _Level(rule.mean, slope, _NONE, _NONE, rule.transition, _NONE)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from replicalc.averages.chain.levels import HALF_STENCIL, lagrange
-from replicalc.averages.chain.levels import Array as Array  # noqa: PLC0414
+from replicalc.averages.chain.levels import Array as Array
 
 _SCALE = 3.0  # of the sinh map, in units of sqrt(v). The nearest singularity of f is about that far off
 _DIFFERENCE = lagrange(np.arange(-HALF_STENCIL, HALF_STENCIL + 1.0))[:, 1]
