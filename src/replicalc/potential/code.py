@@ -125,8 +125,16 @@ class Code:
             )
         return prepared(in_distances(renamed(expr, {**self._symbols, **more}, 0), self.unknowns))
 
+    @functools.cached_property
+    def _rates(self) -> dict[Unknown, dict[sp.Symbol, sp.Expr]]:
+        """The symbols that move with each unknown, and how fast."""
+        return {
+            u: {symbol: rate for symbol, rate in rates(self.unknowns, u).items() if rate != 0}
+            for u in self.unknowns
+        }
+
     def _derivative(self, expr: sp.Expr, unknown: Unknown, more: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
-        return in_distances(derivative(expr, {**rates(self.unknowns, unknown), **more}), self.unknowns)
+        return in_distances(derivative(expr, {**self._rates[unknown], **more}), self.unknowns)
 
     def _nest_code(self, name: str, nest: ParisiNest) -> NestCode:
         """What the chain needs to evaluate a nest, and the chain rule from its results to the unknowns."""
@@ -164,7 +172,7 @@ class Code:
                 *(
                     result * factor * self._derivative(path, u, {})
                     for result, (path, factor) in zip(results[1:], paths, strict=False)
-                    if path.has(*(symbol for symbol, rate in rates(self.unknowns, u).items() if rate != 0))
+                    if path.has(*self._rates[u])
                 )
             )
             for u in self.unknowns
@@ -247,7 +255,10 @@ class Code:
     def diagnose(self, values: dict[str, float]) -> None:
         """Raise `InvalidInput` if a root, a logarithm or the like has no real value here."""
         at = {each: sp.Float(values[each.name]) for each in self._symbols}
+        has_nests = bool(without_nests(self.expr)[1])
         for node in sp.postorder_traversal(self.expr):
+            if has_nests and node.has(Average):  # SymPy's own quadrature would never end
+                continue
             if (node.is_Pow and not node.exp.is_integer) or isinstance(node, _RESTRICTED):
                 fields = node.free_symbols - at.keys()
                 for field in np.linspace(-4, 4, 17) if fields else [0.0]:

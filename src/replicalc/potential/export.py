@@ -3,6 +3,7 @@
 import ast
 import importlib
 import inspect
+import textwrap
 
 import sympy as sp
 
@@ -24,7 +25,7 @@ _SOLVER = (
 )
 # The back end of nests of Parisi's form, likewise, and the generated formulas that it calls.
 _CHAIN = ("averages.chain.levels", "averages.chain.meshes", "averages.chain.nest")
-_LEVEL_FORMULAS = (parisi.level_flow, parisi.level_shift, parisi.level_step)
+_LEVEL_FORMULAS = ("level_flow", "level_shift", "level_step")
 _SUMMARY = """A potential, its stationarity equations, and a solver for them. It needs NumPy and SciPy only.
 
 Use `solve`, `value` and `equations`, at the end of this file. UNKNOWNS and PARAMETERS list their arguments, and the
@@ -89,7 +90,7 @@ def module_text(code: Code) -> str:
     ]
     parts = [module_source(routines, NUMPY, {}, summary=_SUMMARY, source="a Potential", standalone=True)]
     if nests:
-        parts += [*map(inspect.getsource, _LEVEL_FORMULAS), *map(_source, _CHAIN), _binding(code.program)]
+        parts.append(_with_chain(code.program))
     interface = _INTERFACE.format(
         domains="".join(f"_domain_{index}, " for index in range(count)).strip(),
         description="\n".join(f"    {name}={value!a}," for name, value in code.description.items()),
@@ -97,15 +98,20 @@ def module_text(code: Code) -> str:
     return "\n\n\n".join(part.strip() for part in (*parts, *map(_source, _SOLVER), interface)) + "\n"
 
 
-def _binding(program: Program) -> str:
-    """The statement that gives a routine the results of its nests."""
+def _with_chain(program: Program) -> str:
+    """The statements that give a routine the results of its nests. The chain's names stay inside a function."""
     name = program.routine.name
     nests = (
         ", ".join([*map(repr, nest.counts), *(each.name for each in nest.routines)]) for nest in program.nests
     )
-    return "\n".join(
-        [f"{name} = with_nests(", f"    {name},", *(f"    Nest({each})," for each in nests), ")"]
-    )
+    body = [
+        '"""``routine`` with its nested averages, which a chain of tables evaluates."""',
+        *(inspect.getsource(getattr(parisi, each)) for each in _LEVEL_FORMULAS),
+        *map(_source, _CHAIN),
+        "return with_nests(\n    routine,\n" + "".join(f"    Nest({each}),\n" for each in nests) + ")",
+    ]
+    indented = textwrap.indent("\n\n".join(part.strip() for part in body), "    ")
+    return f"def _chained(routine: Any) -> Any:\n{indented}\n\n\n{name} = _chained({name})"
 
 
 def _source(name: str) -> str:

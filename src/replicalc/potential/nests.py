@@ -13,7 +13,7 @@ from replicalc.symbolic.tilted import logarithm
 
 FIELD = sp.Dummy("field", real=True)
 # No table follows these, unless a further average smooths them.
-_ROUGH = (sp.Heaviside, sp.sign, sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.sin, sp.cos, sp.tan)
+_ROUGH = (sp.Heaviside, sp.sign, sp.Abs, sp.Max, sp.Min, sp.Rel, sp.sin, sp.cos, sp.tan)
 
 Variables = frozenset[sp.Symbol]
 Linear = dict[sp.Expr, sp.Expr]  # the coefficient of each variable, and that of 1
@@ -158,6 +158,14 @@ def _common_scale(variances: list[sp.Expr]) -> sp.Expr:
     return scale
 
 
+def _is_singular(node: sp.log | sp.Pow) -> bool:
+    """Whether it is a logarithm, a root or a pole of something that plainly vanishes at some field."""
+    base = node.args[0]
+    if (node.is_Pow and node.exp.is_Integer and node.exp > 0) or not base.has(FIELD) or base.has(Average):
+        return False
+    return base.xreplace({FIELD: 0}) == 0 or _linear(base.as_base_exp()[0], frozenset([FIELD])) is not None
+
+
 def _in_one_field(
     f: sp.Expr, variables: tuple[sp.Symbol, ...]
 ) -> tuple[sp.Expr, list[sp.Expr], sp.Expr] | None:
@@ -203,6 +211,8 @@ def _in_one_field(
     try:
         innermost = rewritten(f, frozenset())
     except _NoField:
+        return None
+    if any(map(_is_singular, innermost.atoms(sp.log, sp.Pow))):
         return None
     variances = [first[each] ** 2 / scale**2 for each in variables]
     if not sp.Tuple(offset, *variances).free_symbols <= f.free_symbols:  # they hold an inner variable

@@ -4,6 +4,7 @@ A level is f(h) = (1/size) ln E exp(size g(h + sqrt(variance) y)), where g is th
 that is uniform in some coordinate t. The caller chooses that coordinate, and the nodes of the quadrature.
 """
 
+import functools
 import itertools
 from collections.abc import Iterable
 
@@ -29,7 +30,7 @@ def lagrange(nodes: Array) -> Array:
     )
 
 
-_INTERPOLATION = lagrange(_STENCIL - 0.5)  # in the distance from the middle of an interval
+_INTERPOLATION = lagrange(_STENCIL.astype(float) - 0.5)  # in the distance from the middle of an interval
 
 
 def _stencils(positions: Array, lengths: Indices | int) -> tuple[Indices, Array]:
@@ -45,8 +46,8 @@ def _stencils(positions: Array, lengths: Indices | int) -> tuple[Indices, Array]
 class TiltedRule:
     """Quadrature rules, one in each row, with their weights multiplied by exp(size g).
 
-    ``inner`` is the table of g, and ``positions`` are the nodes, counted in its entries. Each row may have its own table,
-    of which the first ``lengths`` entries count, and its own size: those two are then columns.
+    ``inner`` is the table of g, and ``positions`` are the nodes, counted in its entries. Each row may have its own
+    table, of which the first ``lengths`` entries count, and its own size: those two are then columns.
 
     Attributes
     ----------
@@ -74,7 +75,8 @@ class TiltedRule:
         self.chances /= total[:, None]
         self.log_total: Array = greatest + np.log(total)
         self.mean: Array = np.einsum("ij,ij->i", self.chances, values)
-        self.deviations: Array = values - self.mean[:, None]
+        values -= self.mean[:, None]
+        self.deviations: Array = values
         self._shares *= self.chances
         self.transition = self._gathered(self._shares)
 
@@ -86,9 +88,11 @@ class TiltedRule:
         """The tilted variance of g."""
         return np.asarray(np.einsum("ij,ij,ij->i", self.chances, self.deviations, self.deviations))
 
+    @functools.cached_property
     def covariance(self) -> Array:
         """The matrix that takes a table to its tilted covariances with g."""
-        return self._gathered(self._shares * self.deviations)
+        self._shares *= self.deviations  # this is their last use
+        return self._gathered(self._shares)
 
 
 def inwards(transitions: Iterable[Array]) -> list[Array]:

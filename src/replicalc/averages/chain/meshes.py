@@ -28,7 +28,7 @@ _NODES_AT_ONCE = 6000
 _MISFIT = np.array([(-1) ** k * math.comb(2 * HALF_STENCIL, k) / 4096 for k in range(2 * HALF_STENCIL + 1)])
 
 
-class Unresolved(ArithmeticError):
+class Untabulated(ArithmeticError):
     """Some points have no finite value, or none that tables of a reasonable size could give. ``others`` may."""
 
     def __init__(self, others: Any) -> None:
@@ -38,7 +38,7 @@ class Unresolved(ArithmeticError):
 def require(holds: Any) -> None:
     """Give up the points in whose rows a condition fails."""
     if not holds.all():
-        raise Unresolved(holds.all(axis=1))
+        raise Untabulated(holds.all(axis=1))
 
 
 class Fineness(NamedTuple):
@@ -115,8 +115,8 @@ class Mesh:
         """The entries nearest to ``h``."""
         return np.fmin(np.fmax(self._positions(h, slice(None)) + 0.5, 0), self.lengths - 1).astype(np.intp)
 
-    def missed_bend(self, slope: Array, magnitude: Array) -> Bends:
-        """Where the table ``slope`` changes too quickly for this mesh, if anywhere."""
+    def worst_fit(self, slope: Array, magnitude: Array) -> tuple[Array, Array, Array]:
+        """The greatest relative error in interpolating ``slope``, and a centre and a width that would mend it."""
         entries = np.arange(slope.shape[1])
         # An error counts against the slopes around it, so that a tail that dies out needs no more entries.
         logs = np.log(np.abs(magnitude) + 1e-300)
@@ -130,12 +130,17 @@ class Mesh:
         errors *= (inner < self.lengths - HALF_STENCIL) / np.exp(around[:, inner])
         worst = errors.argmax(axis=1)[:, None] + HALF_STENCIL + np.arange(-1, 2)
         before, centre, after = self.fields[np.arange(len(worst))[:, None], worst].T[:, :, None]
-        is_missed = errors.max(axis=1, keepdims=True) > self._fineness.misfit
-        return centre, np.where(is_missed, (after - before) * max(0.5, self._fineness.entries / 10), np.inf)
+        return (
+            errors.max(axis=1, keepdims=True),
+            centre,
+            (after - before) * max(0.5, self._fineness.entries / 10),
+        )
 
     def _stretches(self, exponent: Array, h: Array, spread: Array, reach: Array) -> Array:
-        """For each point, field and cell: how many panels its weight needs; the length and the lower end of their
-        stretch, in standard deviations from the cell's nearest place; and that place, likewise from the field, and as h.
+        """Where the weight lies, for each point, field and cell. Distances are in standard deviations.
+
+        The results are the number of panels; the length of their stretch; its lower end, from the place in the cell
+        that is nearest to the field; the distance of that place from the field; and the place itself.
         """
         entries, table = self._fineness.entries, np.array([self.fields, exponent])[:, :, None]
         left, at_left = table[..., :-1:entries]

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from replicalc.averages.chain.levels import Array, Indices, TiltedRule, inwards
-from replicalc.averages.chain.meshes import FINENESS, Bends, Fineness, Mesh, Unresolved, require
+from replicalc.averages.chain.meshes import FINENESS, Bends, Fineness, Mesh, Untabulated, require
 from replicalc_generated.parisi import level_flow, level_shift, level_step
 
 _Routine = Callable[..., Any]
@@ -115,7 +115,7 @@ class Nest:
                 found, is_whole = self._at(
                     _Levels._make(each[chosen] for each in levels), int(resolution), effort
                 )
-            except Unresolved as failure:
+            except Untabulated as failure:
                 waiting.append((chosen[failure.others], effort))
             else:
                 results[:, chosen] = np.where(is_whole & np.isfinite(found).all(axis=0), found, np.nan)
@@ -216,10 +216,12 @@ def _refined(
     for _ in range(_REFINEMENTS):
         table = tabulate(Mesh(ends, bends, fineness, density))
         require(np.isfinite(table.columns[:4]).all(axis=0))
-        centre, width = table.mesh.missed_bend(table.columns[2], table.columns[3])
-        if np.isinf(width).all():
+        misfit, centre, width = table.mesh.worst_fit(table.columns[2], table.columns[3])
+        if (misfit <= fineness.misfit).all():
             break
+        width[misfit <= fineness.misfit] = np.inf
         bends = np.hstack([table.mesh.centres, centre]), np.hstack([table.mesh.widths, width])
+    require(misfit <= FINENESS[0].misfit)  # or else it is a kink, whose curvature no table holds
     return table
 
 
@@ -237,8 +239,12 @@ def _spread_bends(inner: _Table, size: Array, spread: Array) -> Bends:
 def _next_table(inner: _Table, size: Array, spread: Array, reach: Array, mesh: Mesh) -> _Table:
     """The level outside ``inner``."""
     transitions, blocks = [], []
-    for points, *nodes, last in inner.mesh.rules(size * inner.columns[0], mesh.fields, spread, reach):
-        rule = TiltedRule(inner.columns[0, points], inner.mesh.lengths[points], *nodes, size[points])
+    for points, positions, log_weights, last in inner.mesh.rules(
+        size * inner.columns[0], mesh.fields, spread, reach
+    ):
+        rule = TiltedRule(
+            inner.columns[0, points], inner.mesh.lengths[points], positions, log_weights, size[points]
+        )
         transitions.append(rule.transition)
         blocks.append(_cumulants(rule, size[points], last))
     transition = np.concatenate(transitions).reshape(*mesh.fields.shape, -1)
@@ -262,8 +268,10 @@ def _next_table(inner: _Table, size: Array, spread: Array, reach: Array, mesh: M
 
 
 def _cumulants(rule: TiltedRule, size: Array, last: Indices) -> Array:
-    """The tilted mean of f; ln E exp(size (f - mean)), with its response to size f and its own magnitude; and the
-    chance of the outermost nodes.
+    """What the next level needs of each rule.
+
+    That is the tilted mean of f; ln E exp(size (f - mean)); the share of an error in size f that reaches this
+    logarithm; its own magnitude; and the chance of the outermost nodes.
     """
     log_total = rule.log_total - size[:, 0] * rule.mean
     leverage, rounding = np.ones(len(last)), np.abs(log_total) + 1

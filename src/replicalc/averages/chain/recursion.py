@@ -70,7 +70,7 @@ class Recursion:
         if size == 0:
             return _Level(rule.mean, slope, _NONE, _NONE, rule.transition, _NONE)
         value, *by_size = parisi.level_step(size, rule.log_total, rule.mean, rule.variance())
-        return _Level(value, slope, by_size[0], by_size[1], rule.transition, rule.covariance())
+        return _Level(value, slope, by_size[0], by_size[1], rule.transition, rule.covariance)
 
     @cached_property
     def _shifts(self) -> list[tuple[Array, ...]]:
