@@ -217,9 +217,11 @@ def _refined(
         table = tabulate(Mesh(ends, bends, fineness, density))
         require(np.isfinite(table.columns[:4]).all(axis=0))
         misfit, centre, width = table.mesh.worst_fit(table.columns[2], table.columns[3])
-        if (misfit <= fineness.misfit).all():
+        # Around a narrow bend far from 0, the fields themselves are rounded.
+        noise = 1e-15 * (np.abs(table.mesh.centres) / table.mesh.widths).max(axis=1, keepdims=True)
+        if (fits := misfit <= fineness.misfit + noise).all():
             break
-        width[misfit <= fineness.misfit] = np.inf
+        width[fits] = np.inf
         bends = np.hstack([table.mesh.centres, centre]), np.hstack([table.mesh.widths, width])
     require(misfit <= FINENESS[0].misfit)  # or else it is a kink, whose curvature no table holds
     return table
@@ -238,21 +240,19 @@ def _spread_bends(inner: _Table, size: Array, spread: Array) -> Bends:
 
 def _next_table(inner: _Table, size: Array, spread: Array, reach: Array, mesh: Mesh) -> _Table:
     """The level outside ``inner``."""
-    transitions, blocks = [], []
+    transition, blocks, done = np.empty((mesh.fields.size, inner.columns.shape[2])), [], 0
     for points, positions, log_weights, last in inner.mesh.rules(
         size * inner.columns[0], mesh.fields, spread, reach
     ):
-        rule = TiltedRule(
-            inner.columns[0, points], inner.mesh.lengths[points], positions, log_weights, size[points]
-        )
-        transitions.append(rule.transition)
-        blocks.append(_cumulants(rule, size[points], last))
-    transition = np.concatenate(transitions).reshape(*mesh.fields.shape, -1)
-    mean, log_total, leverage, rounding, outermost = np.hstack(blocks).reshape(-1, *mesh.fields.shape)
-    slope = (transition @ inner.columns[2, :, :, None])[:, :, 0]
-    terms, slope_terms = (np.abs(transition) @ np.abs(inner.columns[1:4:2]).transpose(1, 2, 0)).transpose(
-        2, 0, 1
-    )
+        known = inner.columns[:4, points]
+        rule = TiltedRule(known[0], inner.mesh.lengths[points], positions, log_weights, size[points])
+        transition[done : done + len(points)] = rule.transition
+        done += len(points)
+        slope = np.einsum("ij,ij->i", rule.transition, known[2])
+        magnitudes = np.einsum("ij,kij->ki", np.abs(rule.transition), np.abs(known[1::2]))
+        blocks.append(np.vstack([slope, magnitudes, _cumulants(rule, size[points], last)]))
+    found = np.hstack(blocks).reshape(-1, *mesh.fields.shape)
+    slope, terms, slope_terms, mean, log_total, leverage, rounding, outermost = found
     gain, by_size, _ = level_step(size, log_total, 0.0, 0.0)
     rounding = rounding / np.abs(size) + leverage * terms
     columns = [
@@ -264,7 +264,7 @@ def _next_table(inner: _Table, size: Array, spread: Array, reach: Array, mesh: M
         rounding / size,
         outermost,
     ]
-    return _Table(mesh, np.array(columns), transition)
+    return _Table(mesh, np.array(columns), transition.reshape(*mesh.fields.shape, -1))
 
 
 def _cumulants(rule: TiltedRule, size: Array, last: Indices) -> Array:
