@@ -11,10 +11,11 @@ from replicalc.codegen.layers import all_layers, find_layers
 from replicalc.codegen.targets import Target
 from replicalc.codegen.terms import AVERAGES, Kind, Term
 from replicalc.errors import DerivationError
-from replicalc.symbolic.nodes import Average, H, Hazard, HazardExcess, LogAddExp, LogH
+from replicalc.symbolic.nodes import Average, H, Hazard, HazardExcess, LogH
 from replicalc.symbolic.records import RESOLUTION, Definitions, unabbreviated
+from replicalc.symbolic.shorthands import Shorthand
 from replicalc.symbolic.steps import Cases
-from replicalc.symbolic.tilted import LogAverage, LogCosh, LogGap, Tilt
+from replicalc.symbolic.tilted import LogAverage, Tilt
 
 Bound = tuple[sp.Symbol, ...]  # the variables of the averages around an expression, the innermost last
 
@@ -69,10 +70,8 @@ class Lowering:
             )
         if isinstance(expr, Average | Tilt):
             return self._average(expr, bound)
-        if isinstance(expr, LogCosh):
-            return self.lower(LogAddExp(expr.args[0], -expr.args[0]) - sp.log(2), bound)
-        if isinstance(expr, LogGap):
-            return self._call("log", self.lower(-expm1(-expr.args[0]), bound))
+        if isinstance(expr, Shorthand):
+            return self.lower(expr.spelled_out(*expr.args), bound)
         if isinstance(expr, Cases) and self._target.arrays:
             return self._make(Kind.CALL, "cases", *(self.lower(each, bound) for each in expr.args))
         if isinstance(expr, AppliedUndef) and expr.func in self._functions:

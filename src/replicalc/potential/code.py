@@ -13,11 +13,12 @@ import sympy as sp
 from replicalc.codegen.modules import compiled, reserved_names
 from replicalc.errors import DerivationError, InvalidInput
 from replicalc.solve.stationary.landscape import Generated, Landscape
-from replicalc.symbolic.calculus import derivative, magnitude, prepared
-from replicalc.symbolic.domains import Unknown, in_distances, rates
+from replicalc.symbolic.calculus import magnitude, prepared
+from replicalc.symbolic.domains import Unknown, in_distances
 from replicalc.symbolic.nodes import Average
 from replicalc.symbolic.precision import sympy_lock
 from replicalc.symbolic.records import RESOLUTION, Routine
+from replicalc.symbolic.saturation import gradient_in
 
 MAX_NESTING = 3
 _MODULE = "potential"
@@ -91,17 +92,20 @@ class Code:
             raise InvalidInput(
                 f"The averages are nested {nesting(expr)} deep. The limit for numbers is {MAX_NESTING}."
             )
-        return prepared(in_distances(renamed(expr, self._symbols, 0), self.unknowns))
+        return in_distances(
+            prepared(in_distances(renamed(expr, self._symbols, 0), self.unknowns)), self.unknowns
+        )
 
     def _routine(self, name: str, summary: str, results: Sequence[sp.Expr]) -> Routine:
-        body = tuple(part for each in results for part in (each, magnitude(each)))
+        exact = {self._symbols[each] for each in self.parameters}
+        body = tuple(part for each in results for part in (each, magnitude(each, exact)))
         return Routine(_MODULE, name, summary, (*self._arguments(self.unknowns), RESOLUTION), body)
 
     @functools.cached_property
     def routines(self) -> list[Routine]:
         """That of the potential and its gradient, and then that of each unknown's domain."""
         unknowns, value = self.unknowns, self._ready(self.expr)
-        gradient = [in_distances(derivative(value, rates(unknowns, each)), unknowns) for each in unknowns]
+        gradient = [gradient_in(each, value, unknowns) for each in unknowns]
         summary = "The potential and its derivative in each unknown, each followed by the size of its terms."
         code = [self._routine("_evaluate", summary, [value, *gradient])]
         for index, each in enumerate(unknowns):

@@ -2,14 +2,18 @@
 
 import contextlib
 import functools
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import sympy as sp
+from sympy.codegen.cfunctions import expm1, log1p
 
 from replicalc.errors import DerivationError
-from replicalc.symbolic.nodes import Average, density
+from replicalc.symbolic.nodes import Average, H, Hazard, HazardExcess, LogAddExp, LogH, Logistic, density
+from replicalc.symbolic.shorthands import Langevin, LogAbs, LogCosh, LogGap, LogSinhc, Sign, Whole
 from replicalc.symbolic.steps import Cases, jumps, with_cases
-from replicalc.symbolic.tilted import LogAverage, LogCosh, TiltedAverage, in_logarithms
+from replicalc.symbolic.tilted import LogAverage, TiltedAverage, in_logarithms
+
+_Bound = tuple[sp.Symbol, ...]
 
 _RECIPROCALS = {
     sp.sech: sp.cosh,
@@ -19,6 +23,16 @@ _RECIPROCALS = {
     sp.csc: sp.sin,
     sp.cot: sp.tan,
 }
+
+# These magnify no relative error of their argument.
+_GENTLE = (sp.tanh, sp.erf, sp.atan, sp.asinh, Langevin, LogCosh, LogSinhc)
+# These do so in a tail only, which has no weight in an average if their argument is a multiple of its variable.
+_TAILED = (H, LogH, Hazard, HazardExcess, Logistic, sp.erfc)
+# Those whose derivatives have code.
+_ELEMENTARY = (
+    *(*_GENTLE, *_TAILED, LogAddExp, LogGap, expm1, log1p, sp.exp, sp.sinh, sp.cosh),
+    *(sp.sin, sp.cos, sp.tan, sp.atanh, sp.atan2, sp.erfinv),
+)
 
 
 class Magnitude(sp.Function):
@@ -112,17 +126,103 @@ def _share(log_weight: sp.Expr, at: sp.Expr, total: LogAverage) -> sp.Expr:
     return sp.exp(log_weight - at**2 / 2 - total) / sp.sqrt(2 * sp.pi)
 
 
-def magnitude(expr: sp.Expr) -> sp.Expr:
-    """What ``expr`` would be if none of its terms cancelled. Rounding errs by a fixed share of that."""
-    if expr.is_number:
-        return abs(expr)
-    if expr.is_Add or expr.is_Mul:
-        return expr.func(*map(magnitude, expr.args))
-    if isinstance(expr, Cases):
-        return Cases(expr.args[0], *map(magnitude, expr.args[1:]))
-    if isinstance(expr, Average | TiltedAverage):
-        return expr.func(magnitude(expr.args[0]), *expr.args[1:])
-    if isinstance(expr, LogCosh | LogAverage):  # logarithms of a rounded number, which may be near 1
-        return Magnitude(expr) + 1
-    is_positive = isinstance(expr, sp.exp) or (expr.is_Pow and not expr.exp.is_odd) or expr.is_positive
-    return expr if is_positive else Magnitude(expr)
+def magnitude(expr: sp.Expr, exact: Collection[sp.Symbol] = ()) -> sp.Expr:
+    """What ``expr`` would be if none of its terms cancelled. Rounding errs by a fixed share of that.
+
+    The rounding of a function's argument counts as a term: its size, times the slope of the function. Every symbol
+    has been rounded, except the ``exact`` ones.
+    """
+
+    def is_exact(u: sp.Expr) -> bool:
+        return u.is_Number or u in exact or -u in exact
+
+    @functools.cache
+    def is_intact(u: sp.Expr) -> bool:
+        """Whether nothing cancels in ``u``, so that it has all its digits."""
+        if u.is_Add:
+            is_safe = all(each.is_nonnegative for each in u.args) and all(map(is_intact, u.args))
+            return is_safe or (len(u.args) == 2 and all(map(is_exact, u.args)))
+        if u.is_Pow:
+            return u.exp.is_number and is_intact(u.base)
+        if u.is_Mul or isinstance(u, sp.tanh | sp.erf | sp.atan | sp.atan2):
+            return all(map(is_intact, u.args))
+        return u.is_Atom or isinstance(u, Sign | Whole)
+
+    def of_argument(u: sp.Expr, bound: _Bound) -> sp.Expr:
+        if is_exact(u):
+            return sp.S.Zero
+        if isinstance(u, Cases):
+            return Cases(u.args[0], *(of_argument(side, bound) for side in u.args[1:]))
+        return _absolute(u) if is_intact(u) else size(u, bound)
+
+    def blurred(u: sp.Expr, bound: _Bound) -> sp.Expr:
+        """``|u|``, but no less than its rounding error."""
+        return Magnitude(Magnitude(u) + 1e-16 * size(u, bound) + 1e-300)
+
+    def carried(node: sp.Expr, bound: _Bound) -> sp.Expr:
+        """What the rounding of its arguments adds to the size of a power or a function."""
+        u = node.args[0]
+        if node.is_Pow:
+            by_exponent = 0 if node.exp.is_number else Magnitude(node * LogAbs(u)) * size(node.exp, bound)
+            if is_intact(u):
+                return sp.S(by_exponent)
+            if node.exp.is_negative:
+                return by_exponent + Magnitude(node * node.exp) * (size(u, bound) / Magnitude(u))
+            return by_exponent + _absolute(node.exp) * blurred(u, bound) ** (node.exp - 1) * size(u, bound)
+        if isinstance(node, LogAbs):
+            return sp.S.One if is_intact(u) else size(u, bound) / blurred(u, bound)
+        if isinstance(node, sp.log):
+            rest = u - 1 if sp.S.One in sp.Add.make_args(u) else u  # which is computed by log1p
+            return of_argument(rest, bound) / _absolute(u)
+        if isinstance(node, sp.asin | sp.acos | sp.acosh):
+            return of_argument(u, bound) / sp.sqrt(Magnitude(Magnitude(1 - u**2) + 1e-16))
+        is_central = u.is_Mul and u.has(*bound) and not any(each.has(*bound) for each in u.atoms(sp.Add))
+        if is_central and (isinstance(node, _TAILED) or (isinstance(node, sp.exp) and u.is_nonpositive)):
+            return sp.S.Zero
+        if isinstance(node, _GENTLE) and is_intact(u):
+            return sp.S.Zero
+        if isinstance(node, LogCosh | LogSinhc | Langevin):  # their slopes are below 1
+            return of_argument(u, bound) / (1 + u**2 if isinstance(node, Langevin) else 1)
+        return sp.Add(
+            *(
+                _absolute(node.fdiff(index + 1) if isinstance(node, _ELEMENTARY) else node)
+                * of_argument(each, bound)
+                for index, each in enumerate(node.args)
+                if isinstance(each, sp.Expr)
+            )
+        )
+
+    @functools.cache
+    def size(node: sp.Expr, bound: _Bound | None) -> sp.Expr:
+        """Inside averages over ``bound``. It is None under a tilted weight, where only the terms are counted."""
+        if node.is_number:
+            return abs(node) if node.is_finite is not False else sp.S.Zero
+        if node.is_Add or node.is_Mul:
+            return node.func(*(size(each, bound) for each in node.args))
+        if isinstance(node, Cases):
+            return Cases(node.args[0], *(size(side, bound) for side in node.args[1:]))
+        if isinstance(node, Average):
+            inside = None if bound is None else (*bound, node.variable)
+            return Average(size(node.integrand, inside), node.variable)
+        if isinstance(node, TiltedAverage):
+            return TiltedAverage(size(node.args[0], None), *node.args[1:])
+        own = _absolute(node)
+        if isinstance(node, LogAbs):  # which is huge for 0, where it has no effect
+            own = sp.Min(own, 745, evaluate=False)
+        if isinstance(
+            node, LogCosh | LogSinhc | LogGap | LogAverage
+        ):  # logarithms of a number that may be near 1
+            own += 1
+        is_function = node.is_Pow or (node.is_Function and not isinstance(node, Sign | Whole))
+        return own + carried(node, bound) if is_function and bound is not None else own
+
+    return size(expr, ())
+
+
+def _absolute(u: sp.Expr) -> sp.Expr:
+    if u.is_Mul:
+        return sp.Mul(*map(_absolute, u.args))
+    if u.is_number:
+        return abs(u)
+    is_even = u.is_Pow and (u.exp.is_even or (u.exp.is_Rational and not u.exp.is_Integer))
+    return u if is_even or isinstance(u, sp.exp) or u.is_positive else Magnitude(u)

@@ -4,32 +4,24 @@ As an overlap nears 1, the inner average of a replica calculation falls below th
 the outer field. Its logarithm is of ordinary size, and its derivatives are means under a tilted Gaussian.
 """
 
-import functools
 import itertools
 
 import sympy as sp
 
 from replicalc.symbolic.nodes import Average, H, LogAddExp, LogH, Logistic
+from replicalc.symbolic.shorthands import LogAbs, LogCosh, LogGap, LogSinhc, Sign
 from replicalc.symbolic.steps import Cases
 
+Factored = tuple[sp.Expr, sp.Expr]  # a weight and an exponent
+
 # Each of these functions is a constant plus a multiple of a tail T, for which T(u) + T(-u) = 1.
-_TAILS = {
+TAILS = {
     H: lambda u: (0, 1, H(u)),
     Logistic: lambda u: (0, 1, Logistic(u)),
     sp.erfc: lambda u: (0, 2, H(sp.sqrt(2) * u)),
     sp.erf: lambda u: (1, -2, H(sp.sqrt(2) * u)),
     sp.tanh: lambda u: (-1, 2, Logistic(2 * u)),
 }
-
-
-class LogCosh(sp.Function):
-    """``ln cosh(u)``."""
-
-    nargs = 1
-    is_real = True
-
-    def fdiff(self, argindex: int = 1) -> sp.Expr:
-        return sp.tanh(self.args[0])
 
 
 class Tilt(sp.Expr):
@@ -63,26 +55,23 @@ class TiltedAverage(Tilt):
         return super().__new__(cls, integrand, log_weight, variable)
 
 
-class LogGap(sp.Function):
-    """``ln(1 - exp(-u))``, by which the logarithm of a difference falls short of that of its first term."""
-
-    nargs = 1
-
-    def fdiff(self, argindex: int = 1) -> sp.Expr:
-        return sp.exp(-self.args[0] - self)
-
-
 def in_logarithms(expr: sp.Expr) -> sp.Expr:
     """``expr`` with each logarithm, and each power that could overflow on the way, taken through `logarithm`."""
     if expr.is_Atom:
         return expr
     if isinstance(expr, sp.log) and (logarithm_ := logarithm(expr.args[0])) is not None:
         return logarithm_
+    if isinstance(expr, sp.log) and _overflows(expr.args[0]):
+        weight, exponent = _factored(expr.args[0])
+        return sp.log(weight) + exponent
     if expr.is_Add and expr.has(sp.erf) and (tail := _in_tails(expr)) is not None and not tail.is_Add:
         return in_logarithms(tail)  # 1 + erf(u) cancels
     is_steep = expr.is_Pow and not (expr.exp.is_Integer and expr.exp > 0) and _grows(expr.base)
     if is_steep and (logarithm_ := logarithm(expr.base)) is not None:
         return sp.exp(in_logarithms(expr.exp) * logarithm_, evaluate=False)
+    if is_steep and _overflows(expr.base):
+        weight, exponent = _factored(expr)
+        return weight * sp.exp(exponent, evaluate=False)
     if expr.is_Mul and (ratio := _as_tilted(expr)) is not None:
         return ratio
     if expr.is_Mul and (ratio := _as_exponential(expr)) is not None:
@@ -109,13 +98,18 @@ def _as_tilted(product: sp.Mul) -> sp.Expr | None:
 
 def _as_exponential(product: sp.Mul) -> sp.Expr | None:
     """A product such as exp(-u^2) / H(u), whose factors may leave the range of doubles though it does not."""
-    powers = [(each, *each.as_base_exp()) for each in product.args if not each.has(Average)]
-    steep = {each: logarithm(each) for each, base, _ in powers if _grows(each) or _grows(base)}
-    logs = {each: log for each, log in steep.items() if log is not None and not log.has(sp.oo, -sp.oo)}
-    if len(logs) < 2 or not any(each.is_Pow and each.exp.is_negative for each in logs):
+    steep = {
+        each: _factored(each)
+        for each in product.args
+        if not each.has(Average) and (_grows(each) or _grows(each.as_base_exp()[0]))
+    }
+    steep = {each: pair for each, pair in steep.items() if pair[1] != 0 and not pair[1].has(sp.oo, -sp.oo)}
+    is_quotient = any(each.is_Pow and each.exp.is_negative for each in steep)
+    if len(steep) < 2 or not (is_quotient or any(each.has(sp.cosh, sp.sinh) for each in steep)):
         return None
-    rest = sp.Mul(*(in_logarithms(each) for each in product.args if each not in logs))
-    return rest * sp.exp(sp.Add(*logs.values()), evaluate=False)
+    weights, exponents = zip(*steep.values(), strict=True)
+    rest = sp.Mul(*(in_logarithms(each) for each in product.args if each not in steep))
+    return rest * sp.Mul(*weights) * sp.exp(sp.Add(*exponents), evaluate=False)
 
 
 def _grows(base: sp.Expr) -> bool:
@@ -126,7 +120,78 @@ def _grows(base: sp.Expr) -> bool:
         return any(map(_grows, base.args))
     if isinstance(base, Average):
         return base.integrand.has(sp.exp, sp.cosh, H, sp.erfc, Cases)
-    return bool(base.free_symbols) and isinstance(base, sp.exp | sp.cosh | H | sp.erfc)
+    return _overflows(base) or (bool(base.free_symbols) and isinstance(base, H | sp.erfc))
+
+
+def _overflows(expr: sp.Expr) -> bool:
+    """Whether it may do so upwards, as a sum, product or power of exponentials."""
+    if expr.is_Add or expr.is_Mul:
+        return any(map(_overflows, expr.args))
+    if expr.is_Pow:
+        return _overflows(expr.base)
+    return bool(expr.free_symbols) and isinstance(expr, sp.exp | sp.cosh | sp.sinh)
+
+
+def _factored(expr: sp.Expr) -> Factored:
+    """``expr`` as weight * exp(exponent), where the weight has its sign and is of ordinary size."""
+    is_steep = _grows(expr) or (expr.is_Pow and _grows(expr.base))
+    if is_steep and (log := logarithm(expr)) is not None:
+        return sp.S.One, log
+    if not _overflows(expr):
+        return in_logarithms(expr), sp.S.Zero
+    if isinstance(expr, sp.sinh):
+        u = in_logarithms(expr.args[0])
+        return u, LogSinhc(u)
+    if expr.is_Pow:
+        (weight, exponent), power = _factored(expr.base), in_logarithms(expr.exp)
+        return weight**power, power * exponent
+    if expr.is_Mul:
+        weights, exponents = zip(*map(_factored, expr.args), strict=True)
+        return sp.Mul(*weights), sp.Add(*exponents)
+    terms = [_signed(*_factored(each)) for each in _summands(expr)]
+    return _total(sorted(terms, key=lambda term: sp.default_sort_key(term[0])))
+
+
+def _summands(total: sp.Add) -> list[sp.Expr]:
+    """Its terms, with those of ordinary size as one. The sinh and cosh of one argument may cancel: they are merged."""
+    for u in sp.ordered({each.args[0] for each in total.atoms(sp.sinh)}):
+        odd, even = sp.Dummy(), sp.Dummy()
+        linear = total.xreplace({sp.sinh(u): odd, sp.cosh(u): even})
+        a, b = (linear.coeff(each) for each in (odd, even))
+        rest = linear.xreplace({odd: sp.S.Zero, even: sp.S.Zero})
+        if a != 0 and b != 0 and sp.expand_mul(linear - a * odd - b * even - rest) == 0:
+            if not sp.Tuple(a, b).has(odd, even):
+                total = (b + a) * sp.exp(u) / 2 + (b - a) * sp.exp(-u) / 2 + rest
+    terms = sp.Add.make_args(total)
+    steep = [each for each in terms if _grows(each)]
+    ordinary = sp.Add(*(each for each in terms if each not in steep))
+    return [ordinary] * (ordinary != 0) + steep
+
+
+def _signed(weight: sp.Expr, exponent: sp.Expr) -> Factored:
+    """The same with nothing but the sign left in the weight."""
+    sign = sp.S.One
+    for factor in sp.Mul.make_args(weight):
+        base, power = factor.as_base_exp()
+        if factor.is_number:
+            sign, exponent = sign * sp.sign(factor), exponent + sp.log(abs(factor))
+        elif base.is_positive:
+            exponent += power * sp.log(base)
+        else:
+            base, power = (base, power) if power.is_Integer else (factor, sp.S.One)
+            sign, exponent = sign * Sign(base) ** power, exponent + power * LogAbs(base)
+    return sign, exponent
+
+
+def _total(terms: list[Factored]) -> Factored:
+    """The sum of terms with weights from -1 to 1. Its exponent is the logarithm of the sum of their exponentials."""
+    if len(terms) == 1:
+        return terms[0]
+    half = (len(terms) + 1) // 2
+    (v, a), (w, b) = _total(terms[:half]), _total(terms[half:])
+    if v + w == 0:
+        return v * sp.tanh((a - b) / 2), LogAddExp(a, b)
+    return (v if v == w else v * Logistic(a - b) + w * Logistic(b - a)), LogAddExp(a, b)
 
 
 def logarithm(expr: sp.Expr) -> sp.Expr | None:
@@ -179,8 +244,8 @@ def _in_tails(total: sp.Add) -> sp.Expr | None:
         factor, function = term.as_coeff_Mul()
         if term.is_Number:
             constant += term
-        elif function.func in _TAILS:
-            offset, height, tail = _TAILS[function.func](function.args[0])
+        elif function.func in TAILS:
+            offset, height, tail = TAILS[function.func](function.args[0])
             constant += factor * offset
             tails.append((factor * height, tail))
         else:
@@ -220,7 +285,7 @@ def _log_of_sum(expr: sp.Add) -> sp.Expr | None:
         if height > 0:
             return sp.log(height) + (_log_of_window(above, rest[0][1]) if rest else logarithm(above))
     logs = [logarithm(each) for each in expr.args]
-    return None if any(each is None for each in logs) else functools.reduce(LogAddExp, logs)
+    return None if any(each is None for each in logs) else _total([(sp.S.One, each) for each in logs])[1]
 
 
 def _cases_outermost(weight: sp.Expr, y: sp.Symbol) -> sp.Expr:
