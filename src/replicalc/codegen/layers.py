@@ -151,8 +151,8 @@ def _in_the_tail(u: Layer, depth: sp.Expr) -> Layer:
 
 def _at_a_floor(node: sp.Expr, x: sp.Symbol) -> list[Layer]:
     """Where a tail gives way to a small constant, as in ln(exp(-beta) + H(u)) at a low temperature."""
-    if isinstance(node, nodes.LogAddExp):
-        depth, tail = (node.args[0] - node.args[1]).as_independent(x, as_Add=True)
+    if isinstance(node, nodes.LogAddExp | nodes.Logistic):
+        depth, tail = (node.args[0] - sp.Add(*node.args[1:])).as_independent(x, as_Add=True)
         sign, tail = tail.as_coeff_Mul()
         depth = sign * depth
     elif isinstance(node, sp.log) or (node.is_Pow and not (node.exp.is_Integer and node.exp > 0)):

@@ -153,7 +153,8 @@ def magnitude(expr: sp.Expr, exact: Collection[sp.Symbol] = ()) -> sp.Expr:
             return sp.S.Zero
         if isinstance(u, Cases):
             return Cases(u.args[0], *(of_argument(side, bound) for side in u.args[1:]))
-        return _absolute(u) if is_intact(u) else size(u, bound)
+        # The share is that of a few dozen operations, and an intact argument has been through a few.
+        return _absolute(u) / 4 if is_intact(u) else size(u, bound)
 
     def blurred(u: sp.Expr, bound: _Bound) -> sp.Expr:
         """``|u|``, but no less than its rounding error."""
@@ -197,8 +198,12 @@ def magnitude(expr: sp.Expr, exact: Collection[sp.Symbol] = ()) -> sp.Expr:
         """Inside averages over ``bound``. It is None under a tilted weight, where only the terms are counted."""
         if node.is_number:
             return abs(node) if node.is_finite is not False else sp.S.Zero
-        if node.is_Add or node.is_Mul:
+        if node.is_Add or (node.is_Mul and bound is None):
             return node.func(*(size(each, bound) for each in node.args))
+        if node.is_Mul:  # each factor errs with the others at their values
+            loose = [each for each in node.args if size(each, bound) != _absolute(each)]
+            errors = (size(each, bound) * _absolute(sp.Mul(*set(loose) - {each})) for each in loose)
+            return _absolute(sp.Mul(*set(node.args) - set(loose))) * (sp.Add(*errors) if loose else 1)
         if isinstance(node, Cases):
             return Cases(node.args[0], *(size(side, bound) for side in node.args[1:]))
         if isinstance(node, Average):

@@ -9,7 +9,7 @@ import itertools
 import sympy as sp
 
 from replicalc.symbolic.nodes import Average, H, LogAddExp, LogH, Logistic
-from replicalc.symbolic.shorthands import LogAbs, LogCosh, LogGap, LogSinhc, Sign
+from replicalc.symbolic.shorthands import LogAbs, LogCosh, LogGap, LogSinhc, Sign, Whole
 from replicalc.symbolic.steps import Cases
 
 Factored = tuple[sp.Expr, sp.Expr]  # a weight and an exponent
@@ -191,7 +191,8 @@ def _total(terms: list[Factored]) -> Factored:
     (v, a), (w, b) = _total(terms[:half]), _total(terms[half:])
     if v + w == 0:
         return v * sp.tanh((a - b) / 2), LogAddExp(a, b)
-    return (v if v == w else v * Logistic(a - b) + w * Logistic(b - a)), LogAddExp(a, b)
+    change = Whole(w - v) if len(terms) == 2 else w - v
+    return v + change * Logistic(b - a), LogAddExp(a, b)
 
 
 def logarithm(expr: sp.Expr) -> sp.Expr | None:
