@@ -14,11 +14,11 @@ from replicalc.codegen.modules import compiled, reserved_names
 from replicalc.errors import DerivationError, InvalidInput
 from replicalc.solve.stationary.landscape import Generated, Landscape
 from replicalc.symbolic.calculus import magnitude, prepared
-from replicalc.symbolic.domains import Unknown, in_distances
+from replicalc.symbolic.domains import Unknown, in_distances, rates
 from replicalc.symbolic.nodes import Average
 from replicalc.symbolic.precision import sympy_lock
 from replicalc.symbolic.records import RESOLUTION, Routine
-from replicalc.symbolic.saturation import gradient_in
+from replicalc.symbolic.saturation import slope
 
 MAX_NESTING = 3
 _MODULE = "potential"
@@ -105,7 +105,7 @@ class Code:
     def routines(self) -> list[Routine]:
         """That of the potential and its gradient, and then that of each unknown's domain."""
         unknowns, value = self.unknowns, self._ready(self.expr)
-        gradient = [gradient_in(each, value, unknowns) for each in unknowns]
+        gradient = [slope(value, rates(unknowns, each), unknowns) for each in unknowns]
         summary = "The potential and its derivative in each unknown, each followed by the size of its terms."
         code = [self._routine("_evaluate", summary, [value, *gradient])]
         for index, each in enumerate(unknowns):

@@ -42,7 +42,9 @@ class Magnitude(sp.Function):
 
     @classmethod
     def eval(cls, u: sp.Expr) -> sp.Expr | None:
-        return abs(u) if u.is_Number else None
+        if u.is_Number:
+            return abs(u)
+        return cls(-u) if u.is_Mul and u.could_extract_minus_sign() else None
 
 
 def prepared(expr: sp.Expr) -> sp.Expr:
@@ -168,7 +170,7 @@ def magnitude(expr: sp.Expr, exact: Collection[sp.Symbol] = ()) -> sp.Expr:
             if is_intact(u):
                 return sp.S(by_exponent)
             if node.exp.is_negative:
-                return by_exponent + Magnitude(node * node.exp) * (size(u, bound) / Magnitude(u))
+                return by_exponent - node.exp * _absolute(node) * (size(u, bound) / Magnitude(u))
             return by_exponent + _absolute(node.exp) * blurred(u, bound) ** (node.exp - 1) * size(u, bound)
         if isinstance(node, LogAbs):
             return sp.S.One if is_intact(u) else size(u, bound) / blurred(u, bound)
@@ -178,7 +180,8 @@ def magnitude(expr: sp.Expr, exact: Collection[sp.Symbol] = ()) -> sp.Expr:
         if isinstance(node, sp.asin | sp.acos | sp.acosh):
             return of_argument(u, bound) / sp.sqrt(Magnitude(Magnitude(1 - u**2) + 1e-16))
         is_central = u.is_Mul and u.has(*bound) and not any(each.has(*bound) for each in u.atoms(sp.Add))
-        if is_central and (isinstance(node, _TAILED) or (isinstance(node, sp.exp) and u.is_nonpositive)):
+        is_gaussian = isinstance(node, sp.exp) and any(u.has(each**2) for each in bound)
+        if is_central and (isinstance(node, _TAILED) or is_gaussian):
             return sp.S.Zero
         if isinstance(node, _GENTLE) and is_intact(u):
             return sp.S.Zero
@@ -202,8 +205,13 @@ def magnitude(expr: sp.Expr, exact: Collection[sp.Symbol] = ()) -> sp.Expr:
             return node.func(*(size(each, bound) for each in node.args))
         if node.is_Mul:  # each factor errs with the others at their values
             loose = [each for each in node.args if size(each, bound) != _absolute(each)]
-            errors = (size(each, bound) * _absolute(sp.Mul(*set(loose) - {each})) for each in loose)
-            return _absolute(sp.Mul(*set(node.args) - set(loose))) * (sp.Add(*errors) if loose else 1)
+            total, product = sp.S.Zero if loose else sp.S.One, sp.S.One
+            for each in loose:
+                total, product = (
+                    total * _absolute(each) + product * size(each, bound),
+                    product * _absolute(each),
+                )
+            return total * sp.Mul(*(_absolute(each) for each in node.args if each not in loose))
         if isinstance(node, Cases):
             return Cases(node.args[0], *(size(side, bound) for side in node.args[1:]))
         if isinstance(node, Average):

@@ -8,13 +8,13 @@ then cancel in whole numbers, exactly, and the rests have all their digits. One 
 import functools
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
 from replicalc.symbolic.calculus import Magnitude, derivative, mean_of
-from replicalc.symbolic.domains import Unknown, in_distances, rates
+from replicalc.symbolic.domains import Unknown, in_distances
 from replicalc.symbolic.nodes import Average, Logistic
 from replicalc.symbolic.shorthands import Langevin, LogAbs, Sign, Whole
 from replicalc.symbolic.steps import Cases
@@ -30,9 +30,8 @@ class _TooManyTerms(Exception):
     """The limit is not worth multiplying out."""
 
 
-def gradient_in(moving: Unknown, value: sp.Expr, unknowns: Sequence[Unknown]) -> sp.Expr:
-    """The derivative of a `prepared` potential in one unknown, in the form that generated code evaluates."""
-    changes = rates(unknowns, moving)
+def slope(value: sp.Expr, changes: Mapping[sp.Symbol, sp.Expr], unknowns: Sequence[Unknown]) -> sp.Expr:
+    """The `derivative` of a `prepared` potential at these rates, in the form that generated code evaluates."""
     # The logarithm of a weight has no slope where that passes through 0, so it is taken from just beside.
     beside = {
         each: each.func(each.args[0] + 1e-200)
