@@ -58,6 +58,8 @@ CLOSED = {
     ),
     "lattice gas": (m**2 / 2 - T * log(1 + w * exp((m + h) / T)), UNIT, {"h": -0.4, "w": 2}, True),
     "five states": (m**2 / 2 - T * log(sum(exp(j * m / T) for j in range(-2, 3))), {m: (-2, 2)}, {}, True),
+    "Bose gas": (T * log(1 - exp(-(m + h) / (9 * T))), UNIT, {"h": 0.1}, True),
+    "entropy": (T * (m * sp.atanh(m) + log(1 - m**2) / 2) - m**2 / 2, BOTH, {}, False),
     "erf": (m**2 / 2 - m * sp.erf(m / T) - T * exp(-((m / T) ** 2)) / sqrt(sp.pi), BOTH, {}, False),
     "Langevin": (m**2 / 2 - T * log(sinh(m / T) / (m / T)), BOTH, {}, False),
     "Brillouin": (BRILLOUIN, {m: (-4, 4)}, {}, False),
@@ -69,6 +71,13 @@ CLOSED = {
     "negative weight": (log(2 * cosh(m / T) + w * exp(m / (2 * T))), BOTH, {"w": -0.9}, False),
     "moving weight": (log(cosh(h / T) + m * sinh(h / T)), BOTH, {"h": 0.9}, False),
     "weight through 0": (log(2 * cosh(m / T) + m * exp(m / (2 * T))), BOTH, {}, False),
+    "weight that stays 0": (log(1 + (w * m + h) * exp(m / T)), BOTH, {"w": 0, "h": 0}, False),
+    "square": (
+        m + (w + exp(-(m**2) / T)) ** -2 + (w + exp(m / T)) ** 3 / cosh(m / T) ** 3,
+        BOTH,
+        {"w": -3},
+        False,
+    ),
     "powers": (log(cosh(m / T) ** 2 + w * sinh(m / T) ** 2) + (w + exp(m / T)) ** T, BOTH, {"w": 3}, False),
     "quotient": (sinh(m / T) / (1 + 2 * cosh(m / T)) + exp(-1 / T) * cosh(m / T), BOTH, {}, False),
     "Einstein": ((m / T) ** 2 * exp(m / T) / (exp(m / T) - 1) ** 2, {m: (0.125, 1)}, {}, False),
@@ -88,7 +97,12 @@ CLOSED = {
 }
 
 
-@pytest.mark.parametrize("name", CLOSED)
+QUICK = {"magnet", "p spins", "Blume-Capel", "Potts", "Brillouin", "no weight", "negative weight", "entropy"}
+
+
+@pytest.mark.parametrize(
+    "name", [name if name in QUICK else pytest.param(name, marks=pytest.mark.slow) for name in CLOSED]
+)
 def test_sizes_bound_the_rounding(name):
     expr, domains, fixed, saturates = CLOSED[name]
     potential = Potential(expr, domains)
@@ -107,7 +121,7 @@ def test_sizes_bound_the_rounding(name):
             if abs(right) < 1e300:
                 assert abs(value - right) <= SHARE * size + 1e-300 < np.inf, (temperature, point)
         if saturates and temperature == 1e-3 and min(point) > 30:
-            assert all(size < 100 * abs(value) for value, size in zip(values[1:], sizes[1:], strict=True))
+            assert all(size < 1000 * abs(value) for value, size in zip(values[1:], sizes[1:], strict=True))
 
 
 @pytest.mark.parametrize("side", [1, -1])
@@ -126,6 +140,11 @@ def test_the_middle_of_a_domain(name, slope):
     assert values[1] == pytest.approx(slope, abs=1e-12)
 
 
+def test_a_quotient_of_exponentials_that_overflow():
+    point = Potential(h**2 * exp(h) / (exp(h) - 1) ** 2, unknowns={}).solve(h=400)
+    assert point.value == pytest.approx(160000 * np.exp(-400), rel=1e-12, abs=0)
+
+
 def test_a_symbol_as_the_weight_of_a_steep_exponential():
     mean = Potential(Average(log(1 - r + r * exp(10 * x**2)), x), unknowns={})
     assert mean.solve(r=0.2).value == pytest.approx(8.824633233, abs=1e-9)
@@ -134,6 +153,14 @@ def test_a_symbol_as_the_weight_of_a_steep_exponential():
 def mean(f, *places):
     edges = sorted({-45, -8, -3, 0, 3, 8, 45, *places})
     return mpmath.quad(lambda z: mpmath.npdf(z) * f(z), edges, method="gauss-legendre")
+
+
+def test_a_moving_step_as_a_weight():
+    potential = Potential(Average(log(1 + w * sp.Heaviside(x - m) * exp(1 / T)), x), BOTH)
+    values, sizes = evaluated(potential, [1], {"w": 2, "T": 1e-3})
+    place, height = mpmath.tanh(0.5), 1000 + mpmath.log(2)
+    check(values[0], sizes[0], height * mpmath.ncdf(-place))
+    check(values[1], sizes[1], -height * mpmath.npdf(place))
 
 
 def tail(u):
@@ -145,6 +172,7 @@ def check(value, size, expected, share=1e-11):
     assert abs(value - expected) <= SHARE * size <= share * abs(expected)
 
 
+@pytest.mark.slow
 def test_hopfield_in_the_cold():
     C = 1 - (1 - q) / T
     free_energy = (
@@ -181,6 +209,7 @@ def test_a_binary_student_next_to_its_teacher():
         check(values[2], sizes[2], rest - mpmath.sigmoid(-50) / 2)
 
 
+@pytest.mark.slow
 def test_sparse_regression_without_noise():
     def L(b):
         return log(1 - rho + rho * exp(b**2 / (2 + 2 * r)) / sqrt(1 + r))

@@ -9,7 +9,7 @@ from sympy.codegen.cfunctions import expm1, log1p
 
 from replicalc.errors import DerivationError
 from replicalc.symbolic.nodes import Average, H, Hazard, HazardExcess, LogAddExp, LogH, Logistic, density
-from replicalc.symbolic.shorthands import Langevin, LogAbs, LogCosh, LogGap, LogSinhc, Sign, Whole
+from replicalc.symbolic.shorthands import Inverse, Langevin, LogAbs, LogCosh, LogGap, LogSinhc, Sign, Whole
 from replicalc.symbolic.steps import Cases, jumps, with_cases
 from replicalc.symbolic.tilted import LogAverage, TiltedAverage, in_logarithms
 
@@ -42,9 +42,7 @@ class Magnitude(sp.Function):
 
     @classmethod
     def eval(cls, u: sp.Expr) -> sp.Expr | None:
-        if u.is_Number:
-            return abs(u)
-        return cls(-u) if u.is_Mul and u.could_extract_minus_sign() else None
+        return abs(u) if u.is_Number else None
 
 
 def prepared(expr: sp.Expr) -> sp.Expr:
@@ -226,7 +224,7 @@ def magnitude(expr: sp.Expr, exact: Collection[sp.Symbol] = ()) -> sp.Expr:
             node, LogCosh | LogSinhc | LogGap | LogAverage
         ):  # logarithms of a number that may be near 1
             own += 1
-        is_function = node.is_Pow or (node.is_Function and not isinstance(node, Sign | Whole))
+        is_function = node.is_Pow or (node.is_Function and not isinstance(node, Inverse | Sign | Whole))
         return own + carried(node, bound) if is_function and bound is not None else own
 
     return size(expr, ())

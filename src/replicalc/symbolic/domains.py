@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sympy as sp
+from sympy.codegen.cfunctions import log1p
 
 from replicalc.symbolic.nodes import Average
+from replicalc.symbolic.steps import Cases
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,9 @@ def in_distances(expr: sp.Expr, unknowns: Sequence[Unknown]) -> sp.Expr:
                 return _angle(unknown)
             if node == sp.asin(unknown.symbol) and unknown.high == 1:
                 return sp.atan2(unknown.symbol, sp.sqrt(unknown.below * (1 + unknown.symbol)), evaluate=False)
+            if node == sp.atanh(unknown.symbol) and unknown.high == 1:
+                u, above = unknown.symbol, rewritten(1 + unknown.symbol)
+                return Cases(u, log1p(2 * u / unknown.below), -log1p(-2 * u / above)) / 2
         parts = tuple(map(rewritten, node.args))
         return node if parts == node.args else node.func(*parts)
 

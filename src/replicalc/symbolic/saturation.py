@@ -24,6 +24,7 @@ _Split = tuple[sp.Expr, sp.Expr]  # a limit and a rest, whose sum is the quantit
 _Bound = tuple[sp.Symbol, ...]
 _MOST_TERMS = 400
 _ZERO = sp.S.Zero
+_INFINITE = (sp.oo, -sp.oo, sp.zoo, sp.nan)
 
 
 class _TooManyTerms(Exception):
@@ -34,9 +35,8 @@ def slope(value: sp.Expr, changes: Mapping[sp.Symbol, sp.Expr], unknowns: Sequen
     """The `derivative` of a `prepared` potential at these rates, in the form that generated code evaluates."""
     # The logarithm of a weight has no slope where that passes through 0, so it is taken from just beside.
     beside = {
-        each: each.func(each.args[0] + 1e-200)
+        each: each.func(each.args[0] + 1e-200 * derivative(each.args[0], changes))
         for each in value.atoms(LogAbs, Sign)
-        if each.has(*(symbol for symbol, rate in changes.items() if rate != 0))
     }
     gradient = in_distances(derivative(value.xreplace(beside), changes), unknowns)
     try:
@@ -108,9 +108,10 @@ class _Splitter:
             return None
         sums: dict[tuple[sp.Expr, int], sp.Expr] = {}
         for term in _terms(limit):
-            factor, degree = term.as_coeff_exponent(x)
+            factor, monomial = term.as_independent(x, as_Add=False)
+            degree = 0 if monomial == 1 else int(monomial.as_base_exp()[1])
             flags, factor = _flags_and_others(factor)
-            sums[flags, int(degree)] = sums.get((flags, int(degree)), _ZERO) + factor
+            sums[flags, degree] = sums.get((flags, degree), _ZERO) + factor
         mean = sp.Add(
             *(
                 flags * sp.factorial2(degree - 1) * _reduced(factor)
@@ -132,12 +133,13 @@ class _Splitter:
             (own.high, -1, own.below, own.above),
         ):
             level = sign * (end - offset)
-            if level == 0 or not level.is_finite or level.has(*self._unknowns):
+            if level == 0 or level.has(*_INFINITE, sp.Function, *self._unknowns):
                 continue
-            if not (power.is_Integer or level.is_positive):
+            if not (level.is_positive or (power.is_Integer and (power > 0 or level.is_negative))):
                 continue
             step = sign * side * near
-            flag = _flag(Magnitude(level) - 5 * near, *[far - near] * bool((own.high - own.low).is_finite))
+            is_bounded = not sp.Tuple(own.low, own.high).has(*_INFINITE)
+            flag = _flag(Magnitude(level) - 5 * near, *[far - near] * is_bounded)
             change = step if power == 1 else level**power * expm1(power * log1p(step / level))
             limit, rest = limit + flag * level**power, Cases(flag, change, rest)
         return None if limit == 0 else (limit, rest)
@@ -145,12 +147,12 @@ class _Splitter:
     def _function(self, node: sp.Expr, bound: _Bound) -> _Split | None:
         """A saturating function. It counts as saturated if it is so one standard deviation to either side."""
         is_coth = node.is_Pow and node.exp == -1 and isinstance(node.base, sp.tanh)
-        if not (is_coth or isinstance(node, (*TAILS, Langevin))) or node.has(Average, Tilt) and bound:
+        if not (is_coth or isinstance(node, (*TAILS, Langevin))) or node.has(Average, Tilt):
             return None
         u = node.base.args[0] if is_coth else node.args[0]
         fields = [each for each in bound if each in u.free_symbols]
         probes = [u.xreplace(dict.fromkeys(fields, side)) for side in (sp.S.One, sp.S.NegativeOne)]
-        if not u.free_symbols or sp.Add(*probes) == 0 or sp.Tuple(*probes).has(sp.zoo, sp.nan, sp.I):
+        if not u.free_symbols or sp.Add(*probes) == 0 or sp.Tuple(*probes).has(*_INFINITE, sp.I):
             return None
         if fields and isinstance(node, Langevin):
             return None
@@ -180,7 +182,7 @@ def _terms(expr: sp.Expr) -> list[sp.Expr]:
     """The terms of ``expr`` multiplied out, but not within functions or denominators."""
     if expr.is_Add:
         return [term for each in expr.args for term in _terms(each)]
-    is_power = expr.is_Pow and expr.base.is_Add and expr.exp.is_Integer and 0 < expr.exp <= 8
+    is_power = expr.is_Pow and expr.base.is_Add and expr.exp.is_Integer and expr.exp > 0
     if not (expr.is_Mul or is_power):
         return [expr]
     factors = [_terms(expr.base)] * int(expr.exp) if is_power else list(map(_terms, expr.args))
@@ -192,7 +194,7 @@ def _terms(expr: sp.Expr) -> list[sp.Expr]:
 def _flags_and_others(term: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     factors = sp.Mul.make_args(term)
     flags = [each for each in factors if isinstance(each.as_base_exp()[0], Whole)]
-    return sp.Mul(*(each.as_base_exp()[0] for each in flags)), sp.Mul(*(e for e in factors if e not in flags))
+    return sp.Mul(*flags), sp.Mul(*(each for each in factors if each not in flags))
 
 
 def _switched(product: sp.Expr) -> sp.Expr:

@@ -89,7 +89,20 @@ class LogAbs(Shorthand):
         return sp.Max(sp.log(_abs(u), evaluate=False), -1e300, evaluate=False)
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
-        return 1 / self.args[0]
+        return Inverse(self.args[0])
+
+
+class Inverse(Shorthand):
+    """The slope of `LogAbs`: ``1/u``, and 0 for a weight that stays at 0."""
+
+    is_real = True
+
+    @staticmethod
+    def spelled_out(u: sp.Expr) -> sp.Expr:
+        return Cases(_abs(u), 1 / u, 0)
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return -(self**2)
 
 
 class Sign(Shorthand):

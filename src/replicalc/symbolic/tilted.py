@@ -159,9 +159,11 @@ def _summands(total: sp.Add) -> list[sp.Expr]:
         linear = total.xreplace({sp.sinh(u): odd, sp.cosh(u): even})
         a, b = (linear.coeff(each) for each in (odd, even))
         rest = linear.xreplace({odd: sp.S.Zero, even: sp.S.Zero})
-        if a != 0 and b != 0 and sp.expand_mul(linear - a * odd - b * even - rest) == 0:
-            if not sp.Tuple(a, b).has(odd, even):
-                total = (b + a) * sp.exp(u) / 2 + (b - a) * sp.exp(-u) / 2 + rest
+        is_linear = (
+            not sp.Tuple(a, b).has(odd, even) and sp.expand_mul(linear - a * odd - b * even - rest) == 0
+        )
+        if is_linear and a != 0 and b != 0:
+            total = (b + a) * sp.exp(u) / 2 + (b - a) * sp.exp(-u) / 2 + rest
     terms = sp.Add.make_args(total)
     steep = [each for each in terms if _grows(each)]
     ordinary = sp.Add(*(each for each in terms if each not in steep))
