@@ -22,6 +22,7 @@ from replicalc.symbolic.domains import Unknown, in_distances, rates
 from replicalc.symbolic.nodes import Average, H, LogH
 from replicalc.symbolic.precision import sympy_lock
 from replicalc.symbolic.records import RESOLUTION, Routine
+from replicalc.symbolic.saturation import slope
 
 MAX_NESTING = 3
 _MODULE = "potential"
@@ -124,7 +125,8 @@ class Code:
                 f"The averages are nested {nesting(expr)} deep. The limit for numbers is {MAX_NESTING}, "
                 "unless they have Parisi's form."
             )
-        return prepared(in_distances(renamed(expr, {**self._symbols, **more}, 0), self.unknowns))
+        safe = in_distances(renamed(expr, {**self._symbols, **more}, 0), self.unknowns)
+        return in_distances(prepared(safe), self.unknowns)
 
     @functools.cached_property
     def _rates(self) -> dict[Unknown, dict[sp.Symbol, sp.Expr]]:
@@ -135,7 +137,11 @@ class Code:
         }
 
     def _derivative(self, expr: sp.Expr, unknown: Unknown, more: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
-        return in_distances(derivative(expr, {**self._rates[unknown], **more}), self.unknowns)
+        return slope(expr, {**self._rates[unknown], **more}, self.unknowns)
+
+    def _with_magnitudes(self, results: Sequence[sp.Expr]) -> tuple[sp.Expr, ...]:
+        exact = {self._symbols[each] for each in self.parameters}
+        return tuple(part for each in results for part in (each, magnitude(each, exact)))
 
     def _nest_code(self, name: str, nest: ParisiNest) -> NestCode:
         """What the chain needs to evaluate a nest, and the chain rule from its results to the unknowns."""
@@ -143,9 +149,9 @@ class Code:
         ready = functools.partial(self._ready, more={FIELD: field})
         f, offset = ready(nest.innermost), ready(nest.offset)
         variances, sizes = list(map(ready, nest.variances)), list(map(ready, nest.sizes))
-        slope = derivative(f, {field: 1})
+        rise = derivative(f, {field: 1})
         moving = {u: change for u in self.unknowns if (change := self._derivative(f, u, {})) != 0}
-        columns = _with_magnitudes([f, slope, derivative(slope, {field: 1}), *moving.values()])
+        columns = self._with_magnitudes([f, rise, derivative(rise, {field: 1}), *moving.values()])
         used = tuple(k for k, each in enumerate(arguments) if each in sp.Tuple(*columns).free_symbols)
         own = (field, *(arguments[k] for k in used), RESOLUTION)
         # A divisor such as 1 - Q(q) may have lost digits.
@@ -192,7 +198,7 @@ class Code:
             results.append(self._derivative(results[0], unknown, changes))
         pairs = [pair for each in nests for pair in each.results.items()]
         known = {Magnitude(result): size for result, size in pairs}
-        body = tuple(each.xreplace(known) for each in _with_magnitudes(results))
+        body = tuple(each.xreplace(known) for each in self._with_magnitudes(results))
         arguments = (*self._arguments(self.unknowns), *(each for pair in pairs for each in pair), RESOLUTION)
         return Program(Routine(_MODULE, name, summary, arguments, body), nests)
 
@@ -279,10 +285,6 @@ class Code:
 
 _TAILS = (sp.exp, sp.cosh, sp.sinh, sp.tanh, sp.sech, sp.erf, sp.erfc, H, LogH)
 _RESTRICTED = (sp.log, sp.asin, sp.acos, sp.atanh, sp.acosh, sp.erfinv)
-
-
-def _with_magnitudes(results: Sequence[sp.Expr]) -> tuple[sp.Expr, ...]:
-    return tuple(part for each in results for part in (each, magnitude(each)))
 
 
 def _refusal(error: DerivationError) -> InvalidInput:

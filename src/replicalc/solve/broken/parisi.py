@@ -61,7 +61,11 @@ def entropy(
     _require_solutions(covariance, margin, steps, alpha)
     functional = Functional(jumps.continued(covariance), margin, alpha)
     starts = _near_capacity(covariance, margin)
-    estimate = _least(functional, steps, tol, True, starts) or at_onset(functional)
+    try:
+        estimate = _least(functional, steps, tol, True, starts) or at_onset(functional)
+    except Unresolved:  # right above an onset, rounding may show a minimum that a finer rule does not
+        if (estimate := at_onset(functional)) is None:
+            raise
     return None if estimate is None else fields_of(estimate, steps, tol)
 
 
