@@ -148,10 +148,10 @@ class Question:
         if np.isinf(origin).any():
             return None
         found = root(self._surface.system, origin, self.targets)
-        for each in [] if found else roots(self._surface, origin[None], np.isfinite(origin), 1):
-            found = found or (
-                None if (np.abs(each) == BOX).any() else root(self._surface.system, each, self.targets)
-            )
+        if found is None:
+            (end,), (is_root,) = roots(self._surface, origin[None], np.isfinite(origin), 1)
+            if is_root and (np.abs(end) < BOX).all():
+                found = root(self._surface.system, end, self.targets)
         return inner_candidate(found) if found else None
 
     def _with_kinds(self, known: list[Candidate], must_choose: bool) -> list[tuple[Candidate, Kind | None]]:
@@ -197,8 +197,7 @@ class Question:
         It takes an exponential for that, and an end other than 0, next to which doubles reach far enough.
         """
         n, unresolved = len(self.landscape.unknowns), False
-        arguments = self.landscape.placed([0.0] * n, self.given)
-        ends = np.array([self.landscape.ends(index, arguments, self.given)[:2] for index in range(n)]).T
+        ends = self.landscape.middle_ends(self.given)
         edges = np.isfinite(ends) & (ends != 0) & self.landscape.has_tails
         for resolution in resolutions(self._surface):
             survey = search(self._surface, np.full(n, np.nan), self.targets, resolution, edges)

@@ -112,8 +112,7 @@ def _chosen(
     suspects = _suspects(surface, survey, points, outer, best, resolution)
     for place in suspects:
         if best is None or is_beaten(best, *attained(place)):
-            is_on_edge = any(place is each for each in survey.unresolved) and (np.abs(place) >= BOX).any()
-            if is_on_edge:
+            if surface.cost == NESTED and any((np.abs(each) > BOX / 2).any() for each in survey.unresolved):
                 raise NotIsolated(
                     "the best value lies on an edge, where it does not depend on some of the unknowns"
                 )

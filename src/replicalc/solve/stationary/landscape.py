@@ -63,11 +63,14 @@ class Landscape(Domains):
             np.array([senses.get(name, 0) for name in self.unknowns], dtype=float),
             tuple(map(self.unknowns.index, dict.fromkeys([*senses, *self.unknowns]))),
             NESTED if self.is_nested else AVERAGED if self.has_averages else CLOSED,
+            np.prod(np.sign(self.middle_ends(given)), axis=0) < 0,
         )
 
     def system(self, sample: Callable[[Table, int], Sample]) -> System:
         """These equations on the generated rules."""
-        return System(sample, range(1 if self.is_nested else 2, FINEST + 1))
+        if self.is_nested:
+            return System(sample, range(1, FINEST + 1), most_steps=15)
+        return System(sample, range(2, FINEST + 1))
 
     def at(self, symbols: Mapping[str, Any]) -> tuple[Any, ...]:
         """The potential and its gradient at any values of the unknowns and parameters, to 1e-9 of their terms."""

@@ -12,6 +12,7 @@ import numpy as np
 
 from replicalc.solve.stationary.system import ROUNDING_SHARE, Mask, Sample, Solution, Table
 
+ROUGHLY = 1e-4  # a tolerance from which one-sided differences do
 _DIFFERENCE = 1e-4
 _NARROWEST, _WIDEST = (
     1e-12,
@@ -92,7 +93,7 @@ class Linear:
 
         # The share of the step that is wrong: by the curvature, and since differences stand for the slopes.
         bend = _lengths(_times(magnified, np.where(free, curvatures, 0.0)))
-        share = bend * self.length + _lengths(blurred + self.width**2)
+        share = bend * self.length + _lengths(blurred + self.width**2) + 0.05 * (tol >= ROUGHLY)
         self.error = share * self.length
         is_close = ((self.error <= tol) & (share < 0.1)) | (np.abs(self.step) <= 2 * self.noise).all(axis=1)
         self.is_singular = np.zeros(len(point), dtype=bool)
@@ -113,20 +114,24 @@ class Linear:
 
     def _differentiate(self) -> Table:
         """Sets the values and the Jacobian. Returns the sum of the sizes of each equation's second derivatives."""
-        (count, n), moving = self.point.shape, np.flatnonzero(self.free.any(axis=0))
-        k, width = len(moving), self.width[:, moving].T
-        points = np.repeat(self.point.T[:, None], 2 * k + 1, axis=1)
+        (count, n), moving = self.point.shape, self.free.any(axis=0).nonzero()[0]
+        k, width = len(moving), self.width.T[moving]
+        columns = 1 + k * (1 if self._tol >= ROUGHLY else 2)
+        points = self.point.T[:, None].repeat(columns, axis=1)
         for column, index in enumerate(moving.tolist()):
             points[index, 1 + column] += width[column]
-            points[index, 1 + k + column] -= width[column]
-        sample = self._sample(points.reshape(n, (2 * k + 1) * count))
+            points[index, 1 + k + column : 2 + k + column] -= width[column]
+        sample = self._sample(points.reshape(n, columns * count))
         self.names, self.context = list(sample.fields), sample.context
-        values, rounding = tabulated(sample, (2 * k + 1) * count).reshape(2, -1, 2 * k + 1, count)
-        centre, ahead, behind = values[:, 0], values[:, 1 : k + 1], values[:, k + 1 :]
-        self.values, self.rounding = centre.T, rounding.max(axis=1).T
+        values, rounding = tabulated(sample, columns * count).reshape(2, -1, columns, count)
+        centre, ahead, behind = values[:, :1], values[:, 1 : k + 1], values[:, k + 1 :]
+        self.values, self.rounding = values[:, 0].T, rounding.max(axis=1).T
         self.jacobian = np.zeros((count, len(values), n))
+        if columns == 1 + k:
+            self.jacobian[:, :, moving] = ((ahead - centre) / width).transpose(2, 0, 1)
+            return np.zeros((count, n))
         self.jacobian[:, :, moving] = ((ahead - behind) / (2 * width)).transpose(2, 0, 1)
-        second = np.abs(ahead[:n] + behind[:n] - 2 * centre[:n, None]) - 2 * self.rounding.T[:n, None]
+        second = np.abs(ahead[:n] + behind[:n] - 2 * centre[:n]) - 2 * self.rounding.T[:n, None]
         return (np.maximum(second, 0.0) / width**2).sum(axis=1).T
 
     def _narrowed(self) -> Table:

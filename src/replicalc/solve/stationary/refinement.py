@@ -135,6 +135,7 @@ def root_on(
     free = np.isfinite(start) if free is None else free
     with np.errstate(all="ignore"):  # whatever goes wrong shows in the values
         model = Linear(sample, start[None], free[None], max(targets.tol / 1e3, 1e-15), before=before)
+        model.most_steps = system.most_steps
         return newton(model, 2.0).solution(rule)
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from replicalc.solve.accuracy import Targets
 from replicalc.solve.stationary.linear import Linear
-from replicalc.solve.stationary.refinement import root
+from replicalc.solve.stationary.refinement import root, root_on
 from replicalc.solve.stationary.scan import scan, sign_changes
 from replicalc.solve.stationary.starts import Starts, starts
 from replicalc.solve.stationary.surface import BOX, CLOSED, NESTED, Candidate, Surface
@@ -159,17 +159,23 @@ class _Ray:
                 break
         return slopes
 
-    def _slope(self, depth: float) -> float:
+    def _slope(self, depth: float, tol: float = 1e-3) -> float:
         def sample(points: Table, resolution: int) -> Sample:
             equations = self._surface.equations(points, resolution).equations
             return Sample(equations, {"slope": equations[self._index]})
 
-        found = root(System(sample, (2, 3)), self.place(depth), Targets(1e-7), self._followers)
-        if found is None:
+        found = root_on(System(sample, (), most_steps=10), 3, self.place(depth), Targets(tol), free=self._followers)
+        if found is None or found.radius > 0.1:
             return math.nan
-        self._places[depth], slope = found.point, found.fields["slope"]
-        error = found.uncertainty["slope"] + _CLEAR * found.model.rounding[0, self._index]
-        return slope if abs(slope) > error else math.nan
+        self._places[depth], slope, at = found.point, found.fields["slope"], found.model
+        errors = _CLEAR * at.rounding[0, :-1]
+        if self._surface.cost != CLOSED:
+            errors += 3 * np.abs(self._surface.evaluate(list(at.point[0]), 2)[2::2] - at.values[0, :-1])
+        carried = np.abs(at.jacobian[0, -1] @ at.inverse[0]) @ np.where(self._followers, errors, 0.0)
+        if abs(slope) <= errors[self._index] + carried:
+            return math.nan
+        # A small slope may need the followers to more digits.
+        return slope if abs(slope) > 3 * found.uncertainty["slope"] else self._slope(depth, 1e-12) if tol > 1e-12 else math.nan
 
     def _has_settled(self, depth: float, before: float, slope: float) -> bool:
         """Whether a greater depth would show nothing new, or too little for what it costs."""

@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from replicalc.solve.stationary.linear import Linear
+from replicalc.solve.stationary.linear import ROUGHLY, Linear
 from replicalc.solve.stationary.newton import newton
 from replicalc.solve.stationary.quadratic import Quadratic, gain_by_slopes
 from replicalc.solve.stationary.scan import scan, sign_changes
@@ -25,8 +25,7 @@ from replicalc.solve.stationary.system import ROUNDING_SHARE, Mask, Sample, Tabl
 _NODES = ((193, 81, 29, 11, 7, 5, 4, 3), (49, 17, 11, 5, 3, 3), (17, 7, 4, 3))
 _STARTS = (160, 16, 3)
 _OFF_CENTRE = 0.0137  # a symmetric problem has a root at 0, where no sign shows
-_ROUGHLY = 1e-4
-_SAME_START = 2e-3
+_SAME_START = 5e-3
 
 
 class Starts(NamedTuple):
@@ -53,27 +52,24 @@ def starts(surface: Surface, fixed: Table, resolution: int) -> Starts:
         nodes = _scattered(fixed, 8 * count)
         cells, values = nodes[:0], surface.evaluate(list(nodes.T), resolution)[0]
         values = np.full(len(nodes), np.nan) if (senses == CONJUGATE).any() else values
-    is_uniform = senses[0] != CONJUGATE and (senses == senses[0]).all()
+    is_uniform = senses[0] != CONJUGATE and bool((senses == senses[0]).all())
     found = np.empty((0, len(fixed)))
     if surface.cost != NESTED or not is_uniform:
-        best = [_best_nodes(nodes, sense * values, count) for sense in (1, -1)[:: 1 if senses.any() else -1]]
-        found = roots(surface, np.vstack([cells, scattered, *best]), free, resolution)
+        best = [_best_nodes(nodes, sense * values, count) for sense in (1, -1)]
+        found = distinct(np.compress(*roots(surface, np.vstack([cells, scattered, *best]), free, resolution)[::-1], 0))
     if surface.cost != NESTED and len(found) > 1:  # between two wells lies a pass
-        pairs = np.array(list(itertools.islice(itertools.combinations(found, 2), count)))
-        middles = special.logit(special.expit(pairs).mean(axis=1))
-        found = np.vstack([found, roots(surface, np.where(free, middles, fixed), free, resolution)])
+        pairs = np.array(list(itertools.islice(itertools.combinations(found, 2), count // 2)))
+        middles = np.where(free, special.logit(special.expit(pairs).mean(axis=1)), fixed)
+        found = np.vstack([found, np.compress(*roots(surface, middles, free, resolution)[::-1], 0)])
 
     # A descent is surer than a search for roots, and dearer unless the averages are nested.
     for sense in senses[:1] if is_uniform else (1, -1) * (surface.cost == NESTED and not senses.any()):
-        origins = _best_nodes(
-            nodes, sense * surface.evaluate(list(nodes.T), 0)[0].T if not is_uniform else sense * values, 3
-        )
+        origins = _best_nodes(nodes, sense * values, 3)
         if surface.cost == NESTED:
             origins = np.vstack([scattered[:1], origins])
-        elif len(found) and np.nanmin(
-            sense * surface.evaluate(list(found.T), resolution)[0], initial=np.inf
-        ) <= np.nanmin(sense * values, initial=np.inf):
-            continue
+        elif len(found) and len(origins):
+            heights = sense * surface.evaluate(list(np.vstack([origins[:1], found]).T), resolution)[0]
+            origins = origins[: 3 * (not (heights[1:] <= heights[0]).any())]
         ends = (_Descent.start(surface, each, free, sense, resolution) for each in origins)
         found = np.vstack([found, *(newton(each, 1.0).point for each in ends if each)])
     return Starts(distinct(found), nodes, values)
@@ -149,7 +145,7 @@ def _on_a_grid(surface: Surface, fixed: Table, resolution: int) -> tuple[Table, 
     # Without any sense, the first unknown stands for the outer ones.
     is_inner = surface.senses[free] == CONJUGATE
     is_inner[0] &= not is_inner.all()
-    if not is_inner.any():
+    if not is_inner.any() or (surface.cost == NESTED and not surface.senses.any()):
         return centres, nodes, table[0]
     last = np.argsort(is_inner, kind="stable")
     shape = (len(axis),) * int((~is_inner).sum())
@@ -162,9 +158,9 @@ def _on_a_grid(surface: Surface, fixed: Table, resolution: int) -> tuple[Table, 
     values = np.full(len(nodes), np.nan)
     if surface.cost != NESTED and len(nodes) <= 8 * count:
         inner = np.isin(np.arange(len(fixed)), free[is_inner])
-        end = _iterated(surface.balances, nodes, np.tile(inner, (len(nodes), 1)), resolution)
-        is_root = end.has_converged & (end.free == inner).all(axis=1)
-        nodes = np.where(is_root[:, None], end.point + end.step, nodes)
+        ends, is_root = roots(surface, nodes, inner, resolution)
+        is_root &= (np.abs(ends[:, inner]) < BOX).all(axis=1)
+        nodes = np.where(is_root[:, None], ends, nodes)
         values = np.where(is_root, surface.evaluate(list(nodes.T), resolution)[0], np.nan)
         centres = np.vstack([centres, nodes[is_root][: 2 * count]])
     return centres, nodes.reshape(*shape, -1), values.reshape(shape)
@@ -182,24 +178,24 @@ def _best_nodes(nodes: Table, values: Table, count: int) -> Table:
     return nodes[is_lowest][np.argsort(values[is_lowest], kind="stable")[:count]]
 
 
-def _iterated(equations: Callable[..., Sample], points: Table, free: Mask, resolution: int) -> Linear:
-    model = Linear(partial(equations, resolution=resolution), points, free, _ROUGHLY, BOX)
-    model.most_steps = 30
-    return newton(model, 2.0)
+def _iterated(surface: Surface, points: Table, free: Mask, resolution: int, balanced: Mask) -> tuple[Table, Mask]:
+    """Where Newton's method leads from each point, and whether that is a root."""
+    model = Linear(lambda at: surface.equations(at, resolution, balanced), points, free, ROUGHLY, BOX)
+    model.most_steps = 25
+    end = newton(model, 3.0)
+    # Towards a multiple root the steps shrink slowly. A balance jumps where its equation changes its form.
+    is_root = (end.has_converged | (end.is_resolved & (end.length < 10 * ROUGHLY)))
+    return end.point + end.step, is_root & ~(end.free & balanced & (np.abs(end.values) > 0.02)).any(axis=1)
 
 
-def roots(surface: Surface, points: Table, free: Mask, resolution: int) -> Table:
-    """Where Newton's method leads from these points: on the plain equations, and on their balances.
-
-    Those reach further, but jump where an unknown passes through 0.
-    """
-    found = []
-    for equations in (surface.equations, surface.balances):
-        end = _iterated(equations, points, free & (np.abs(points) < BOX), resolution)
-        # Towards a multiple root the steps shrink slowly.
-        is_root = end.has_converged | (end.is_resolved & (end.length < _ROUGHLY))
-        found.append((end.point + end.step)[is_root])
-    return distinct(np.vstack(found))
+def roots(surface: Surface, points: Table, free: Mask, resolution: int) -> tuple[Table, Mask]:
+    """The same by the balances, which reach further; and where those fail, by the plain equations."""
+    free = free & (np.abs(points) < BOX)
+    ends, is_root = _iterated(surface, points, free, resolution, ~surface.is_signed)
+    if not (is_root.all() or surface.is_signed.all()):
+        again = ~is_root
+        ends[again], is_root[again] = _iterated(surface, points[again], free[again], resolution, free[0] & False)
+    return ends, is_root
 
 
 def distinct(points: Table) -> Table:
@@ -207,7 +203,7 @@ def distinct(points: Table) -> Table:
     kept = []
     while len(points):
         kept.append(points[0])
-        near = np.minimum(_SAME_START, _ROUGHLY / 10 + np.abs(points[0]) / 4)
+        near = np.minimum(_SAME_START, ROUGHLY + np.abs(points[0]) / 4)
         points = points[(np.abs(points - points[0]) > near).any(axis=1)]
     return np.array(kept).reshape(-1, points.shape[1])
 
@@ -217,15 +213,15 @@ class _Descent(Quadratic):
 
     def __init__(self, surface: Surface, point: Table, free: Mask, sense: int, resolution: int) -> None:
         self._arguments, self.point, self._free = (surface, sense, resolution), point, free
-        columns = list(point[:, None] + _ROUGHLY * np.column_stack([0 * free, np.eye(len(point))[:, free]]))
+        columns = list(point[:, None] + ROUGHLY * np.column_stack([0 * free, np.eye(len(point))[:, free]]))
         table = sense * surface.evaluate(columns, resolution)
         gradient = (table[2::2] * surface.rates(columns))[free]
-        hessian = (gradient[:, 1:] - gradient[:, :1]) / _ROUGHLY
+        hessian = (gradient[:, 1:] - gradient[:, :1]) / ROUGHLY
         if not np.isfinite(table[0, 0] + hessian.sum()):
             raise FloatingPointError
         enough = 100 * ROUNDING_SHARE * abs(table[1, 0])
         self._derivatives = gradient[:, 0], (hessian + hessian.T) / 2
-        super().__init__(table[0, 0], *self._derivatives, 30 * _ROUGHLY, enough)
+        super().__init__(table[0, 0], *self._derivatives, 30 * ROUGHLY, enough)
 
     @classmethod
     def start(cls, surface: Surface, point: Table, free: Mask, sense: int, resolution: int) -> Self | None:

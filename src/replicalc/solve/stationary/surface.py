@@ -30,6 +30,8 @@ class Surface:
         The equations with all fields, to be refined.
     senses, order
         Whether the value is least or greatest in each unknown, and their indices from the outermost inwards.
+    is_signed
+        Whether an unknown takes both signs. The balance of its equation may then jump right at a root.
     """
 
     evaluate: Callable[[Sequence[Any], int], Table]
@@ -39,20 +41,19 @@ class Surface:
     senses: Table
     order: tuple[int, ...]
     cost: int
+    is_signed: Mask
 
-    def equations(self, points: Table, resolution: int) -> Sample:
-        """The equations alone."""
-        table = self.evaluate(list(points), resolution)
-        return Sample(list(zip(table[2::2], ROUNDING_SHARE * table[3::2], strict=True)), {})
+    def equations(self, points: Table, resolution: int, balanced: Mask | None = None) -> Sample:
+        """The equations alone. One that is ``balanced`` is half the logarithm of its positive terms over the others.
 
-    def balances(self, points: Table, resolution: int) -> Sample:
-        """Half the logarithm of each equation's positive terms over its negative ones.
-
-        Near an edge the terms are powers of the distance, so that this is linear in the coordinates.
+        Near an edge the terms are powers of the distance, so that their balance is linear in the coordinates.
         """
         table = self.evaluate(list(points), resolution)
-        shares = table[2::2] / table[3::2]
-        return Sample(list(zip(np.arctanh(shares), ROUNDING_SHARE / (1 - shares**2), strict=True)), {})
+        values, sizes = table[2::2], table[3::2]
+        if balanced is not None:
+            shares = values[balanced] / sizes[balanced]
+            values[balanced], sizes[balanced] = np.arctanh(shares), 1 / (1 - shares**2)
+        return Sample(list(zip(values, ROUNDING_SHARE * sizes, strict=True)), {})
 
 
 @dataclass(frozen=True)

@@ -40,12 +40,15 @@ class System:
         Whether the first rule is known to be accurate to rounding, so that no second one has to measure its error.
     is_costly
         Whether ``sample`` takes one point at a time, and as few as possible. Otherwise it takes a batch of columns.
+    most_steps
+        Of Newton's method on one rule. It takes that many to close in on a multiple root.
     """
 
     sample: Sampler
     rules: Iterable[Any]
     is_exact: bool = False
     is_costly: bool = False
+    most_steps: int = 80
 
 
 @dataclass(frozen=True)
