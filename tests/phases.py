@@ -61,3 +61,8 @@ MODELS = {
         "max",
     ),
 }
+MODELS["binary storage"] = (
+    -q_hat * (1 - q) / 2 + Average(log(2 * cosh(sqrt(q_hat) * x)), x) + alpha * Average(log(_LABEL), x),
+    {q: (0, 1), q_hat: (0, oo)},
+    {q: "min"},
+)

@@ -197,8 +197,9 @@ class Question:
         It takes an exponential for that, and an end other than 0, next to which doubles reach far enough.
         """
         n, unresolved = len(self.landscape.unknowns), False
-        ends = self.landscape.middle_ends(self.given)
+        ends = self.landscape.ends_at([0.0] * n, self.given)
         edges = np.isfinite(ends) & (ends != 0) & self.landscape.has_tails
+        edges &= ends == self.landscape.ends_at([1.0] * n, self.given)  # where two unknowns meet, they are one
         for resolution in resolutions(self._surface):
             survey = search(self._surface, np.full(n, np.nan), self.targets, resolution, edges)
             if survey.candidates:

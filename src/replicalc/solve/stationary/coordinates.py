@@ -60,9 +60,9 @@ class Domains:
         """The domain of one unknown, where the generated code has these ``arguments``."""
         return self.domains[index](*arguments[: 3 * index], *given)
 
-    def middle_ends(self, given: Sequence[float]) -> Table:
-        """A row of the lower ends and one of the upper, with each unknown in the middle of its domain."""
-        arguments = self.placed([0.0] * len(self.unknowns), given)
+    def ends_at(self, coordinates: Sequence[float], given: Sequence[float]) -> Table:
+        """A row of the lower ends and one of the upper, at these coordinates."""
+        arguments = self.placed(coordinates, given)
         return np.array([self.ends(k, arguments, given)[:2] for k in range(len(self.unknowns))]).reshape(-1, 2).T
 
     def placed(self, coordinates: Sequence[Any], given: Sequence[Any]) -> list[Any]:

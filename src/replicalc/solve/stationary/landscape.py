@@ -63,7 +63,7 @@ class Landscape(Domains):
             np.array([senses.get(name, 0) for name in self.unknowns], dtype=float),
             tuple(map(self.unknowns.index, dict.fromkeys([*senses, *self.unknowns]))),
             NESTED if self.is_nested else AVERAGED if self.has_averages else CLOSED,
-            np.prod(np.sign(self.middle_ends(given)), axis=0) < 0,
+            np.prod(np.sign(self.ends_at([0.0] * len(self.unknowns), given)), axis=0) < 0,
         )
 
     def system(self, sample: Callable[[Table, int], Sample]) -> System:

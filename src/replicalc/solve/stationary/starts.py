@@ -70,8 +70,11 @@ def starts(surface: Surface, fixed: Table, resolution: int) -> Starts:
         elif len(found) and len(origins):
             heights = sense * surface.evaluate(list(np.vstack([origins[:1], found]).T), resolution)[0]
             origins = origins[: 3 * (not (heights[1:] <= heights[0]).any())]
-        ends = (_Descent.start(surface, each, free, sense, resolution) for each in origins)
-        found = np.vstack([found, *(newton(each, 1.0).point for each in ends if each)])
+        for start in filter(None, (_Descent.start(surface, each, free, sense, resolution) for each in origins)):
+            end = newton(start, 1.0)
+            found = np.vstack([found, end.point])
+            if free.sum() > len(_NODES[surface.cost]) and end.distance < 1 and (np.abs(end.point) < BOX / 2).all():
+                break  # with this many unknowns, one minimum well inside has to do
     return Starts(distinct(found), nodes, values)
 
 
@@ -159,10 +162,10 @@ def _on_a_grid(surface: Surface, fixed: Table, resolution: int) -> tuple[Table, 
     if surface.cost != NESTED and len(nodes) <= 8 * count:
         inner = np.isin(np.arange(len(fixed)), free[is_inner])
         ends, is_root = roots(surface, nodes, inner, resolution)
-        is_root &= (np.abs(ends[:, inner]) < BOX).all(axis=1)
         nodes = np.where(is_root[:, None], ends, nodes)
+        centres = np.vstack([centres, nodes[is_root][:: 1 + len(nodes) // (2 * count)], nodes[-1:]])
+        is_root &= (np.abs(ends[:, inner]) < BOX).all(axis=1)
         values = np.where(is_root, surface.evaluate(list(nodes.T), resolution)[0], np.nan)
-        centres = np.vstack([centres, nodes[is_root][: 2 * count]])
     return centres, nodes.reshape(*shape, -1), values.reshape(shape)
 
 
