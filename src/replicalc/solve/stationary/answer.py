@@ -199,7 +199,9 @@ class Question:
         n, unresolved = len(self.landscape.unknowns), False
         ends = self.landscape.ends_at([0.0] * n, self.given)
         edges = np.isfinite(ends) & (ends != 0) & self.landscape.has_tails
-        edges &= ends == self.landscape.ends_at([1.0] * n, self.given)  # where two unknowns meet, they are one
+        edges &= ends == self.landscape.ends_at(
+            [1.0] * n, self.given
+        )  # where two unknowns meet, they are one
         for resolution in resolutions(self._surface):
             survey = search(self._surface, np.full(n, np.nan), self.targets, resolution, edges)
             if survey.candidates:

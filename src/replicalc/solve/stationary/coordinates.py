@@ -63,7 +63,9 @@ class Domains:
     def ends_at(self, coordinates: Sequence[float], given: Sequence[float]) -> Table:
         """A row of the lower ends and one of the upper, at these coordinates."""
         arguments = self.placed(coordinates, given)
-        return np.array([self.ends(k, arguments, given)[:2] for k in range(len(self.unknowns))]).reshape(-1, 2).T
+        return (
+            np.array([self.ends(k, arguments, given)[:2] for k in range(len(self.unknowns))]).reshape(-1, 2).T
+        )
 
     def placed(self, coordinates: Sequence[Any], given: Sequence[Any]) -> list[Any]:
         """The arguments of the generated code at these coordinates."""

@@ -21,7 +21,9 @@ from replicalc.solve.stationary.starts import Starts, starts
 from replicalc.solve.stationary.surface import BOX, NESTED, Candidate, Surface
 from replicalc.solve.stationary.system import ROUNDING_SHARE, Mask, Sample, Solution, System, Table
 
-_DEPTHS = np.array([BOX, 11.5, 9, 15, 18.5, 24, 31, 40, 55, 80, 120, 190, 300])  # a step may have overshot the wall
+_DEPTHS = np.array(
+    [BOX, 11.5, 9, 15, 18.5, 24, 31, 40, 55, 80, 120, 190, 300]
+)  # a step may have overshot the wall
 _DEEP = 31.0
 _SHALLOW = np.array([3.0, 6])  # for an equation that rounding has swallowed at the wall already
 _CLEAR = 100.0  # times its rounding, an equation has a root that can be refined
@@ -156,15 +158,21 @@ class _Ray:
             return known.get(depth) or float(np.nan_to_num(self.slopes(np.array([depth]))[0]))
 
         known = dict(self._slopes)
-        return self.place(root_between(slope, change.low, change.high, 0.05) if self.is_stepwise else change.root)
+        return self.place(
+            root_between(slope, change.low, change.high, 0.05) if self.is_stepwise else change.root
+        )
 
     def slopes(self, depths: Table) -> Table:
         """The unknown's equation at each depth. NaN where its sign cannot be told, or would show nothing new."""
         table = np.full((2, len(depths)), np.nan)
         # The rule for an average is that of the deepest point in a batch.
         ends = range(1, len(depths) + 1) if self.is_stepwise else (int((depths <= _DEEP).sum()), len(depths))
-        for start, end in itertools.pairwise(sorted({0, *ends} if self._surface.cost or self.is_stepwise else {0, len(depths)})):
-            table[:, start:end] = self._followed(depths[start:end]) if self._followers.any() else self._alone(depths[start:end])
+        for start, end in itertools.pairwise(
+            sorted({0, *ends} if self._surface.cost or self.is_stepwise else {0, len(depths)})
+        ):
+            table[:, start:end] = (
+                self._followed(depths[start:end]) if self._followers.any() else self._alone(depths[start:end])
+            )
             if depths is _DEPTHS and end > 4 and self._has_settled(depths[end - 1], *table[:, end - 2 : end]):
                 break
         self._slopes.update(zip(depths.tolist(), table[0].tolist(), strict=True))
@@ -187,7 +195,9 @@ class _Ray:
             return Sample(equations, {"slope": equations[self._index]})
 
         (depth,), lost = depths.tolist(), np.full((2, 1), np.nan)
-        found = root_on(System(sample, (), most_steps=10), 3, self.place(depth), Targets(tol), free=self._followers)
+        found = root_on(
+            System(sample, (), most_steps=10), 3, self.place(depth), Targets(tol), free=self._followers
+        )
         if found is None or found.radius > 0.1:
             return lost
         self._places[depth], slope, at = found.point, found.fields["slope"], found.model
@@ -234,7 +244,9 @@ def _refined(surface: Surface, rough: _Rough, free: Mask, targets: Targets) -> C
     uncertainty = {
         name: 0.0
         if math.isinf(value)
-        else deep.uncertainty[name] + abs(value - deep.fields[name]) + _TO_THE_LIMIT * abs(value - other.fields[name])
+        else deep.uncertainty[name]
+        + abs(value - deep.fields[name])
+        + _TO_THE_LIMIT * abs(value - other.fields[name])
         for name, value in limit.fields.items()
     }
     return Candidate(replace(limit, uncertainty=uncertainty), deep.point, *rough[1:4])

@@ -56,7 +56,9 @@ def starts(surface: Surface, fixed: Table, resolution: int) -> Starts:
     found = np.empty((0, len(fixed)))
     if surface.cost != NESTED or not is_uniform:
         best = [_best_nodes(nodes, sense * values, count) for sense in (1, -1)]
-        found = distinct(np.compress(*roots(surface, np.vstack([cells, scattered, *best]), free, resolution)[::-1], 0))
+        found = distinct(
+            np.compress(*roots(surface, np.vstack([cells, scattered, *best]), free, resolution)[::-1], 0)
+        )
     if surface.cost != NESTED and len(found) > 1:  # between two wells lies a pass
         pairs = np.array(list(itertools.islice(itertools.combinations(found, 2), count // 2)))
         middles = np.where(free, special.logit(special.expit(pairs).mean(axis=1)), fixed)
@@ -70,10 +72,16 @@ def starts(surface: Surface, fixed: Table, resolution: int) -> Starts:
         elif len(found) and len(origins):
             heights = sense * surface.evaluate(list(np.vstack([origins[:1], found]).T), resolution)[0]
             origins = origins[: 3 * (not (heights[1:] <= heights[0]).any())]
-        for start in filter(None, (_Descent.start(surface, each, free, sense, resolution) for each in origins)):
+        for start in filter(
+            None, (_Descent.start(surface, each, free, sense, resolution) for each in origins)
+        ):
             end = newton(start, 1.0)
             found = np.vstack([found, end.point])
-            if free.sum() > len(_NODES[surface.cost]) and end.distance < 1 and (np.abs(end.point) < BOX / 2).all():
+            if (
+                free.sum() > len(_NODES[surface.cost])
+                and end.distance < 1
+                and (np.abs(end.point) < BOX / 2).all()
+            ):
                 break  # with this many unknowns, one minimum well inside has to do
     return Starts(distinct(found), nodes, values)
 
@@ -181,13 +189,15 @@ def _best_nodes(nodes: Table, values: Table, count: int) -> Table:
     return nodes[is_lowest][np.argsort(values[is_lowest], kind="stable")[:count]]
 
 
-def _iterated(surface: Surface, points: Table, free: Mask, resolution: int, balanced: Mask) -> tuple[Table, Mask]:
+def _iterated(
+    surface: Surface, points: Table, free: Mask, resolution: int, balanced: Mask
+) -> tuple[Table, Mask]:
     """Where Newton's method leads from each point, and whether that is a root."""
     model = Linear(lambda at: surface.equations(at, resolution, balanced), points, free, ROUGHLY, BOX)
     model.most_steps = 25
     end = newton(model, 3.0)
     # Towards a multiple root the steps shrink slowly. A balance jumps where its equation changes its form.
-    is_root = (end.has_converged | (end.is_resolved & (end.length < 10 * ROUGHLY)))
+    is_root = end.has_converged | (end.is_resolved & (end.length < 10 * ROUGHLY))
     return end.point + end.step, is_root & ~(end.free & balanced & (np.abs(end.values) > 0.02)).any(axis=1)
 
 
@@ -197,7 +207,9 @@ def roots(surface: Surface, points: Table, free: Mask, resolution: int) -> tuple
     ends, is_root = _iterated(surface, points, free, resolution, ~surface.is_signed)
     if not (is_root.all() or surface.is_signed.all()):
         again = ~is_root
-        ends[again], is_root[again] = _iterated(surface, points[again], free[again], resolution, free[0] & False)
+        ends[again], is_root[again] = _iterated(
+            surface, points[again], free[again], resolution, free[0] & False
+        )
     return ends, is_root
 
 
