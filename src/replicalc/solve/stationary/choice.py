@@ -172,7 +172,7 @@ def _suspects(
 def _may_lie_on_its_edges(surface: Surface, candidate: Candidate, targets: Targets) -> bool:
     """Conjugates do only where their equations have no root inside the domains."""
     is_conjugate = surface.senses == CONJUGATE
-    if not (candidate.pinned & is_conjugate).any():
+    if not (candidate.pinned & is_conjugate & ~candidate.exchanged).any():
         return True
     fixed, nowhere = (
         np.where(is_conjugate, np.nan, candidate.place),
@@ -189,7 +189,7 @@ def _pivots(surface: Surface, candidate: Candidate) -> Table:
         np.linalg.slogdet(model.jacobian[0][np.ix_(free[k:], free[k:])])[0] or 1.0 for k in range(len(free))
     ]
     signs[free] = np.multiply(minors, [*minors[1:], 1.0][: len(free)])
-    return signs
+    return np.where(candidate.exchanged, 0.0, signs)
 
 
 def _is_stable(surface: Surface, candidate: Candidate) -> bool:
@@ -205,7 +205,8 @@ def kind_of(surface: Surface, candidate: Candidate, best: Candidate | None) -> K
     eigenvalues as at the equilibrium, which changes only where it is singular.
     """
     is_stable, is_conjugate = _is_stable(surface, candidate), surface.senses == CONJUGATE
-    if best and is_conjugate.any() and not ((candidate.pinned | best.pinned) & is_conjugate).any():
+    is_fixed = [(each.pinned | each.exchanged) & is_conjugate for each in (candidate, best) if each]
+    if best and is_conjugate.any() and not np.any(is_fixed):
         pivots, reference = _pivots(surface, candidate), _pivots(surface, best)
         expected = (reference[is_conjugate] < 0).sum() + ((surface.senses == MAXIMUM) & (pivots != 0)).sum()
         is_held = ((candidate.rises * surface.senses <= 0) | ~candidate.pinned).all()

@@ -114,7 +114,7 @@ class Linear:
 
     def _differentiate(self) -> Table:
         """Sets the values and the Jacobian. Returns the sum of the sizes of each equation's second derivatives."""
-        (count, n), moving = self.point.shape, self.free.any(axis=0).nonzero()[0]
+        (count, n), moving = self.point.shape, np.flatnonzero(self.free.any(axis=0))
         k, width = len(moving), self.width.T[moving]
         columns = 1 + k * (1 if self._tol >= ROUGHLY else 2)
         points = self.point.T[:, None].repeat(columns, axis=1)

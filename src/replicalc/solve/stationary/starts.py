@@ -7,8 +7,6 @@ of the box stays there.
 
 import itertools
 import math
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -19,7 +17,7 @@ from replicalc.solve.stationary.newton import newton
 from replicalc.solve.stationary.quadratic import Quadratic, gain_by_slopes
 from replicalc.solve.stationary.scan import scan, sign_changes
 from replicalc.solve.stationary.surface import BOX, CONJUGATE, NESTED, Surface
-from replicalc.solve.stationary.system import ROUNDING_SHARE, Mask, Sample, Table
+from replicalc.solve.stationary.system import ROUNDING_SHARE, Mask, Table
 
 # By the cost of a point: the nodes along an axis for 1, 2, 3, ... unknowns, and how many starts of each kind.
 _NODES = ((193, 81, 29, 11, 7, 5, 4, 3), (49, 17, 11, 5, 3, 3), (17, 7, 4, 3))

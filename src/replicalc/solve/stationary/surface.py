@@ -1,7 +1,7 @@
 """A potential at given parameters, as the search sees it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,19 @@ class Surface:
     cost: int
     is_signed: Mask
 
+    def paired(self, rows: Any) -> "Surface":
+        """With the equations in this order."""
+        if (rows == np.arange(len(rows))).all():
+            return self
+        order = np.add.outer(2 * np.append(0, rows + 1), [0, 1]).ravel()
+
+        def sample(points: Table, rule: Any) -> Sample:
+            at = self.system.sample(points, rule)
+            return at._replace(equations=[at.equations[row] for row in rows])
+
+        system = replace(self.system, sample=sample)
+        return replace(self, evaluate=lambda at, rule: self.evaluate(at, rule)[order], system=system)
+
     def equations(self, points: Table, resolution: int, balanced: Mask | None = None) -> Sample:
         """The equations alone. One that is ``balanced`` is half the logarithm of its positive terms over the others.
 
@@ -66,15 +79,16 @@ class Candidate:
         The finite coordinates at which it was evaluated, where those of the ``solution`` are infinite.
     rises
         For a pinned unknown, 1 if the value rises towards its edge, -1 if it falls, and 0 if that cannot be told.
-    vanishes
-        For a pinned unknown, whether its equation holds there all the same.
+    exchanged
+        The unknowns that are fixed by each other's equations. One that is pinned then has a root closer to its edge
+        than any double.
     """
 
     solution: Solution
     place: Table
     pinned: Mask
     rises: Table
-    vanishes: Mask
+    exchanged: Mask
 
     @property
     def value(self) -> float:

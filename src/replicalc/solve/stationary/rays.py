@@ -1,0 +1,224 @@
+"""What lies between the wall of the box and the edge of a domain.
+
+An unknown that ends on the wall is scanned from there outwards, with the others following, for as long as the sign of
+its equation can be told. That finds the roots that lie within rounding of an edge, and the limit at the edge itself.
+"""
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replicalc.solve.accuracy import Targets
+from replicalc.solve.stationary.linear import Linear
+from replicalc.solve.stationary.refinement import root_on
+from replicalc.solve.stationary.scan import SignChange, root_between, scan, sign_changes
+from replicalc.solve.stationary.surface import BOX, CONJUGATE, NESTED, Surface
+from replicalc.solve.stationary.system import ROUNDING_SHARE, Mask, Sample, System, Table
+
+# It looks back as well, since a step may have overshot the wall.
+_DEPTHS = np.array([BOX, 11.5, 9, 15, 18.5, 24, 31, 40, 55, 80, 120, 190, 300])
+_DEEP = 31.0
+_SHALLOW = np.array([3.0, 6])  # for an equation that rounding has swallowed at the wall already
+_CLEAR = 100.0  # times its rounding, an equation has a root that can be refined
+_FAR = 1e4  # a longer Newton step from the wall comes from an equation that has reached its limit
+
+
+class Rough(NamedTuple):
+    """A `Candidate` before it is refined.
+
+    Attributes
+    ----------
+    vanishes
+        For a pinned unknown, whether its equation holds there all the same.
+    rows
+        For each unknown, the index of the equation that fixes it.
+    """
+
+    place: Table
+    pinned: Mask
+    rises: Table
+    vanishes: Mask
+    rows: NDArray[np.intp]
+    diverges: bool = False
+
+
+def beyond_the_walls(surface: Surface, starts: Table, free: Mask, resolution: int) -> Iterator[Rough]:
+    """The starts that lie inside the box, and the roots and edges to which the others lead."""
+    for start in _worth_following(surface, starts, free, resolution):
+        pinned = free & (np.abs(start) >= BOX)
+        # Conjugates come first, since they must be at their roots when the others move.
+        waiting = sorted((k for k in surface.order if pinned[k]), key=lambda k: abs(surface.senses[k]))
+        rough = Rough(start, pinned, 0.0 * pinned, pinned & False, np.arange(len(free)))
+        yield from _outwards(surface, rough, free, waiting)
+
+
+def _worth_following(surface: Surface, points: Table, free: Mask, resolution: int) -> Table:
+    """The starts but for those on a wall at which the value clearly slopes inwards, and no root lies beyond."""
+    on_wall, is_conjugate = free & (np.abs(points) >= BOX), surface.senses == CONJUGATE
+    if not on_wall.any() or (free.sum() == 1 and surface.cost != NESTED):
+        return points
+    here = Linear(lambda at: surface.equations(at, resolution), points, np.tile(free, (len(points), 1)), 1.0)
+    outwards = np.sign(points)
+    is_clear = np.abs(here.values) > 0.1 * here.rounding / ROUNDING_SHARE
+    is_held = here.values * outwards * surface.senses < 0
+    has_root_beyond = (here.step * outwards > 0) & (np.abs(here.step) < _FAR)
+    # The slope in an unknown with a sense says nothing until the conjugates are at their roots.
+    is_clear &= is_conjugate | ~(on_wall & is_conjugate).any(axis=1, keepdims=True)
+    return points[~(on_wall & is_clear & ~is_held & ~has_root_beyond).any(axis=1)]
+
+
+def _outwards(surface: Surface, rough: Rough, free: Mask, waiting: list[int]) -> Iterator[Rough]:
+    """The roots and the edge that lie beyond the wall, for each of the ``waiting`` unknowns in turn."""
+    if not waiting or rough.diverges:
+        yield rough
+        return
+    index, *others = waiting
+    followers, ends = free & ~rough.pinned, []
+    if exchanged := _exchanged(surface, rough, index, followers):
+        ends = list(_along_a_ray(surface, exchanged, index, followers))
+        ends = [each if each.pinned[index] else each._replace(rows=rough.rows) for each in ends]
+    # Behind a pass lies an edge that holds.
+    if not ends or (exchanged and exchanged.rises[index] * surface.senses[index] > 0):
+        ends += _along_a_ray(surface, rough, index, followers)
+    for end in ends:
+        yield from _outwards(surface, end, free, others)
+
+
+def _exchanged(surface: Surface, rough: Rough, index: int, followers: Mask) -> Rough | None:
+    """With the unknown's equation given to a follower, and that one's in return, if its own ignores the depth.
+
+    In the pair u = J m and m = tanh(u/T), the second sets 1 - m and the first sets u. Paired by their derivatives, u
+    would creep towards J as the depth grows, and reach it only where 1 - m has long underflowed.
+    """
+    if not followers.any():
+        return None
+    paired, moving = surface.paired(rough.rows), followers | (np.arange(len(followers)) == index)
+    here = Linear(lambda at: paired.equations(at, 2), rough.place[None], moving[None], 1.0)
+    slopes = np.abs(here.jacobian[0])
+    shares = np.nan_to_num(slopes[:, index] / slopes[:, followers].max(axis=1))
+    if not (shares[index] < 0.01 and slopes[index, followers].any()):
+        return None
+    partner, rows, rises = np.where(followers, shares, -1.0).argmax(), rough.rows.copy(), rough.rises.copy()
+    rows[[index, partner]] = rows[[partner, index]]
+    rises[index] = np.sign(rough.place[index] * here.values[0, index])
+    return rough._replace(rows=rows, rises=rises)
+
+
+def _along_a_ray(surface: Surface, rough: Rough, index: int, followers: Mask) -> Iterator[Rough]:
+    """The roots of one unknown beyond the wall, and its edge if the equation holds there or the sense leads there."""
+    side, own = np.sign(rough.place[index]), np.arange(len(followers)) == index
+    ray, has_own = _Ray(surface.paired(rough.rows), rough.place, index, followers), rough.rows[index] == index
+    depths, slopes = scan(ray.slopes, _DEPTHS, 2 if ray.is_stepwise else 8, 4)
+    if not depths.size and has_own:
+        depths, slopes = scan(ray.slopes, _SHALLOW, 2, 0)
+    for change in sign_changes(depths, slopes):
+        yield rough._replace(place=ray.root(change), pinned=rough.pinned & ~own)
+    if not depths.size:
+        yield from [rough._replace(vanishes=rough.vanishes | own)] if has_own else []
+        return
+
+    last = [max(int(np.searchsorted(depths, depths[-1] - 2)) - 1, 0), -1]
+    places = np.array([ray.place(each) for each in depths[last]])
+    before, after = np.abs(slopes[last])
+    vanishes = bool(after < before / 2 or (depths[-1] <= BOX and has_own))
+    edge = rough._replace(place=places[1], vanishes=np.where(own, vanishes, rough.vanishes))
+    if has_own:
+        earlier, later = np.abs(slopes[last]) * surface.rates(list(places.T))[index]
+        rises = np.where(own, side * np.sign(slopes[-1]), rough.rises)
+        if vanishes or rises[index] * surface.senses[index] < 0:
+            yield edge._replace(rises=rises, diverges=bool(later > 0.9 * earlier and len(depths) > 1))
+    elif vanishes and not sign_changes(depths, slopes):
+        yield edge
+
+
+class _Ray:
+    """One unknown on its way to an edge, with the ``followers`` at their own roots."""
+
+    def __init__(self, surface: Surface, start: Table, index: int, followers: Mask) -> None:
+        self._surface, self._index, self._followers = surface, index, followers
+        self._side, self._places = np.sign(start[index]), {BOX: start}
+        self._slopes: dict[float, float] = {}
+        self.is_stepwise = followers.any() or surface.cost == NESTED
+
+    def place(self, depth: float) -> Table:
+        """The coordinates at a depth, along the line through the two nearest that are known."""
+        near, *far = sorted(self._places, key=lambda each: abs(each - depth))[:2]
+        place = self._places[near].copy()
+        for other in far:
+            place += (self._places[other] - place) * (depth - near) / (other - near)
+        place[self._index] = self._side * depth
+        return place
+
+    def root(self, change: SignChange) -> Table:
+        """The coordinates at a change of sign. Step by step it has not been narrowed down yet."""
+
+        def slope(depth: float) -> float:
+            return known.get(depth) or float(np.nan_to_num(self.slopes(np.array([depth]))[0]))
+
+        known = dict(self._slopes)
+        return self.place(
+            root_between(slope, change.low, change.high, 0.05) if self.is_stepwise else change.root
+        )
+
+    def slopes(self, depths: Table) -> Table:
+        """The unknown's equation at each depth. NaN where its sign cannot be told, or would show nothing new."""
+        table = np.full((2, len(depths)), np.nan)
+        # The rule for an average is that of the deepest point in a batch.
+        ends = range(1, len(depths) + 1) if self.is_stepwise else (int((depths <= _DEEP).sum()), len(depths))
+        for start, end in itertools.pairwise(
+            sorted({0, *ends} if self._surface.cost or self.is_stepwise else {0, len(depths)})
+        ):
+            table[:, start:end] = (
+                self._followed(depths[start:end]) if self._followers.any() else self._alone(depths[start:end])
+            )
+            if depths is _DEPTHS and end > 4 and self._has_settled(depths[end - 1], *table[:, end - 2 : end]):
+                break
+        self._slopes.update(zip(depths.tolist(), table[0].tolist(), strict=True))
+        return table[0]
+
+    def _alone(self, depths: Table) -> Table:
+        """The slopes, and the sizes of their terms."""
+        at, row = list(self._places[BOX]), 2 * self._index + 2
+        at[self._index] = self._side * depths
+        slopes, sizes = self._surface.evaluate(at, 3)[row : row + 2]
+        coarser = self._surface.evaluate(at, 2)[row] if self._surface.cost else slopes
+        errors = _CLEAR * ROUNDING_SHARE * sizes + 3 * np.abs(slopes - coarser)
+        return np.array([np.where(np.abs(slopes) > errors, slopes, np.nan), sizes])
+
+    def _followed(self, depths: Table, tol: float = 1e-3) -> Table:
+        """The same at one depth, once the followers are solved for."""
+
+        def sample(points: Table, resolution: int) -> Sample:
+            equations = self._surface.equations(points, resolution).equations
+            return Sample(equations, {"slope": equations[self._index]})
+
+        (depth,), lost = depths.tolist(), np.full((2, 1), np.nan)
+        found = root_on(
+            System(sample, (), most_steps=10), 3, self.place(depth), Targets(tol), free=self._followers
+        )
+        if found is None or found.radius > 0.1:
+            return lost
+        self._places[depth], slope, at = found.point, found.fields["slope"], found.model
+        errors = _CLEAR * at.rounding[0, :-1]
+        if self._surface.cost:
+            errors += 3 * np.abs(self._surface.evaluate(list(at.point[0]), 2)[2::2] - at.values[0, :-1])
+        carried = np.abs(at.jacobian[0, -1] @ at.inverse[0]) @ np.where(self._followers, errors, 0.0)
+        if abs(slope) <= errors[self._index] + carried:
+            return lost
+        if abs(slope) <= 3 * found.uncertainty["slope"]:  # a small slope needs the followers to more digits
+            return self._followed(depths, 1e-12) if tol > 1e-12 else lost
+        return np.array([[slope], [at.rounding[0, -1] / ROUNDING_SHARE]])
+
+    def _has_settled(self, depth: float, slopes: Table, sizes: Table) -> bool:
+        """Whether, after these two, a greater depth would show nothing new, or too little for what it costs."""
+        if np.isnan(slopes).all():
+            return True
+        is_held = slopes[1] * self._side * self._surface.senses[self._index] < 0
+        is_steady = any(abs(each[1] / each[0] - 1) < 0.01 for each in (slopes, slopes / sizes))
+        if is_steady and not is_held and abs(slopes[1]) > abs(slopes[0]) / 2:
+            return True
+        change = abs(slopes[1]) * self._surface.rates(list(self.place(depth)))[self._index]
+        return self._surface.cost == NESTED and (depth >= 80 or (depth >= 24 and not 1e-13 < change < 1e8))
