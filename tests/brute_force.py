@@ -108,12 +108,12 @@ class Wells:
                 ):  # held by an edge
                     curvatures[k, :], curvatures[:, k], slopes[k] = 0, 0, 0
                     curvatures[k, k] = 1
+            if mp.norm(slopes) < 1e-40:
+                return value(at), list(at)
             step = mp.lu_solve(curvatures, slopes)
             at -= step
             for k, (low, high) in enumerate(bounds):
                 at[k] = min(max(at[k], low), high)
-            if mp.norm(step) < 1e-30:
-                return value(at), list(at)
         raise AssertionError(f"The reference does not converge from {start} at {given}.")
 
     def check(self, point, sign, parameters):
@@ -196,7 +196,7 @@ FAMILIES = {
         lambda f, m, u, T, J, h: m * u - J * m**2 / 2 - m**4 / 4 - h * m - T * f.half(u / T),
         {"m": SPIN},
         {"J": (-0.5, 1), "h": (-0.3, 0.3)},
-        lambda m, T, J, h: np.where(abs(m) < 1 - 1e-7, T * special.logit((1 + m) / 2) / 2, J * m + m**3 + h),
+        lambda m, T, J, h: np.where(abs(m) < 1 - 1e-6, T * special.logit((1 + m) / 2) / 2, J * m + m**3 + h),
         ("u", (-sp.oo, sp.oo), False),
     ),
     "three patterns": Wells(

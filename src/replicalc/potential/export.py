@@ -22,7 +22,10 @@ _SOLVER = (
         f"solve.stationary.{name}"
         for name in ("system", "newton", "linear", "quadratic", "refinement", "scan")
     ),
-    *(f"solve.stationary.{name}" for name in ("surface", "starts", "rays", "search", "choice")),
+    *(
+        f"solve.stationary.{name}"
+        for name in ("surface", "grid", "descent", "starts", "rays", "search", "choice")
+    ),
     *(f"solve.stationary.{name}" for name in ("point", "coordinates", "landscape", "answer")),
 )
 # The back end of nests of Parisi's form, likewise, and the generated formulas that it calls.

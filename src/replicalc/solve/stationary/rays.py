@@ -20,7 +20,7 @@ from replicalc.solve.stationary.system import ROUNDING_SHARE, Mask, Sample, Syst
 
 # It looks back as well, since a step may have overshot the wall.
 _DEPTHS = np.array([BOX, 11.5, 9, 15, 18.5, 24, 31, 40, 55, 80, 120, 190, 300])
-_DEEP = 31.0
+_SETTLED, _DEEP = 20.0, 31.0
 _SHALLOW = np.array([3.0, 6])  # for an equation that rounding has swallowed at the wall already
 _CLEAR = 100.0  # times its rounding, an equation has a root that can be refined
 _FAR = 1e4  # a longer Newton step from the wall comes from an equation that has reached its limit
@@ -31,8 +31,6 @@ class Rough(NamedTuple):
 
     Attributes
     ----------
-    vanishes
-        For a pinned unknown, whether its equation holds there all the same.
     rows
         For each unknown, the index of the equation that fixes it.
     """
@@ -40,7 +38,6 @@ class Rough(NamedTuple):
     place: Table
     pinned: Mask
     rises: Table
-    vanishes: Mask
     rows: NDArray[np.intp]
     diverges: bool = False
 
@@ -51,8 +48,12 @@ def beyond_the_walls(surface: Surface, starts: Table, free: Mask, resolution: in
         pinned = free & (np.abs(start) >= BOX)
         # Conjugates come first, since they must be at their roots when the others move.
         waiting = sorted((k for k in surface.order if pinned[k]), key=lambda k: abs(surface.senses[k]))
-        rough = Rough(start, pinned, 0.0 * pinned, pinned & False, np.arange(len(free)))
-        yield from _outwards(surface, rough, free, waiting)
+        rough, ends = Rough(start, pinned, 0.0 * pinned, np.arange(len(free))), []
+        if (exchanged := _exchanged(surface, rough, free)) is not rough:
+            ends = list(_outwards(surface, exchanged, free, waiting))
+        if not ends or (exchanged.rises * surface.senses > 0).any():  # behind a pass lies an edge that holds
+            ends += _outwards(surface, rough, free, waiting)
+        yield from ends
 
 
 def _worth_following(surface: Surface, points: Table, free: Mask, resolution: int) -> Table:
@@ -70,68 +71,70 @@ def _worth_following(surface: Surface, points: Table, free: Mask, resolution: in
     return points[~(on_wall & is_clear & ~is_held & ~has_root_beyond).any(axis=1)]
 
 
+def _exchanged(surface: Surface, rough: Rough, free: Mask) -> Rough:
+    """Where an unknown's equation ignores its depth and a follower's sets it, each takes that of the other.
+
+    In the pair u = J m and m = tanh(u/T), the second sets 1 - m and the first sets u. Paired as derivatives, u would
+    creep towards J as the depth grows, and reach it only where 1 - m has long underflowed.
+    """
+    followers, rows = free & ~rough.pinned, rough.rows.copy()
+    if not (followers.any() and rough.pinned.any()) or abs(surface.senses[free].sum()) == free.sum():
+        return rough
+    here = Linear(lambda at: surface.equations(at, 2), rough.place[None], free[None], 1.0)
+    slopes = np.abs(here.jacobian[0])
+    shares = np.nan_to_num(slopes / slopes[:, followers].max(axis=1, keepdims=True))
+    for index in np.flatnonzero(rough.pinned & (shares.diagonal() < 0.01) & slopes[:, followers].any(axis=1)):
+        if (is_open := followers & (rows == rough.rows)).any():
+            partner = np.where(is_open, shares[:, index], -1.0).argmax()
+            rows[[index, partner]] = partner, index
+    if not (givers := rough.pinned & (rows != rough.rows)).any():
+        return rough
+    deeper = np.where(givers, np.sign(rough.place) * _SETTLED, rough.place)
+    found = root_on(
+        System(surface.paired(rows).equations, (), most_steps=10), 3, deeper, Targets(1e-6), free=followers
+    )
+    if found is None:
+        return rough
+    curvatures = np.sign(np.nan_to_num(here.inverse[0].diagonal(), posinf=0.0)) * here.is_resolved
+    place = np.where(givers, rough.place, found.point)
+    return rough._replace(place=place, rows=rows, rises=np.where(givers, -curvatures, 0.0))
+
+
 def _outwards(surface: Surface, rough: Rough, free: Mask, waiting: list[int]) -> Iterator[Rough]:
     """The roots and the edge that lie beyond the wall, for each of the ``waiting`` unknowns in turn."""
     if not waiting or rough.diverges:
         yield rough
         return
     index, *others = waiting
-    followers, ends = free & ~rough.pinned, []
-    if exchanged := _exchanged(surface, rough, index, followers):
-        ends = list(_along_a_ray(surface, exchanged, index, followers))
-        ends = [each if each.pinned[index] else each._replace(rows=rough.rows) for each in ends]
-    # Behind a pass lies an edge that holds.
-    if not ends or (exchanged and exchanged.rises[index] * surface.senses[index] > 0):
-        ends += _along_a_ray(surface, rough, index, followers)
-    for end in ends:
+    for end in _along_a_ray(surface.paired(rough.rows), rough, index, free & ~rough.pinned):
         yield from _outwards(surface, end, free, others)
-
-
-def _exchanged(surface: Surface, rough: Rough, index: int, followers: Mask) -> Rough | None:
-    """With the unknown's equation given to a follower, and that one's in return, if its own ignores the depth.
-
-    In the pair u = J m and m = tanh(u/T), the second sets 1 - m and the first sets u. Paired by their derivatives, u
-    would creep towards J as the depth grows, and reach it only where 1 - m has long underflowed.
-    """
-    if not followers.any():
-        return None
-    paired, moving = surface.paired(rough.rows), followers | (np.arange(len(followers)) == index)
-    here = Linear(lambda at: paired.equations(at, 2), rough.place[None], moving[None], 1.0)
-    slopes = np.abs(here.jacobian[0])
-    shares = np.nan_to_num(slopes[:, index] / slopes[:, followers].max(axis=1))
-    if not (shares[index] < 0.01 and slopes[index, followers].any()):
-        return None
-    partner, rows, rises = np.where(followers, shares, -1.0).argmax(), rough.rows.copy(), rough.rises.copy()
-    rows[[index, partner]] = rows[[partner, index]]
-    rises[index] = np.sign(rough.place[index] * here.values[0, index])
-    return rough._replace(rows=rows, rises=rises)
 
 
 def _along_a_ray(surface: Surface, rough: Rough, index: int, followers: Mask) -> Iterator[Rough]:
     """The roots of one unknown beyond the wall, and its edge if the equation holds there or the sense leads there."""
-    side, own = np.sign(rough.place[index]), np.arange(len(followers)) == index
-    ray, has_own = _Ray(surface.paired(rough.rows), rough.place, index, followers), rough.rows[index] == index
+    side, own, partner = np.sign(rough.place[index]), np.arange(len(followers)) == index, rough.rows[index]
+    ray = _Ray(surface, rough.place, index, followers & (partner == index))
     depths, slopes = scan(ray.slopes, _DEPTHS, 2 if ray.is_stepwise else 8, 4)
-    if not depths.size and has_own:
-        depths, slopes = scan(ray.slopes, _SHALLOW, 2, 0)
-    for change in sign_changes(depths, slopes):
-        yield rough._replace(place=ray.root(change), pinned=rough.pinned & ~own)
     if not depths.size:
-        yield from [rough._replace(vanishes=rough.vanishes | own)] if has_own else []
+        depths, slopes = scan(ray.slopes, _SHALLOW, 2, 0)
+    changes, rows = sign_changes(depths, slopes), rough.rows.copy()
+    rows[[index, partner]] = index, partner
+    for change in changes:
+        yield rough._replace(place=ray.root(change), pinned=rough.pinned & ~own, rows=rows)
+    if not depths.size:
+        yield rough
         return
 
     last = [max(int(np.searchsorted(depths, depths[-1] - 2)) - 1, 0), -1]
     places = np.array([ray.place(each) for each in depths[last]])
     before, after = np.abs(slopes[last])
-    vanishes = bool(after < before / 2 or (depths[-1] <= BOX and has_own))
-    edge = rough._replace(place=places[1], vanishes=np.where(own, vanishes, rough.vanishes))
-    if has_own:
+    vanishes, rises = after < before / 2 or depths[-1] <= BOX, side * np.sign(slopes[-1])
+    if partner != index:
+        yield from [rough._replace(place=places[1])] * bool(vanishes and not changes)
+    elif vanishes or rises * surface.senses[index] < 0:
         earlier, later = np.abs(slopes[last]) * surface.rates(list(places.T))[index]
-        rises = np.where(own, side * np.sign(slopes[-1]), rough.rises)
-        if vanishes or rises[index] * surface.senses[index] < 0:
-            yield edge._replace(rises=rises, diverges=bool(later > 0.9 * earlier and len(depths) > 1))
-    elif vanishes and not sign_changes(depths, slopes):
-        yield edge
+        diverges = bool(later > 0.9 * earlier and len(depths) > 1)
+        yield rough._replace(place=places[1], rises=np.where(own, rises, rough.rises), diverges=diverges)
 
 
 class _Ray:
@@ -140,7 +143,7 @@ class _Ray:
     def __init__(self, surface: Surface, start: Table, index: int, followers: Mask) -> None:
         self._surface, self._index, self._followers = surface, index, followers
         self._side, self._places = np.sign(start[index]), {BOX: start}
-        self._slopes: dict[float, float] = {}
+        self._balances: dict[float, float] = {}
         self.is_stepwise = followers.any() or surface.cost == NESTED
 
     def place(self, depth: float) -> Table:
@@ -153,15 +156,15 @@ class _Ray:
         return place
 
     def root(self, change: SignChange) -> Table:
-        """The coordinates at a change of sign. Step by step it has not been narrowed down yet."""
+        """The coordinates at a change of sign."""
 
-        def slope(depth: float) -> float:
-            return known.get(depth) or float(np.nan_to_num(self.slopes(np.array([depth]))[0]))
+        def balance(depth: float) -> float:
+            if depth not in self._balances:
+                self.slopes(np.array([depth]))
+            return self._balances[depth]
 
-        known = dict(self._slopes)
-        return self.place(
-            root_between(slope, change.low, change.high, 0.05) if self.is_stepwise else change.root
-        )
+        is_wide = self.is_stepwise or change.high - change.low > 0.5
+        return self.place(root_between(balance, change.low, change.high, 0.05) if is_wide else change.root)
 
     def slopes(self, depths: Table) -> Table:
         """The unknown's equation at each depth. NaN where its sign cannot be told, or would show nothing new."""
@@ -176,7 +179,9 @@ class _Ray:
             )
             if depths is _DEPTHS and end > 4 and self._has_settled(depths[end - 1], *table[:, end - 2 : end]):
                 break
-        self._slopes.update(zip(depths.tolist(), table[0].tolist(), strict=True))
+        # The logarithm of a ratio of terms is nearly linear in the depth.
+        balances = np.arctanh(np.clip(table[0] / table[1], -1 + 1e-15, 1 - 1e-15))
+        self._balances.update(zip(depths.tolist(), np.nan_to_num(balances).tolist(), strict=True))
         return table[0]
 
     def _alone(self, depths: Table) -> Table:
