@@ -18,7 +18,7 @@ import warnings
 
 import numpy as np
 
-from random_potentials import FAMILIES
+from random_potentials import FAMILIES, every_point
 from replicalc import InvalidInput, NoSolution, NotConverged, ReplicalcError, solve
 from replicalc.solve.accuracy import default_tolerance, replicon_tolerance, scale
 
@@ -312,8 +312,11 @@ def run(number, cpu_limit=CPU_LIMIT):
                 function, arguments, promised = draw(number)
                 record |= {"function": function, "arguments": arguments, "promised": promised}
                 is_potential = function in FAMILIES
-                solver = FAMILIES[function].potential.solve if is_potential else getattr(solve, function)
-                result = solver(**arguments)
+                if is_potential:
+                    result, *others = every_point(FAMILIES[function].potential, **arguments)
+                    result = dataclasses.replace(result, others=tuple(others))
+                else:
+                    result = getattr(solve, function)(**arguments)
             assert peak_memory() - peak < MEMORY_LIMIT, "too much memory"
             record["solve_seconds"] = round(time.process_time() - start, 3)
             if not is_potential:

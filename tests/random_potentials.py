@@ -10,7 +10,7 @@ import sympy as sp
 from scipy import special
 from sympy import cosh, log, oo, sqrt
 
-from replicalc import Potential
+from replicalc import Ambiguous, Potential
 from replicalc.symbolic import Average, H
 
 q, q_hat, m, r, tau, b, x = sp.symbols("q q_hat m r tau b x")
@@ -27,6 +27,13 @@ def mean(f, *layers):
     half = np.diff(edges)[:, None] / 2
     z = edges[:-1, None] + half * (1 + NODES)
     return np.sum(half * WEIGHTS * f(z) * np.exp(-z * z / 2)) / math.sqrt(2 * math.pi)
+
+
+def every_point(potential, **arguments):
+    try:
+        return (potential.solve(**arguments),)
+    except Ambiguous as error:
+        return error.points
 
 
 def hazard(u):

@@ -115,7 +115,14 @@ def test_the_lowest_branch_is_returned(text, solver, field):
 def test_stability_changes_at_the_onset(text):
     onset = solve.capacity(K=INF, criterion="at", activation=text).alpha
     sides = (solve.gardner(K=INF, alpha=onset * each, activation=text) for each in (0.5, 0.9999, 1.0001))
-    assert [result.stable for result in sides] == [True, True, False]
+    # Before the symmetric overlap jumps, one step of breaking has lowered the entropy already.
+    jumps = text in (JUMP, TWO_BRANCHES, "x^3 - 2.9*x")
+    assert [result.stable for result in sides] == [True, not jumps, False]
+    before = {"K": INF, "alpha": 0.9999 * onset, "activation": text}
+    assert solve.stability(**before, r=1).mode_011 == "stable"
+    if jumps:
+        broken = solve.gardner(**before, ansatz="1RSB").gardner_entropy
+        assert broken < solve.gardner(**before).gardner_entropy - 1e-4
 
 
 def test_only_sign_units_have_a_mode_122():

@@ -11,7 +11,7 @@ import sympy as sp
 from scipy import special
 from sympy import exp, log, oo
 
-from random_potentials import FAMILIES, hazard, mean
+from random_potentials import FAMILIES, every_point, hazard, mean
 from replicalc import InvalidInput, NotConverged, Potential, solve
 from replicalc.symbolic import Average, H
 
@@ -33,10 +33,8 @@ def test_the_uncertainty_holds_at_a_multiple_root(expr, root):
 
 
 def test_roots_that_share_a_cell_of_the_search():
-    point = Potential((m - 1000) ** 2 * (m - 1001) ** 2, {m: (-oo, oo)}).solve()
-    assert sorted(each["m"] for each in (point, *point.others)) == pytest.approx(
-        [1000, 1000.5, 1001], abs=1e-9
-    )
+    points = every_point(Potential((m - 1000) ** 2 * (m - 1001) ** 2, {m: (-oo, oo)}))
+    assert sorted(each["m"] for each in points) == pytest.approx([1000, 1000.5, 1001], abs=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -52,9 +50,9 @@ def test_roots_that_share_a_cell_of_the_search():
     ],
 )
 def test_every_point_is_found(family, parameters, count):
-    point = FAMILIES[family].potential.solve(**parameters)
-    assert 1 + len(point.others) == count
-    for each in (point, *point.others):
+    points = every_point(FAMILIES[family].potential, **parameters)
+    assert len(points) == count
+    for each in points:
         FAMILIES[family].check(each)
 
 

@@ -9,7 +9,7 @@ import sympy as sp
 from scipy import integrate, optimize, special
 from sympy import Heaviside, log, oo, sqrt
 
-from replicalc import NoSolution, NotConverged, Potential, solve
+from replicalc import Ambiguous, NoSolution, NotConverged, Potential, solve
 from replicalc.symbolic import Average, H, LogH
 
 q, q_hat, q0, q1, m, alpha, beta, kappa, x, y, z = sp.symbols("q q_hat q0 q1 m alpha beta kappa x y z")
@@ -70,7 +70,7 @@ def test_a_crossing_just_before_the_saddle_point_ends():
 def test_no_crossing_and_a_jump_are_told_apart():
     with pytest.raises(NoSolution, match="keeps its sign"):
         BINARY.crossing(BINARY.expr, alpha=(0.2, 0.5))
-    in_a_field = Potential(m**4 / 4 - m**2 / 2 - kappa * m, {m: (-oo, oo)})
+    in_a_field = Potential(m**4 / 4 - m**2 / 2 - kappa * m, {m: (-oo, oo)}, extremize="min")
     with pytest.raises(NoSolution, match="jumps"):
         in_a_field.crossing(m, kappa=(-0.2, 0.3))
 
@@ -101,10 +101,12 @@ def test_an_edge_is_never_a_root(coupling, start):
 
 @pytest.mark.parametrize("coupling", [1.001, 2])
 def test_several_points_are_all_reported(coupling):
-    point = MAGNET.solve(beta=coupling)
+    with pytest.raises(Ambiguous, match=r"3 stationary points.*extremize='min'") as caught:
+        MAGNET.solve(beta=coupling)
+    point, *others = caught.value.points
     assert point["m"] == pytest.approx(math.tanh(coupling * point["m"]), abs=1e-12)
-    assert [each["m"] for each in point.others] == pytest.approx([-point["m"], 0], abs=1e-10)
-    assert "Several stationary points were found (3)" in point.notes[0]
+    assert [each["m"] for each in others] == pytest.approx([-point["m"], 0], abs=1e-10)
+    assert pickle.loads(pickle.dumps(caught.value)).points == caught.value.points
     assert MAGNET.solve(beta=coupling, start={m: -0.9})["m"] == pytest.approx(-point["m"])
 
 

@@ -56,7 +56,7 @@ def test_a_point_without_a_value_or_a_verdict_is_missing(monkeypatch):
 
     wide = studies.sweep(solve.teacher, K=np.inf, alpha=1.0)  # has no internal representations
     assert [point.status for point in solved_points(wide, "alpha", "entropy")] == ["no_value"]
-    monkeypatch.setattr(solve, "stability", fail)
+    monkeypatch.setattr(solve.replicons, "stability", fail)
     table = studies.sweep(solve.gardner, K=1, alpha=1.0)
     assert [point.status for point in solved_points(table, "alpha", "q", stability=True)] == ["no_stability"]
     assert law_points(lambda alpha: alpha * np.nan, "alpha", alpha=np.ones(1))[0].status == "no_value"

@@ -46,3 +46,34 @@ def test_parity_turns_unstable_at_its_onset_or_its_jump():
     jump = solve.capacity(K=3, criterion="at", decoder="parity")
     sides = [solve.stability(K=3, alpha=jump.alpha + step, r=1, decoder="parity") for step in (-1e-3, 1e-3)]
     assert [(side.branch, side.mode_011) for side in sides] == [("q = 0", "stable"), ("q > 0", "unstable")]
+
+
+def test_a_lower_broken_point_makes_the_symmetric_one_unstable():
+    arguments = {"K": 1, "margin": -3, "alpha": 2400}
+    symmetric, broken = solve.gardner(**arguments), solve.gardner(**arguments, ansatz="1RSB")
+    assert (symmetric.gardner_entropy, broken.gardner_entropy) == pytest.approx((-3.243, -4.256), abs=5e-4)
+    assert solve.stability(**arguments, r=1).mode_011 == "stable"
+    assert not symmetric.stable
+
+
+@pytest.mark.parametrize(
+    "arguments", [{"K": 1, "margin": -3, "alpha": 2800}, {"K": 3, "decoder": "parity", "alpha": 6}], ids=str
+)
+def test_past_the_capacity_with_one_step_no_solutions_are_left(arguments):
+    result = solve.gardner(**arguments)
+    assert not result.stable
+    assert "no solutions are left" in result.notes[-1]
+
+
+def test_an_unstable_committee_says_so():
+    assert "Replica symmetry is unstable" in solve.gardner(K=3, alpha=3.5).notes[0]
+    assert solve.gardner(K=3, alpha=1.5).notes == ()
+
+
+def test_the_replicon_turns_at_a_deep_margin():
+    assert solve.capacity(K=1, criterion="at", margin=-4).alpha == pytest.approx(262657.97, abs=0.005)
+    for K, activation, margin in ((1, "sign", -3.8), (1, "sign", -5), (math.inf, "erf", -4)):
+        model = {"K": K, "activation": activation, "margin": margin}
+        onset = solve.capacity(**model, criterion="at").alpha
+        assert solve.stability(**model, alpha=onset * (1 - 1e-4), r=1).mode_011 == "stable"
+        assert solve.stability(**model, alpha=onset * (1 + 1e-4), r=1).mode_011 == "unstable"

@@ -116,7 +116,9 @@ class _Range(Family):
         for near in sorted(self.sides(position), key=lambda each: np.isfinite(each.point).sum()):
             zero = self.zero(position, near, CONDITION)
             if zero and abs(zero.point[-1] - position) < 100 * self.xtol + zero.radius:
-                break
+                moved = np.abs(np.tanh(zero.point[:-1] / 2) - np.tanh(near.point / 2))
+                if (moved < 0.05).all():  # and not on the unstable branch between the two sides of a jump
+                    break
         else:
             raise NoSolution(
                 f"The expression changes sign at {self._name}={self._moving(position):.6g}, but has no zero there: "

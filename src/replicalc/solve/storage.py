@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from replicalc.averages.work import OutOfWork
 from replicalc.committee.storage import Count, Gardner, Spectrum, Storage, counting_problem, storable_load
 from replicalc.inputs import positive_number
 from replicalc.model.decoders import Decoder
@@ -95,7 +96,10 @@ def _symmetric(setting: Setting, alpha: float, tol: float | None, paths: Paths |
         problem = Gardner(decoder, storable_load(alpha, decoder, setting.weights), weights=setting.weights)
         saddle = _saddle(problem, tol, paths)
         fields = saddle.result_fields(problem, gardner_entropy="value")
-        fields["notes"] += if_unstable if if_unstable and saddle.is_unstable(problem) else ()
+        try:
+            fields["notes"] += if_unstable if if_unstable and saddle.is_unstable(problem) else ()
+        except OutOfWork:
+            fields["notes"] += ("No work was left to examine its stability. The attribute stable does that.",)
     else:
         fields = one_field.storage(
             setting.machine(teacher=False), alpha, tol, entropy=True, if_unstable=if_unstable

@@ -78,12 +78,12 @@ class Domains:
         arguments, rates, carried = list[Any](), [], []
         for index, t in enumerate(coordinates):
             low, high, width, *slopes = self.ends(index, arguments, given)
-            if not (width >= 0).all():
+            if not np.greater_equal(width, 0).all():
                 raise InvalidInput(
                     f"The domain of {self.unknowns[index]} is empty{self.place(given)}: its lower end must lie "
                     "below its upper one."
                 )
-            has_low, has_high = (low > -np.inf).any(), (high < np.inf).any()
+            has_low, has_high = np.isfinite(low).any(), np.isfinite(high).any()
             if has_low and has_high:
                 share, rest = special.expit(t), special.expit(-t)
                 above, below = width * share, width * rest

@@ -61,7 +61,7 @@ class Linear:
     most_steps, longest_step = 80, 4.0
     _arrays = (
         *("point", "free", "values", "rounding", "jacobian", "inverse", "step", "length", "noise", "error"),
-        *("width", "least_width", "is_resolved", "is_singular", "has_converged"),
+        *("curvatures", "width", "least_width", "is_resolved", "is_singular", "has_converged"),
     )
 
     def __init__(
@@ -76,8 +76,7 @@ class Linear:
         self._sample, self._tol, self._limit, self.point, self.free = sample, tol, limit, point, free
         self.width = np.full(point.shape, _DIFFERENCE) if before is None else before._next_width()
         self.least_width: Table = np.zeros(point.shape) if before is None else before.least_width
-        curvatures = self._differentiate()
-        n = point.shape[1]
+        self.curvatures, n = self._differentiate(), point.shape[1]
         square = self.jacobian[:, :n]
         if not free.all():
             square = np.where(free[:, :, None] & free[:, None], square, np.eye(n))
@@ -92,14 +91,14 @@ class Linear:
             self.least_width = np.where(blurred < 0.1, self.least_width, 8 * self.width)
 
         # The share of the step that is wrong: by the curvature, and since differences stand for the slopes.
-        bend = _lengths(_times(magnified, np.where(free, curvatures, 0.0)))
+        bend = _lengths(_times(magnified, np.where(free, self.curvatures[:, :n], 0.0)))
         share = bend * self.length + _lengths(blurred + self.width**2) + 0.05 * (tol >= ROUGHLY)
         self.error = share * self.length
         is_close = ((self.error <= tol) & (share < 0.1)) | (np.abs(self.step) <= 2 * self.noise).all(axis=1)
         self.is_singular = np.zeros(len(point), dtype=bool)
         if before is not None:
             is_steady = np.abs(np.linalg.det(before.inverse @ square) - 1) < 0.2
-            is_steady &= before.is_resolved
+            is_steady &= (before.noise < before.width).all(axis=1)
             if not is_steady.all():
                 width = _lengths(self.width * free)
                 is_narrowest = self.width <= 2 * self._narrowed()
@@ -113,7 +112,7 @@ class Linear:
         self.has_converged: Any = is_close & self.is_resolved
 
     def _differentiate(self) -> Table:
-        """Sets the values and the Jacobian. Returns the sum of the sizes of each equation's second derivatives."""
+        """Sets the values and the Jacobian. Returns the sum of the sizes of each row's second derivatives."""
         (count, n), moving = self.point.shape, np.flatnonzero(self.free.any(axis=0))
         k, width = len(moving), self.width.T[moving]
         columns = 1 + k * (1 if self._tol >= ROUGHLY else 2)
@@ -129,9 +128,9 @@ class Linear:
         self.jacobian = np.zeros((count, len(values), n))
         if columns == 1 + k:
             self.jacobian[:, :, moving] = ((ahead - centre) / width).transpose(2, 0, 1)
-            return np.zeros((count, n))
+            return np.zeros((count, len(values)))
         self.jacobian[:, :, moving] = ((ahead - behind) / (2 * width)).transpose(2, 0, 1)
-        second = np.abs(ahead[:n] + behind[:n] - 2 * centre[:n]) - 2 * self.rounding.T[:n, None]
+        second = np.abs(ahead + behind - 2 * centre) - 2 * self.rounding.T[:, None]
         return (np.maximum(second, 0.0) / width**2).sum(axis=1).T
 
     def _narrowed(self) -> Table:
@@ -197,8 +196,8 @@ class Linear:
         slopes, step, point = self.jacobian[0, n:], self.step[0], self.point[0] + self.step[0]
         fields = self.values[0, n:] + slopes @ step
         spread = np.where(free, 3 * self.error[0] + 1.5 * self.noise[0] + 3 * np.spacing(np.abs(point)), 0.0)
-        # A field that is stationary at the root has only its curvature, which is of the order of its slope here.
         errors = self.rounding[0, n:] + np.abs(slopes) @ (spread + np.abs(step) * self.length[0])
+        errors += self.curvatures[0, n:] * self.length[0] ** 2  # which is all that a stationary field has
         if not (self.has_converged[0] and np.isfinite(fields + errors).all()):
             return None
         sizes = np.maximum(

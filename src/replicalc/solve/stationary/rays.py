@@ -65,7 +65,8 @@ def _worth_following(surface: Surface, points: Table, free: Mask, resolution: in
     outwards = np.sign(points)
     is_clear = np.abs(here.values) > 0.1 * here.rounding / ROUNDING_SHARE
     is_held = here.values * outwards * surface.senses < 0
-    has_root_beyond = (here.step * outwards > 0) & (np.abs(here.step) < _FAR)
+    steps = outwards * np.array([here.step, -here.values / here.jacobian.diagonal(axis1=1, axis2=2)])
+    has_root_beyond = ((steps > 0) & (steps < _FAR)).any(axis=0)  # with the others following, or fixed
     # The slope in an unknown with a sense says nothing until the conjugates are at their roots.
     is_clear &= is_conjugate | ~(on_wall & is_conjugate).any(axis=1, keepdims=True)
     return points[~(on_wall & is_clear & ~is_held & ~has_root_beyond).any(axis=1)]
@@ -80,10 +81,15 @@ def _exchanged(surface: Surface, rough: Rough, free: Mask) -> Rough:
     followers, rows = free & ~rough.pinned, rough.rows.copy()
     if not (followers.any() and rough.pinned.any()) or abs(surface.senses[free].sum()) == free.sum():
         return rough
-    here = Linear(lambda at: surface.equations(at, 2), rough.place[None], free[None], 1.0)
-    slopes = np.abs(here.jacobian[0])
-    shares = np.nan_to_num(slopes / slopes[:, followers].max(axis=1, keepdims=True))
-    for index in np.flatnonzero(rough.pinned & (shares.diagonal() < 0.01) & slopes[:, followers].any(axis=1)):
+
+    def linear(place: Table) -> tuple[Linear, Table]:
+        """With how much each equation depends on each unknown, over how much it does on the followers."""
+        model = Linear(lambda at: surface.equations(at, 2), place[None], free[None], 1.0)
+        slopes = np.abs(model.jacobian[0])
+        return model, np.nan_to_num(slopes / slopes[:, followers].max(axis=1, keepdims=True), nan=1.0)
+
+    here, shares = linear(rough.place)
+    for index in np.flatnonzero(rough.pinned & (shares.diagonal() < 0.01)):
         if (is_open := followers & (rows == rough.rows)).any():
             partner = np.where(is_open, shares[:, index], -1.0).argmax()
             rows[[index, partner]] = partner, index
@@ -93,7 +99,7 @@ def _exchanged(surface: Surface, rough: Rough, free: Mask) -> Rough:
     found = root_on(
         System(surface.paired(rows).equations, (), most_steps=10), 3, deeper, Targets(1e-6), free=followers
     )
-    if found is None:
+    if found is None or (linear(found.point)[1].diagonal()[givers] > 1e-4).any():
         return rough
     curvatures = np.sign(np.nan_to_num(here.inverse[0].diagonal(), posinf=0.0)) * here.is_resolved
     place = np.where(givers, rough.place, found.point)
@@ -221,8 +227,11 @@ class _Ray:
         """Whether, after these two, a greater depth would show nothing new, or too little for what it costs."""
         if np.isnan(slopes).all():
             return True
-        is_held = slopes[1] * self._side * self._surface.senses[self._index] < 0
-        is_steady = any(abs(each[1] / each[0] - 1) < 0.01 for each in (slopes, slopes / sizes))
+        sense = self._surface.senses[self._index]
+        is_held = slopes[1] * self._side * sense < 0
+        is_constant, is_power = (abs(each[1] / each[0] - 1) < 0.01 for each in (slopes, slopes / sizes))
+        # A steeper power may still take over, as it does at a large load.
+        is_steady = is_constant or (is_power and self.is_stepwise and (sense or depth >= 80))
         if is_steady and not is_held and abs(slopes[1]) > abs(slopes[0]) / 2:
             return True
         change = abs(slopes[1]) * self._surface.rates(list(self.place(depth)))[self._index]

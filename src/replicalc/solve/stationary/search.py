@@ -71,21 +71,36 @@ def _refined(surface: Surface, rough: Rough, free: Mask, targets: Targets) -> Ca
     retreat = np.where(rough.pinned, sides, 0.0)
     if (shallow := root(surface.system, deep.point - retreat, targets, moving)) is None:
         return None
+    (slopes, errors), (before, _) = _equations(deep), _equations(shallow)
+    vanishes = (np.abs(slopes) <= errors) | (np.abs(slopes) < 0.9 * np.abs(before))
+    if not (vanishes | (slopes * sides * surface.senses < 0))[rough.pinned].all():
+        return None
     drift = deep.point - shallow.point
     # An unknown that moves further in that step than one with a limit would is on its way to an edge too.
     settled = np.clip(math.exp(-np.abs(deep.point[rough.pinned]).min() / _TO_THE_LIMIT), 1e-7, 1e-3)
     is_drifting = (np.abs(drift) > settled + deep.radius + shallow.radius) & (drift * deep.point > 0)
     on_edge = rough.pinned | is_drifting
+    # A root may lie closer to the edge, but far closer if the equation is proportional to the distance.
+    doubts = np.nan_to_num(np.abs(math.e * slopes / before - 1) + errors / np.abs(slopes), nan=1.0)
+    share = min(1.0, 4 * np.where(rough.pinned, doubts, is_drifting).max())
     limit, other = (_on_edges(surface, each, on_edge) for each in (deep, shallow))
     uncertainty = {
         name: 0.0
         if math.isinf(value)
         else deep.uncertainty[name]
-        + abs(value - deep.fields[name])
+        + share * abs(value - deep.fields[name])
         + _TO_THE_LIMIT * abs(value - other.fields[name])
         for name, value in limit.fields.items()
     }
     return Candidate(replace(limit, uncertainty=uncertainty), deep.point, *marks)
+
+
+def _equations(solution: Solution) -> tuple[Table, Table]:
+    """All of them at a root of some, and their errors."""
+    n, models = len(solution.point), (solution.model, (solution.coarser or solution).model)
+    fine, coarse = ((each.values[0] + each.jacobian[0] @ each.step[0])[:n] for each in models)
+    carried = np.abs(models[0].jacobian[0, :n]).sum(axis=1) * solution.radius
+    return fine, models[0].rounding[0, :n] + 3 * np.abs(fine - coarse) + carried
 
 
 def _on_edges(surface: Surface, solution: Solution, on_edge: Mask) -> Solution:

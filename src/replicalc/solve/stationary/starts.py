@@ -21,6 +21,7 @@ from replicalc.solve.stationary.system import Mask, Table
 
 _STARTS = (160, 16, 3)  # of each kind, by the cost of a point
 _SAME_START = 5e-3
+_SMALL = np.geomspace(1e-12, 3e-3, 20)
 
 
 class Starts(NamedTuple):
@@ -99,6 +100,8 @@ def _scattered(fixed: Table, count: int) -> Table:
 
 def _on_a_line(surface: Surface, fixed: Table, resolution: int) -> Starts:
     (index,), grid, tables = np.flatnonzero(np.isnan(fixed)), axis_of(NODES[surface.cost][0], BOX), []
+    if surface.is_signed[index] and surface.cost != NESTED:  # nothing says on which scale it leaves 0
+        grid = np.sort(np.concatenate([grid, _SMALL, -_SMALL]))
 
     def equation(places: Table) -> Table:
         tables.append(surface.evaluate([*fixed[:index], places, *fixed[index + 1 :]], resolution))
