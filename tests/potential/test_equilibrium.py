@@ -129,7 +129,9 @@ def test_a_sense_that_is_none(extremize):
 def test_kinds_and_edges_in_a_table():
     table = solve.sweep(potential("3-spin").solve, T=[1.0, 1.6], progress=False)
     assert list(table["kind"]) == ["equilibrium"] * 2
-    assert [row["edges"] for row in csv.DictReader(table.to_csv().splitlines())] == ["", "m"]
+    assert [row["edges"] for row in csv.DictReader(table.to_csv().splitlines())] == ["[]", '["m"]']
+    assert "edges" in repr(table)
+    assert "edges" in table._repr_html_()
     unsure = solve.sweep(Potential(*MODELS["magnet"][:2]).solve, T=[0.5, 2], h=0.1, progress=False)
     assert list(unsure.status) == ["ambiguous", "ok"]
 

@@ -44,6 +44,8 @@ def layout(grid: Grid, max_rows: int | None = None) -> Layout:
 
 def _cell(row: Row, name: str, max_digits: int) -> str:
     value, stderr, bound = row.value(name), row.value(f"{name}_stderr"), row.uncertainty.get(name)
+    if isinstance(value, tuple) and any(isinstance(item, str) for item in value):
+        return digits.one_line(f"[{', '.join(map(str, value))}]")
     if isinstance(value, tuple):
         # The one bound is that of the worst entry. It must not round the others to 0 or 1.
         items = [

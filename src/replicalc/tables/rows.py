@@ -61,7 +61,7 @@ def plain_value(value: Any) -> Any:
         return int(value)
     if isinstance(value, numbers.Real):
         return float(value)
-    if isinstance(value, tuple | list) and all(isinstance(item, numbers.Real) for item in value):
+    if isinstance(value, tuple | list) and all(isinstance(item, numbers.Real | str) for item in value):
         return tuple(map(plain_value, value))
     return bool(value) if getattr(value, "dtype", None) == "bool" else str(value)
 

@@ -194,14 +194,14 @@ class Question:
         """The roots inside the domains, by rising value.
 
         An equation that holds at an edge has a root there, which does not count, or one closer to it than can be told.
-        It takes an exponential for that, and an end other than 0, next to which doubles reach far enough.
+        It takes an exponential for that, and an end other than 0, next to which doubles reach far enough. In a nest,
+        equations vanish at m = 1 because two levels merge.
         """
         n, unresolved = len(self.landscape.unknowns), False
         ends = self.landscape.ends_at([0.0] * n, self.given)
-        edges = np.isfinite(ends) & (ends != 0) & self.landscape.has_tails
-        edges &= ends == self.landscape.ends_at(
-            [1.0] * n, self.given
-        )  # where two unknowns meet, they are one
+        edges = np.isfinite(ends) & (ends != 0) & (self.landscape.has_tails and not self.landscape.is_nested)
+        # Where two unknowns meet, they are one.
+        edges &= ends == self.landscape.ends_at([1.0] * n, self.given)
         for resolution in resolutions(self._surface):
             survey = search(self._surface, np.full(n, np.nan), self.targets, resolution, edges)
             if survey.candidates:
