@@ -38,6 +38,7 @@ CASES = [
     ("spin 7/2", {"T": 0.01}, {"m": (3.5, 0)}),
     ("Hopfield", {"alpha": 0.01, "T": 0.05}, {"m": (1, 1e-13), "value": (-0.5, 1e-14)}),
     ("Hopfield", {"alpha": 0.001, "T": 0.001}, {"m": (1, 0), "r": (1, 0), "value": (-0.5, 0)}),
+    ("Hopfield", {"alpha": 0.1, "T": 2}, {"m": (0, 0), "q": (0, 0), "r": (0, 0)}),
     ("sparse", {"rho": 0.2, "alpha": 0.3, "Delta": 1e-6}, {"V": (2.32185717e-6, 5e-15)}),
     ("sparse", {"rho": 0.2, "alpha": 0.5, "Delta": 0.01}, {"V": (0.0245725068, 5e-11)}),
     ("binary teacher", {"alpha": 1.3}, {"q": (1, 0), "value": (0, 0)}),
@@ -81,6 +82,13 @@ def test_of_mirror_images_the_greater_is_returned():
 def test_a_start_gives_the_point_nearby_with_its_kind():
     kinds = [potential("magnet").solve(T=0.5, h=0.1, start={m: each}).kind for each in (0.9, -0.2, -0.9)]
     assert kinds == ["equilibrium", "unstable", "metastable"]
+
+
+def test_conjugates_lie_on_an_edge_only_without_an_inner_root():
+    onset = 1 + math.sqrt(0.1)
+    glass, paramagnet = (potential("Hopfield").solve(alpha=0.1, T=onset * each) for each in (0.99, 1.01))
+    assert (glass.edges, paramagnet.edges) == ((), ("r",))
+    assert glass["q"] == pytest.approx(0.01, rel=0.01)
 
 
 def test_an_edge_counts():

@@ -6,7 +6,7 @@ its equation can be told. That finds the roots that lie within rounding of an ed
 
 import itertools
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +16,11 @@ from replicalc.solve.stationary.linear import Linear
 from replicalc.solve.stationary.refinement import root_on
 from replicalc.solve.stationary.scan import SignChange, root_between, scan, sign_changes
 from replicalc.solve.stationary.surface import BOX, CONJUGATE, NESTED, Surface
-from replicalc.solve.stationary.system import ROUNDING_SHARE, Mask, Sample, System, Table
+from replicalc.solve.stationary.system import ROUNDING_SHARE, Mask, Sample, Solution, System, Table
 
 # It looks back as well, since a step may have overshot the wall.
 _DEPTHS = np.array([BOX, 11.5, 9, 15, 18.5, 24, 31, 40, 55, 80, 120, 190, 300])
-_SETTLED, _DEEP = 20.0, 31.0
+_DEEP = 31.0
 _SHALLOW = np.array([3.0, 6])  # for an equation that rounding has swallowed at the wall already
 _CLEAR = 100.0  # times its rounding, an equation has a root that can be refined
 _FAR = 1e4  # a longer Newton step from the wall comes from an equation that has reached its limit
@@ -95,15 +95,31 @@ def _exchanged(surface: Surface, rough: Rough, free: Mask) -> Rough:
             rows[[index, partner]] = partner, index
     if not (givers := rough.pinned & (rows != rough.rows)).any():
         return rough
-    deeper = np.where(givers, np.sign(rough.place) * _SETTLED, rough.place)
-    found = root_on(
-        System(surface.paired(rows).equations, (), most_steps=10), 3, deeper, Targets(1e-6), free=followers
-    )
-    if found is None or (linear(found.point)[1].diagonal()[givers] > 1e-4).any():
+    at_edges, paired = np.where(givers, np.sign(rough.place) * _DEPTHS[-1], rough.place), surface.paired(rows)
+    if (found := _followers_at(paired, at_edges, followers, np.flatnonzero(givers), 1e-8)) is None:
+        return rough
+    # The followers will stay where they are. So neither the depth nor their own errors may matter.
+    place = np.where(givers, rough.place, found.point)
+    there, shares = linear(place)
+    shifts = np.abs(there.values[0]) / np.abs(there.jacobian[0][:, followers]).max(axis=1)
+    gains = shares.diagonal() / shares[rows, rough.rows]
+    slopes, errors = (np.array(list(each.values())) for each in (found.fields, found.uncertainty))
+    is_clear = errors <= np.abs(slopes) / 100 + 3 * found.model.rounding[0, len(free) :]
+    if not (is_clear.all() and ((shifts < 0.02) & (gains < 0.1))[givers].all()):
         return rough
     curvatures = np.sign(np.nan_to_num(here.inverse[0].diagonal(), posinf=0.0)) * here.is_resolved
-    place = np.where(givers, rough.place, found.point)
     return rough._replace(place=place, rows=rows, rises=np.where(givers, -curvatures, 0.0))
+
+
+def _followers_at(surface: Surface, start: Table, followers: Mask, rows: Any, tol: float) -> Solution | None:
+    """Their root, with the equations in these ``rows`` as its fields."""
+
+    def sample(points: Table, resolution: int) -> Sample:
+        equations = surface.equations(points, resolution).equations
+        return Sample(equations, {str(row): equations[row] for row in rows})
+
+    found = root_on(System(sample, (), most_steps=10), 3, start, Targets(tol), free=followers)
+    return found if found and found.radius < 0.1 else None
 
 
 def _outwards(surface: Surface, rough: Rough, free: Mask, waiting: list[int]) -> Iterator[Rough]:
@@ -201,25 +217,18 @@ class _Ray:
 
     def _followed(self, depths: Table, tol: float = 1e-3) -> Table:
         """The same at one depth, once the followers are solved for."""
-
-        def sample(points: Table, resolution: int) -> Sample:
-            equations = self._surface.equations(points, resolution).equations
-            return Sample(equations, {"slope": equations[self._index]})
-
-        (depth,), lost = depths.tolist(), np.full((2, 1), np.nan)
-        found = root_on(
-            System(sample, (), most_steps=10), 3, self.place(depth), Targets(tol), free=self._followers
-        )
-        if found is None or found.radius > 0.1:
+        (depth,), lost, name = depths.tolist(), np.full((2, 1), np.nan), str(self._index)
+        found = _followers_at(self._surface, self.place(depth), self._followers, [self._index], tol)
+        if found is None:
             return lost
-        self._places[depth], slope, at = found.point, found.fields["slope"], found.model
+        self._places[depth], slope, at = found.point, found.fields[name], found.model
         errors = _CLEAR * at.rounding[0, :-1]
         if self._surface.cost:
             errors += 3 * np.abs(self._surface.evaluate(list(at.point[0]), 2)[2::2] - at.values[0, :-1])
         carried = np.abs(at.jacobian[0, -1] @ at.inverse[0]) @ np.where(self._followers, errors, 0.0)
         if abs(slope) <= errors[self._index] + carried:
             return lost
-        if abs(slope) <= 3 * found.uncertainty["slope"]:  # a small slope needs the followers to more digits
+        if abs(slope) <= 3 * found.uncertainty[name]:  # a small slope needs the followers to more digits
             return self._followed(depths, 1e-12) if tol > 1e-12 else lost
         return np.array([[slope], [at.rounding[0, -1] / ROUNDING_SHARE]])
 

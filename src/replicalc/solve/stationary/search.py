@@ -20,6 +20,7 @@ from replicalc.solve.stationary.system import Mask, Solution, Table
 # From the last depth one step back shows how far the fields are from their limits: less than this many times what that
 # changes, if they converge no more slowly than the fourth root of the distance.
 _TO_THE_LIMIT = 4.0
+_FURTHER = 24.0
 
 
 @dataclass
@@ -84,12 +85,16 @@ def _refined(surface: Surface, rough: Rough, free: Mask, targets: Targets) -> Ca
     doubts = np.nan_to_num(np.abs(math.e * slopes / before - 1) + errors / np.abs(slopes), nan=1.0)
     share = min(1.0, 4 * np.where(rough.pinned, doubts, is_drifting).max())
     limit, other = (_on_edges(surface, each, on_edge) for each in (deep, shallow))
+    left = {name: _TO_THE_LIMIT * abs(value - other.fields[name]) for name, value in limit.fields.items()}
+    # Where rounding has ended the ray early, the others can still follow it further.
+    is_early = share < 1 and targets.shortfall(limit.fields, left) > 0.1
+    if is_early and (far := root(surface.system, deep.point + _FURTHER * retreat, targets, moving)):
+        limit = _on_edges(surface, far, on_edge)
+        left = {name: each * math.exp(-_FURTHER / _TO_THE_LIMIT) for name, each in left.items()}
     uncertainty = {
-        name: 0.0
-        if math.isinf(value)
-        else deep.uncertainty[name]
-        + share * abs(value - deep.fields[name])
-        + _TO_THE_LIMIT * abs(value - other.fields[name])
+        name: limit.uncertainty[name] + share * abs(value - deep.fields[name]) + left[name]
+        if math.isfinite(value)
+        else 0.0
         for name, value in limit.fields.items()
     }
     return Candidate(replace(limit, uncertainty=uncertainty), deep.point, *marks)
