@@ -5,6 +5,7 @@ its equation can be told. That finds the roots that lie within rounding of an ed
 """
 
 import itertools
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -41,18 +42,35 @@ class Rough(NamedTuple):
     rows: NDArray[np.intp]
     diverges: bool = False
 
+    def is_like(self, other: "Rough") -> bool:
+        is_near = np.abs(self.place - other.place) < 5e-3
+        return bool((is_near & (self.pinned == other.pinned) & (self.rows == other.rows)).all())
+
 
 def beyond_the_walls(surface: Surface, starts: Table, free: Mask, resolution: int) -> Iterator[Rough]:
     """The starts that lie inside the box, and the roots and edges to which the others lead."""
+    seen: list[Rough] = []
+
+    def outwards(rough: Rough, waiting: list[int]) -> Iterator[Rough]:
+        """For each of the ``waiting`` unknowns in turn."""
+        if not waiting or rough.diverges:
+            yield rough
+        elif not any(map(rough.is_like, seen)):
+            seen.append(rough)
+            for end in _along_a_ray(surface.paired(rough.rows), rough, waiting[0], free & ~rough.pinned):
+                yield from outwards(end, waiting[1:])
+
     for start in _worth_following(surface, starts, free, resolution):
         pinned = free & (np.abs(start) >= BOX)
         # Conjugates come first, since they must be at their roots when the others move.
         waiting = sorted((k for k in surface.order if pinned[k]), key=lambda k: abs(surface.senses[k]))
         rough, ends = Rough(start, pinned, 0.0 * pinned, np.arange(len(free))), []
         if (exchanged := _exchanged(surface, rough, free)) is not rough:
-            ends = list(_outwards(surface, exchanged, free, waiting))
+            if any(map(exchanged.is_like, seen)):
+                continue
+            ends = list(outwards(exchanged, waiting))
         if not ends or (exchanged.rises * surface.senses > 0).any():  # behind a pass lies an edge that holds
-            ends += _outwards(surface, rough, free, waiting)
+            ends += outwards(rough, waiting)
         yield from ends
 
 
@@ -122,21 +140,13 @@ def _followers_at(surface: Surface, start: Table, followers: Mask, rows: Any, to
     return found if found and found.radius < 0.1 else None
 
 
-def _outwards(surface: Surface, rough: Rough, free: Mask, waiting: list[int]) -> Iterator[Rough]:
-    """The roots and the edge that lie beyond the wall, for each of the ``waiting`` unknowns in turn."""
-    if not waiting or rough.diverges:
-        yield rough
-        return
-    index, *others = waiting
-    for end in _along_a_ray(surface.paired(rough.rows), rough, index, free & ~rough.pinned):
-        yield from _outwards(surface, end, free, others)
-
-
 def _along_a_ray(surface: Surface, rough: Rough, index: int, followers: Mask) -> Iterator[Rough]:
     """The roots of one unknown beyond the wall, and its edge if the equation holds there or the sense leads there."""
     side, own, partner = np.sign(rough.place[index]), np.arange(len(followers)) == index, rough.rows[index]
     ray = _Ray(surface, rough.place, index, followers & (partner == index))
-    depths, slopes = scan(ray.slopes, _DEPTHS, 2 if ray.is_stepwise else 8, 4)
+    depths, slopes = scan(ray.slopes, _DEPTHS, 2, 4)
+    if ray.is_lost:
+        return
     if not depths.size:
         depths, slopes = scan(ray.slopes, _SHALLOW, 2, 0)
     changes, rows = sign_changes(depths, slopes), rough.rows.copy()
@@ -165,8 +175,8 @@ class _Ray:
     def __init__(self, surface: Surface, start: Table, index: int, followers: Mask) -> None:
         self._surface, self._index, self._followers = surface, index, followers
         self._side, self._places = np.sign(start[index]), {BOX: start}
-        self._balances: dict[float, float] = {}
-        self.is_stepwise = followers.any() or surface.cost == NESTED
+        self._slopes: dict[float, float] = {}
+        self.is_lost = False  # whether the followers have no root at the wall already
 
     def place(self, depth: float) -> Table:
         """The coordinates at a depth, along the line through the two nearest that are known."""
@@ -180,30 +190,33 @@ class _Ray:
     def root(self, change: SignChange) -> Table:
         """The coordinates at a change of sign."""
 
-        def balance(depth: float) -> float:
-            if depth not in self._balances:
+        def slope(depth: float) -> float:
+            if depth not in self._slopes:
                 self.slopes(np.array([depth]))
-            return self._balances[depth]
+            return self._slopes[depth]
 
-        is_wide = self.is_stepwise or change.high - change.low > 0.5
-        return self.place(root_between(balance, change.low, change.high, 0.05) if is_wide else change.root)
+        # Mostly the equation is linear in the distance.
+        low, high, near, far = change.low, change.high, slope(change.low), slope(change.high)
+        guess = low - math.log((near * math.exp(low - high) - far) / (near - far))
+        if abs(slope(guess)) > min(abs(near), abs(far)) / 50:
+            guess = root_between(slope, guess, high if (slope(guess) > 0) == (near > 0) else low, 0.05)
+        return self.place(guess)
 
     def slopes(self, depths: Table) -> Table:
         """The unknown's equation at each depth. NaN where its sign cannot be told, or would show nothing new."""
-        table = np.full((2, len(depths)), np.nan)
-        # The rule for an average is that of the deepest point in a batch.
-        ends = range(1, len(depths) + 1) if self.is_stepwise else (int((depths <= _DEEP).sum()), len(depths))
-        for start, end in itertools.pairwise(
-            sorted({0, *ends} if self._surface.cost or self.is_stepwise else {0, len(depths)})
-        ):
-            table[:, start:end] = (
-                self._followed(depths[start:end]) if self._followers.any() else self._alone(depths[start:end])
+        table, count = np.full((2, len(depths)), np.nan), len(depths)
+        ends: Any = range(count + 1)
+        if not (self._followers.any() or self._surface.cost == NESTED):
+            # The rule for an average is that of the deepest point in a batch.
+            ends = sorted({0, int((depths <= _DEEP).sum()) * bool(self._surface.cost), count})
+        for start, end in itertools.pairwise(ends):
+            table[:, start:end] = (self._followed if self._followers.any() else self._alone)(
+                depths[start:end]
             )
-            if depths is _DEPTHS and end > 4 and self._has_settled(depths[end - 1], *table[:, end - 2 : end]):
+            is_ladder = depths is _DEPTHS and end > 4
+            if self.is_lost or (is_ladder and self._has_settled(depths[end - 1], *table[:, end - 2 : end])):
                 break
-        # The logarithm of a ratio of terms is nearly linear in the depth.
-        balances = np.arctanh(np.clip(table[0] / table[1], -1 + 1e-15, 1 - 1e-15))
-        self._balances.update(zip(depths.tolist(), np.nan_to_num(balances).tolist(), strict=True))
+        self._slopes.update(zip(depths.tolist(), np.nan_to_num(table[0]).tolist(), strict=True))
         return table[0]
 
     def _alone(self, depths: Table) -> Table:
@@ -220,6 +233,7 @@ class _Ray:
         (depth,), lost, name = depths.tolist(), np.full((2, 1), np.nan), str(self._index)
         found = _followers_at(self._surface, self.place(depth), self._followers, [self._index], tol)
         if found is None:
+            self.is_lost = depth == BOX and self._surface.cost != NESTED
             return lost
         self._places[depth], slope, at = found.point, found.fields[name], found.model
         errors = _CLEAR * at.rounding[0, :-1]
@@ -237,10 +251,13 @@ class _Ray:
         if np.isnan(slopes).all():
             return True
         sense = self._surface.senses[self._index]
-        is_held = slopes[1] * self._side * sense < 0
+        is_held, is_costly = (
+            slopes[1] * self._side * sense < 0,
+            self._followers.any() or self._surface.cost == NESTED,
+        )
         is_constant, is_power = (abs(each[1] / each[0] - 1) < 0.01 for each in (slopes, slopes / sizes))
         # A steeper power may still take over, as it does at a large load.
-        is_steady = is_constant or (is_power and self.is_stepwise and (sense or depth >= 80))
+        is_steady = is_constant or (is_power and is_costly and (sense or depth >= 80))
         if is_steady and not is_held and abs(slopes[1]) > abs(slopes[0]) / 2:
             return True
         change = abs(slopes[1]) * self._surface.rates(list(self.place(depth)))[self._index]
