@@ -67,6 +67,15 @@ class Domains:
             np.array([self.ends(k, arguments, given)[:2] for k in range(len(self.unknowns))]).reshape(-1, 2).T
         )
 
+    def stairs(self, given: Sequence[float]) -> Any:
+        """`Surface.stairs`: a step is an unknown whose domain moves with an earlier one."""
+        carried = self.charted([0.0] * len(self.unknowns), given)[2]
+        stairs = np.arange(len(carried))
+        for index, slopes in enumerate(carried):
+            for below in np.flatnonzero(slopes)[-1:]:
+                stairs[index] = stairs[below] if carried[below] else index
+        return stairs
+
     def placed(self, coordinates: Sequence[Any], given: Sequence[Any]) -> list[Any]:
         """The arguments of the generated code at these coordinates."""
         return self.charted(coordinates, given)[0]

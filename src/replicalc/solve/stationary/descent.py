@@ -5,49 +5,78 @@ from typing import Self
 import numpy as np
 
 from replicalc.solve.stationary.linear import ROUGHLY
+from replicalc.solve.stationary.newton import newton
 from replicalc.solve.stationary.quadratic import Quadratic, gain_by_slopes
-from replicalc.solve.stationary.surface import BOX, Surface
+from replicalc.solve.stationary.surface import BOX, NESTED, Surface
 from replicalc.solve.stationary.system import ROUNDING_SHARE, Mask, Table
+
+# By the resolution, a gain of which the rule for a nest can tell nothing, as a share of the value's terms.
+_NESTED_ERRORS = {0: 1e-6, 2: 1e-10}
+
+
+def descended(surface: Surface, point: Table, free: Mask, sense: int, resolution: int) -> "Descent | None":
+    """Where the way downhill ends. None if there is no value at its start.
+
+    The steps of a staircase, as in q0 < q1 < q2, first move as one, or most of them would merge on the way. Each
+    further one gains less, so in a nest it goes on with finer rules until it is near a minimum.
+    """
+    alone, end = np.eye(len(point), dtype=bool)[free], None
+    together = (surface.stairs == np.unique(surface.stairs[free])[:, None]) & free
+    stages = [(alone, each) for each in range(resolution, 5 if surface.cost == NESTED else resolution + 1, 2)]
+    if len(together) < len(alone):
+        counts = np.bincount(surface.stairs)[surface.stairs]  # together they climb as far as one would
+        point = np.where(free, np.log(np.expm1(np.logaddexp(0, point[surface.stairs]) / counts)), point)
+        stages = [(together, resolution), *stages[len(alone) > len(together) + 2 and len(stages) > 1 :]]
+    for moves, rule in stages:
+        if (start := Descent.start(surface, end.point if end else point, moves, sense, rule)) is None:
+            break
+        end = newton(start, 1.0)
+        if moves is alone and (end.distance < 0.1 or (np.abs(end.point[free]) >= BOX).any()):
+            break
+    return end
 
 
 class Descent(Quadratic):
-    """The value times its ``sense``, with a Hessian from differences of the gradient."""
+    """The value times its ``sense``, with a Hessian from differences. A row of ``moves`` marks what moves as one."""
 
-    def __init__(self, surface: Surface, point: Table, free: Mask, sense: int, resolution: int) -> None:
-        self._arguments, self.point, self._free = (surface, sense, resolution), point, free
-        columns = list(point[:, None] + ROUGHLY * np.column_stack([0 * free, np.eye(len(point))[:, free]]))
+    def __init__(self, surface: Surface, point: Table, moves: Mask, sense: int, resolution: int) -> None:
+        self._arguments, self.point, self._moves = (surface, sense, resolution), point, moves
+        columns = list((point + ROUGHLY * np.vstack([np.zeros(len(point)), moves])).T)
         table = sense * surface.evaluate(columns, resolution)
-        gradient = (table[2::2] * surface.rates(columns))[free]
+        gradient = moves @ np.where(moves.any(axis=0)[:, None], table[2::2] * surface.rates(columns), 0.0)
         hessian = (gradient[:, 1:] - gradient[:, :1]) / ROUGHLY
         if not np.isfinite(table[0, 0] + hessian.sum()):
             raise FloatingPointError
-        enough = 100 * ROUNDING_SHARE * abs(table[1, 0])
+        share = _NESTED_ERRORS.get(resolution, 0.0) * (surface.cost == NESTED)
+        enough = max(100 * ROUNDING_SHARE, share) * abs(table[1, 0])
+        self.longest_step = 1.0 if moves.sum() > len(moves) else 4.0
         self._derivatives = gradient[:, 0], (hessian + hessian.T) / 2
         super().__init__(table[0, 0], *self._derivatives, 30 * ROUGHLY, enough)
 
     @classmethod
-    def start(cls, surface: Surface, point: Table, free: Mask, sense: int, resolution: int) -> Self | None:
+    def start(cls, surface: Surface, point: Table, moves: Mask, sense: int, resolution: int) -> Self | None:
         """None where there is no value."""
         try:
-            return cls(surface, point, free & (np.abs(point) < BOX), sense, resolution)
+            return cls(surface, point, moves[~(moves @ (np.abs(point) >= BOX))], sense, resolution)
         except FloatingPointError:
             return None
 
     def at(self, step: Table) -> Self | None:
-        (surface, sense, resolution), point = self._arguments, self.point.copy()
-        point[self._free] = np.clip(point[self._free] + self.modes @ step, -BOX, BOX)
-        return self.start(surface, point, self._free, sense, resolution)
+        surface, sense, resolution = self._arguments
+        moved = np.clip(self.point + self.modes @ step @ self._moves, -BOX, BOX)
+        point = np.where(self._moves.any(axis=0), moved, self.point)
+        return self.start(surface, point, self._moves, sense, resolution)
 
     def gain_to(self, other: Self, step: Table) -> float:
         # A coarse rule's values do not resolve a small gain, but its slopes do.
-        gain, change = self.value - other.value, other.point - self.point
+        gain, change = self.value - other.value, self.modes @ step
         if (
             abs(gain) > 1e-3 * abs(self.value)
             or np.abs(change).max() > 0.5
-            or (other._free != self._free).any()
+            or len(other._moves) < len(change)
         ):
             return gain
-        return gain_by_slopes(change[self._free], self._derivatives, other._derivatives)
+        return gain_by_slopes(change, self._derivatives, other._derivatives)
 
     def is_finished(self, radius: object) -> bool:
-        return not self._free.any() or super().is_finished(radius)
+        return not len(self._moves) or super().is_finished(radius)

@@ -64,6 +64,7 @@ class Landscape(Domains):
             tuple(map(self.unknowns.index, dict.fromkeys([*senses, *self.unknowns]))),
             NESTED if self.is_nested else AVERAGED if self.has_averages else CLOSED,
             np.prod(np.sign(self.ends_at([0.0] * len(self.unknowns), given)), axis=0) < 0,
+            self.stairs(given),
         )
 
     def system(self, sample: Callable[[Table, int], Sample]) -> System:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from replicalc.solve.stationary.descent import Descent
+from replicalc.solve.stationary.descent import descended
 from replicalc.solve.stationary.grid import NODES, OFF_CENTRE, Grid, axis_of, best_nodes, signed
 from replicalc.solve.stationary.linear import ROUGHLY, Linear
 from replicalc.solve.stationary.newton import newton
@@ -78,8 +78,7 @@ def starts(surface: Surface, fixed: Table, resolution: int) -> Starts:
 
 def _descents(surface: Surface, origins: Table, free: Mask, sense: int, resolution: int) -> list[Table]:
     ends = []
-    for start in filter(None, (Descent.start(surface, each, free, sense, resolution) for each in origins)):
-        end = newton(start, 1.0)
+    for end in filter(None, (descended(surface, each, free, sense, resolution) for each in origins)):
         ends.append(end.point)
         if free.sum() > len(NODES[surface.cost]) and end.distance < 1 and (np.abs(end.point) < BOX / 2).all():
             break  # with this many unknowns, one minimum well inside has to do

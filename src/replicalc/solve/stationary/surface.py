@@ -32,6 +32,8 @@ class Surface:
         Whether the value is least or greatest in each unknown, and their indices from the outermost inwards.
     is_signed
         Whether an unknown takes both signs. The balance of its equation may then jump right at a root.
+    stairs
+        For each unknown its index; or, if it is a later step of a staircase such as q0 < q1 < q2, that of the first step.
     """
 
     evaluate: Callable[[Sequence[Any], int], Table]
@@ -42,6 +44,7 @@ class Surface:
     order: tuple[int, ...]
     cost: int
     is_signed: Mask
+    stairs: Any
 
     def paired(self, rows: Any) -> "Surface":
         """With the equations in this order."""
