@@ -131,13 +131,37 @@ def gaussian_rule(
         raise ValueError(f"width={width}, step={step} is not valid. Give width >= 1e-300 and 0 < step <= 1.")
     width, step = float(width), float(step)
     scale = 1 / math.hypot(1 / width, 1 / _WIDEST_SCALE)
-    count = int(math.asinh(reach / scale) / step)
+    sinh, cosh = _sinh_map(int(math.asinh(reach / scale) / step), step)
+    x = scale * sinh
+    weights = cosh * np.exp(-0.5 * x * x)
+    return x, weights / weights.sum()
+
+
+@functools.lru_cache(maxsize=128)
+def _sinh_map(count: int, step: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     # With few bits in the step, its multiples are exact: rounding t = 250 would move a node by 3e-14.
-    t = np.arange(count + 1) * float(np.float32(step))
-    x = scale * np.sinh(t)
-    weights = np.cosh(t) * np.exp(-0.5 * x * x)
-    weights = np.concatenate((weights[:0:-1], weights))
-    return np.concatenate((-x[:0:-1], x)), weights / weights.sum()
+    t = np.arange(-count, count + 1) * float(np.float32(step))
+    return np.copysign(np.sinh(np.abs(t)), t), np.cosh(np.abs(t))
+
+
+@functools.cache
+def gauss_legendre(count: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Gauss-Legendre nodes and weights on (0, 1). The arrays are shared, and cannot be written to."""
+    nodes, weights = np.polynomial.legendre.leggauss(count)
+    nodes, weights = (nodes + 1) / 2, weights / 2
+    nodes.flags.writeable = weights.flags.writeable = False
+    return nodes, weights
+
+
+def panel_rule(edges: Floats, count: int) -> tuple[Floats, Floats]:
+    """Gauss-Legendre nodes and weights between each two ``edges``, which ascend along the first axis."""
+    column, flat = (count, *[1] * (edges.ndim - 1)), (len(edges[1:]) * count, *edges.shape[1:])
+    nodes, weights = gauss_legendre(count)
+    starts = edges[:-1, None]
+    widths = edges[1:, None] - starts
+    return (starts + widths * nodes.reshape(column)).reshape(flat), (
+        widths * weights.reshape(column)
+    ).reshape(flat)
 
 
 def cases(u: Floats, above: Floats, below: Floats) -> Floats:
@@ -157,13 +181,20 @@ def _at_nodes(integrands: Integrands, x: Floats, nested: int) -> Sequence[Floats
     return [np.concatenate(column) for column in zip(*blocks, strict=True)][1:]
 
 
-def _axes(inputs: Sequence[Floats]) -> int:
-    return max((np.ndim(each) for each in inputs), default=0)
+def _shape(arrays: Sequence[Floats]) -> tuple[int, ...]:
+    """The shape that these broadcast to."""
+    shapes = {getattr(each, "shape", ()) for each in arrays} - {()}
+    return np.broadcast_shapes(*shapes) if len(shapes) > 1 else max(shapes, default=())
 
 
 def _largest(size: Floats, least: float) -> float:
     """The largest finite entry."""
-    return float(size.max(initial=least, where=size < np.inf))
+    largest = float(size.max(initial=least) if size.ndim else max(size, least))
+    return largest if largest < math.inf else float(size.max(initial=least, where=size < np.inf))
+
+
+def _added(blocks: list[list[Floats]]) -> list[Floats]:
+    return blocks[0] if len(blocks) == 1 else [sum(column) for column in zip(*blocks, strict=True)]
 
 
 def average(
@@ -182,8 +213,13 @@ def average(
         steepest = _largest(np.abs(slope), steepest)
     step, _, reach = (DEFAULT_STEP, 0, _REACH) if resolution is None else RESOLUTIONS[int(resolution)]
     x, weights = gaussian_rule(1 / min(steepest, 1e300), step, reach)
-    values = _at_nodes(integrands, x.reshape(-1, *[1] * _axes(inputs)), nested)
-    return [(weights @ each.reshape(len(x), -1)).reshape(each.shape[1:])[()] for each in values]
+    shape = _shape(inputs)
+    x, count = x.reshape(-1, *[1] * len(shape)), _BLOCK // (math.prod(shape) or 1) or 1
+    blocks = []
+    for k in range(0, len(x), count):
+        part, values = weights[k : k + count], _at_nodes(integrands, x[k : k + count], nested)
+        blocks.append([(part @ each.reshape(len(part), -1)).reshape(each.shape[1:])[()] for each in values])
+    return _added(blocks)
 
 
 def _places(layers: Sequence[tuple[Floats, Floats]]) -> list[tuple[Floats, Floats]]:
@@ -201,42 +237,33 @@ def _places(layers: Sequence[tuple[Floats, Floats]]) -> list[tuple[Floats, Float
     return places
 
 
-def _towards(places: Sequence[tuple[Floats, Floats]], column: tuple[int, ...], order: int) -> list[Floats]:
-    """Edges of panels that shrink towards each layer. In the finest rules they go on, in case of a cusp."""
-    edges = []
+@functools.lru_cache(maxsize=128)
+def _thirds(count: int, axes: int) -> NDArray[np.float64]:
+    distances = 3.0 ** -np.arange(count)
+    return np.concatenate((-distances, [0], distances)).reshape(-1, *[1] * axes)
+
+
+def _edges(even: Floats, places: Sequence[tuple[Floats, Floats]], order: int) -> Floats:
+    """``even``, and edges that close in on each layer. The finest rules go on, in case of a cusp."""
+    parts = [even]
     further = 6 * max(order - 14, 0) // max(len(places), 2)  # shared, since nesting squares their cost
     for centre, steepness in places:
-        count = math.ceil(math.log(_largest(steepness, 1.0), 3) + 0.3) + further
-        distances = 3.0 ** -np.arange(count)
-        edges.append(centre + np.concatenate((-distances, [0], distances)).reshape(column))
-    return edges
-
-
-@functools.cache
-def _legendre(order: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    nodes, weights = np.polynomial.legendre.leggauss(order)
-    return (nodes + 1) / 2, weights / (2 * math.sqrt(2 * math.pi))
-
-
-def _panels(parts: Sequence[Floats], low: Floats, high: Floats, order: int) -> tuple[Floats, Floats]:
-    """Gauss-Legendre nodes between all these edges, and their weights but for the factor exp(-x^2 / 2)."""
-    shape = np.broadcast_shapes(*(part.shape[1:] for part in parts))
-    edges, start = np.empty((sum(map(len, parts)), 1, *shape)), 0
+        if steepest := _largest(steepness, 0.0):
+            count = math.ceil(math.log(max(steepest, 1.0), 3) + 0.3) + further
+            parts.append(centre + _thirds(count, even.ndim - 1))
+    edges, start = np.empty((sum(map(len, parts)), *_shape([part[0] for part in parts]))), 0
     for part in parts:
-        edges[start : start + len(part), 0] = part
+        edges[start : start + len(part)] = part
         start += len(part)
-    edges = np.minimum(np.maximum(edges, low), high)
     edges.sort(axis=0)
-    widths = edges[1:] - edges[:-1]
-    nodes, weights = (each.reshape(-1, *[1] * len(shape)) for each in _legendre(order))
-    count = len(widths) * order
-    return (edges[:-1] + widths * nodes).reshape(count, *shape), (widths * weights).reshape(count, *shape)
+    return edges
 
 
 def _sum(weights: Floats, values: Floats) -> Floats:
     """The weighted sum over the nodes. One without weight may lie on a step, where a value need not exist."""
     total = np.einsum("i...,i...->...", weights, values)
-    return total if np.isfinite(total).all() else np.where(weights > 0, weights * values, 0.0).sum(axis=0)
+    is_finite = np.isfinite(total).all() if total.ndim else math.isfinite(total)
+    return total if is_finite else np.where(weights > 0, weights * values, 0.0).sum(axis=0)
 
 
 def panel_average(
@@ -248,29 +275,30 @@ def panel_average(
 ) -> list[Floats]:
     """Like `average`, for functions of ``slope * x + offset``, with perhaps a kink or step at its 0."""
     _, order, reach = RESOLUTIONS[int(resolution)]
-    places, column = _places(layers), (-1, *[1] * _axes(inputs))
+    places, shape = _places(layers), _shape(inputs)
     # A layer pulls the weight of the integrand towards itself, but no further than this.
-    pull = max(
-        _largest(np.abs(centre) * np.minimum(steepness, 1.0) ** 2, 0.0) for centre, steepness in places
-    )
+    pull = max(_largest(abs(centre) * np.minimum(steepness, 1.0) ** 2, 0.0) for centre, steepness in places)
     reach = 2 * math.ceil(min(math.hypot(reach, pull) + min(pull, 3.0), _UNDERFLOW) / 2)
-    even = np.arange(-reach, reach + 1, 2.0).reshape(column)
-    x, weights = _panels([even, *_towards(places, column, order)], -reach, reach, order)
-    weights *= np.exp(-0.5 * x * x)
-    weights /= weights.sum(axis=0)  # so that even a coarse rule tells a mean of tanh from 1
-    count = max(1, _BLOCK * len(x) // math.prod(np.broadcast_shapes(x.shape, *map(np.shape, inputs))))
-    sums = []
-    for k in range(0, len(x), count):
-        block = _at_nodes(integrands, x[k : k + count], nested)
-        sums.append([_sum(weights[k : k + count], values) for values in block])
-    return [sum(column[1:], column[0]) for column in zip(*sums, strict=True)]
+    even = np.arange(-reach, reach + 1, 2.0).reshape(-1, *[1] * len(shape))
+    within = [(centre, steepness * (abs(centre) < reach + 1)) for centre, steepness in places]
+    edges = np.minimum(np.maximum(_edges(even, within, order), -reach), reach)
+    count = _BLOCK // (order * math.prod(shape) or 1) or 1
+    blocks = []
+    for k in range(0, len(edges) - 1, count):
+        x, weights = panel_rule(edges[k : k + count + 1], order)
+        weights *= np.exp(-0.5 * x * x)
+        blocks.append(
+            [weights.sum(axis=0), *(_sum(weights, each) for each in _at_nodes(integrands, x, nested))]
+        )
+    total, *sums = _added(blocks)
+    return [each / total for each in sums]  # so that even a coarse rule tells a mean of tanh from 1
 
 
 def _windows(height: Callable[[Floats], Floats], ends: Floats, depth: float) -> tuple[Floats, Floats]:
     """Between each two ``ends``, the stretch on which ``height`` is within ``depth`` of its peak there."""
     low, high = ends[:-1], ends[1:]
     middles = ((np.arange(_PROBES) + 0.5) / _PROBES).reshape(-1, *[1] * low.ndim)
-    for _ in range(40):
+    for _ in range(140):  # each round narrows a stretch up to sixfold, from at most 1e100 or so
         cell = (high - low) / _PROBES
         trial = low + (high - low) * middles
         heights = np.fmax(height(trial.reshape(-1, *low.shape[1:])).reshape(trial.shape), -np.inf)
@@ -296,8 +324,7 @@ def tilted_average(
     The weight may peak far out in the Gaussian's tail. Its peak is looked for between each two layers.
     """
     _, order, reach = RESOLUTIONS[int(resolution)]
-    shape = np.broadcast_shapes(*map(np.shape, inputs))
-    places, column = _places(layers), (-1, *[1] * len(shape))
+    places, shape = _places(layers), _shape(inputs)
     far = 40 + sum(2 * np.abs(centre) + 4 * steepness for centre, steepness in places) + np.zeros(shape)
     if not places:
         far += 1000
@@ -306,7 +333,7 @@ def tilted_average(
         lambda y: _at_nodes(log_weight, y, nested)[0] - 0.5 * y * y, ends, min(reach, 10.0) ** 2 / 2
     )
     even = (low + (high - low) * np.linspace(0, 1, 7).reshape(-1, *[1] * low.ndim)).reshape(-1, *shape)
-    y, weights = _panels([even, *_towards(places, column, order)], low[0], high[-1], order)
+    y, weights = panel_rule(np.minimum(np.maximum(_edges(even, places, order), low[0]), high[-1]), order)
     log_weights, *values = _at_nodes(integrands, y, nested)
     if (is_undefined := np.isnan(log_weights)).any():
         # Within rounding of a kink, a weight that vanishes there may come out negative.
@@ -319,6 +346,6 @@ def tilted_average(
     lost = np.maximum(heights[0], heights[-1]) > peak - 5
     lost &= (low[0] <= -far) | (high[-1] >= far)
     return [
-        np.where(lost, np.nan, peak + np.log(total))[()],
+        np.where(lost, np.nan, peak + np.log(total / math.sqrt(2 * math.pi)))[()],
         *(_sum(weights, each) / total for each in values),
     ]

@@ -60,10 +60,3 @@ def add(terms: Sequence[Scaled]) -> Scaled:
     return Scaled(
         sum(term.mantissa * np.exp(scale - top) for term, scale in zip(terms, scales, strict=True)), top
     )
-
-
-def add_along_first_axis(terms: Scaled) -> Scaled:
-    """The sum over the nodes of a quadrature rule."""
-    scale = _effective_scale(terms)
-    top = scale.max(axis=0)
-    return Scaled(np.sum(terms.mantissa * np.exp(scale - top), axis=0), top)

@@ -6,19 +6,13 @@ times thinner than the law of y. Each offset gets its own window, cut into panel
 """
 
 import math
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
 
 from replicalc.averages.votes.interface import Array
 from replicalc.errors import Unresolved
-
-
-@cache
-def _panel(count: int) -> tuple[Array, Array]:
-    nodes, weights = np.polynomial.legendre.leggauss(count)
-    return (nodes + 1) / 2, weights / 2
+from replicalc_generated.prelude import gauss_legendre
 
 
 def _resolution(step: float) -> tuple[float, int]:
@@ -32,7 +26,7 @@ def _shoulder(r: float) -> float:
 
 
 def _mapped(low: Array, high: Array, count: int, *, geometric: bool) -> tuple[Array, Array]:
-    nodes, weights = _panel(count)
+    nodes, weights = gauss_legendre(count)
     if not geometric:
         return low + (high - low) * nodes, (high - low) * weights
     span = np.log(high / low)

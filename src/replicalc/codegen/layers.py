@@ -1,18 +1,26 @@
-"""Where an integrand changes quickly, read off the arguments of its special functions."""
+"""Where an integrand changes quickly, solved for in symbols from the arguments of its functions."""
 
 from typing import NamedTuple
 
 import sympy as sp
 
-from replicalc.errors import DerivationError
 from replicalc.symbolic import nodes
 from replicalc.symbolic.calculus import Magnitude, derivative
-from replicalc.symbolic.steps import INVERSES, Cases, with_cases
+from replicalc.symbolic.features import Argument, Kind, arguments
+from replicalc.symbolic.steps import INVERSES, Cases
 from replicalc.symbolic.tilted import Tilt
 
-_STEPS = (nodes.H, nodes.LogH, nodes.Hazard, nodes.HazardExcess, sp.erf, sp.erfc)
-_KINKS = (sp.Abs, sp.sign, sp.Max, sp.Min)
-_EXPONENTIALS = (sp.exp, sp.sinh, sp.cosh)
+_LOGARITHMS = (sp.log, nodes.LogH, nodes.LogAddExp)
+_POSITIVE = (
+    sp.exp,
+    sp.cosh,
+    sp.erfc,
+    sp.Heaviside,
+    nodes.H,
+    nodes.Hazard,
+    nodes.HazardExcess,
+    nodes.Logistic,
+)
 
 
 class Layer(NamedTuple):
@@ -28,118 +36,110 @@ class Layer(NamedTuple):
         return self.offset == 0 and not self.kink
 
 
-def find_layers(integrand: sp.Expr, x: sp.Symbol) -> list[Layer]:
-    """The layers of ``integrand`` in ``x``. Raises `DerivationError` if one cannot be located."""
-    found = [
-        layer
-        for node in sp.ordered(integrand.atoms(sp.Function, sp.Max, sp.Min))
-        for layer in _layers_of(node, x)
-    ]
-    return list(dict.fromkeys(_upright(layer) for layer in found))
-
-
-def _layers_of(node: sp.Function, x: sp.Symbol) -> list[Layer]:
-    if x not in node.free_symbols:
-        return []
-    argument = node.args[0] - node.args[1] if len(node.args) == 2 else node.args[0]
-    if isinstance(node, _STEPS + _KINKS):
-        slope = argument.diff(x)
-        if x in slope.free_symbols or len(node.args) > 2:
-            raise DerivationError(f"Cannot locate the layer of {node}: its argument is not linear in {x}.")
-        return [Layer(slope, argument.subs(x, 0), isinstance(node, _KINKS))]
-    if not isinstance(node, (*_EXPONENTIALS, sp.tanh, nodes.Logistic, nodes.LogAddExp)):
-        return []
-    # Any other term of an exponent is built from special functions, which have layers of their own.
-    polynomial = sp.Add(*(term for term in sp.Add.make_args(argument) if term.is_polynomial(x)))
-    slope, curvature = polynomial.diff(x).subs(x, 0), polynomial.diff(x, 2)
-    if x in curvature.free_symbols:
-        raise DerivationError(f"Cannot locate the layer of {node}: its argument is not quadratic in {x}.")
-    if curvature != 0:
-        steepness = sp.sqrt(sp.Abs(curvature, evaluate=False))
-        return [Layer(steepness, slope * steepness / curvature)]
-    if slope == 0:
-        return []
-    if isinstance(node, _EXPONENTIALS):  # exp(slope x) moves the Gaussian to x = slope
-        return [Layer(sp.S.One, slope), Layer(sp.S.One, -slope)]
-    return [Layer(slope, polynomial.subs(x, 0))]
-
-
 def all_layers(integrand: sp.Basic, x: sp.Symbol) -> list[Layer]:
-    """The layers of any integrand, also one with inner averages, for a rule whose error will be measured.
+    """The layers of an integrand, also one with inner averages. `unread` says where some may be missing.
 
     Every function or singular power of a polynomial in ``x`` counts, and so does each zero of another sum inside
-    one, if `_zeros` can locate it. Kinks and steps must be `Cases`.
+    one, if `_zeros` can locate it.
     """
     inner = {each.variable for each in integrand.atoms(nodes.Average, Tilt) if x in each.free_symbols}
     found = []
-    for node in sp.ordered(integrand.atoms(sp.Function, sp.Pow)):
-        if x in node.free_symbols and not isinstance(node, Magnitude):
-            found += [_smoothed(layer, inner) for layer in (*_candidates(node, x), *_at_zeros(node, x))]
-            found += [_smoothed(layer, inner) for layer in _at_a_floor(node, x)]
+    for each in sorted(arguments(integrand, x), key=lambda each: sp.default_sort_key(each.node)):
+        u = each.first - each.second
+        own = [layer for side in _sides(u, x) for layer in _of_polynomial(side, each.kind, x)]
+        own += _at_zeros(u, each.kind, x) + _at_a_floor(each, x)
+        found += [_smoothed(layer, inner) for layer in own]
     for tilt in sp.ordered(integrand.atoms(Tilt)):
         found += _past_a_soft_step(tilt.log_weight, x, inner) + _across_a_gap(tilt.log_weight, x, inner)
     return list(dict.fromkeys(_upright(layer) for layer in found))
 
 
-def _candidates(node: sp.Expr, x: sp.Symbol) -> list[Layer]:
-    is_polynomial = node.is_Pow and node.exp.is_Integer and node.exp > 0
-    is_singular = isinstance(node, sp.log) or (node.is_Pow and not is_polynomial)
-    argument = node.args[0] - node.args[1] if isinstance(node, nodes.LogAddExp) else node.args[0]
-    if node.is_Pow and x in node.exp.free_symbols:
-        return _candidates(sp.exp(node.exp * sp.log(node.base), evaluate=False), x)
+def unread(integrand: sp.Basic, x: sp.Symbol) -> list[Argument]:
+    """The arguments that may hide a narrow peak from `all_layers`. Two rules can step over one, and agree."""
+
+    def is_read(node: sp.Basic, u: sp.Expr, kind: Kind) -> bool:
+        if kind is Kind.POLE:  # the narrow dip of a logarithm has little weight, and wide flanks
+            return isinstance(node, sp.log) or _is_positive(u, x)
+        if kind is Kind.GROWTH or isinstance(node, nodes.LogAddExp):
+            return _is_exponent(u, x)
+        return kind in (Kind.KINK, Kind.LAYER) and _has_degree(u, x, 1)
+
+    return [
+        each
+        for each in arguments(integrand, x)
+        if not is_read(each.node, each.first - each.second, each.kind)
+    ]
+
+
+def _is_positive(u: sp.Expr, x: sp.Symbol) -> bool:
+    """Whether ``u`` has no near zero, which a power would turn into a peak."""
+    varying = [each for each in u.args if x in each.free_symbols]
+    if u.is_Add and len(varying) > 1 and any(each.as_coeff_Mul()[0] < 0 for each in u.args):
+        return False
+    if u.is_Add or u.is_Mul or u.is_Pow or isinstance(u, nodes.Average):
+        return all(_is_positive(each, x) for each in varying)
+    return isinstance(u, _POSITIVE)
+
+
+def _is_exponent(u: sp.Expr, x: sp.Symbol) -> bool:
+    """Whether ``u`` is a quadratic plus the logarithm of a moderate power of something positive."""
+    if _has_degree(u, x, 2):
+        return True
+    if u.is_Add:
+        return all(_is_exponent(each, x) for each in u.args)
+    factor, rest = u.as_independent(x, as_Add=False)
+    if factor.is_number and abs(factor) > 12:
+        return False
+    if isinstance(rest, sp.log):
+        size = rest.args[0]
+        return _is_positive(size.args[0] if isinstance(size, sp.Abs) else size, x)
+    return _is_exponent(rest, x) if rest.is_Add else isinstance(rest, _LOGARITHMS)
+
+
+def _sides(u: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
+    """``u`` on each side of the steps that it is a polynomial in."""
+    step = next((each for each in _parts(u, x) if isinstance(each, Cases)), None)
+    if step is None:
+        return [u]
+    finite = (side for side in step.args[1:] if side not in (sp.oo, -sp.oo, sp.nan))
+    return [each for side in finite for each in _sides(u.xreplace({step: side}), x)]
+
+
+def _of_polynomial(u: sp.Expr, kind: Kind, x: sp.Symbol) -> list[Layer]:
     # Any other term is built from functions, which have layers of their own.
-    argument = sp.Add(*(term for term in sp.Add.make_args(argument) if _is_polynomial(term, x)))
-    derivatives = [argument]
+    u = sp.Add(*(term for term in sp.Add.make_args(u) if _is_polynomial(term, x)))
+    derivatives = [u]
     while x in derivatives[-1].free_symbols:
         derivatives.append(derivatives[-1].diff(x))
     degree, top = len(derivatives) - 1, derivatives[-1]
-    if degree == 0 or top == 0 or (is_polynomial and (node.exp == 2 or node.base == x)):
+    if degree == 0 or top == 0:
         return []
     second = derivatives[-2].xreplace({x: sp.S.Zero})
-    if degree == 1 and isinstance(
-        node, Cases
-    ):  # only its place counts: the two sides have layers of their own
+    if degree == 1 and kind is Kind.KINK:  # only its place counts: the two sides have layers of their own
         size = Cases(Magnitude(top) - 1, Magnitude(top), 1)
         return [Layer(top / size, second / size, True)]
     if degree == 1:
-        layer = Layer(top, second, is_singular)
-        # exp(slope x) also moves the Gaussian to x = slope.
-        shifts = (top, -top) if isinstance(node, _EXPONENTIALS) else ()
-        return [layer, *(Layer(sp.S.One, shift) for shift in shifts)]
-    height = argument.xreplace({x: -second / top}) if is_singular else 1
+        shifts = (top, -top) if kind is Kind.GROWTH else ()  # exp(slope x) moves the Gaussian to x = slope
+        return [Layer(top, second, kind is Kind.POLE), *(Layer(sp.S.One, shift) for shift in shifts)]
+    height = u.xreplace({x: -second / top}) if kind is Kind.POLE else 1
     steepness = Magnitude(top / height) ** sp.Rational(1, degree) if height != 0 else sp.S.One
     return [Layer(steepness, second * steepness / top, height == 0)]
 
 
-def _at_zeros(node: sp.Expr, x: sp.Symbol) -> list[Layer]:
+def _at_zeros(u: sp.Expr, kind: Kind, x: sp.Symbol) -> list[Layer]:
     """The layers of exp(-c (x^2 - 2)^2) and the like, where a sum that is not linear passes through 0."""
-    if isinstance(node, Cases) or (node.is_Pow and node.exp.is_Integer and node.exp > 0):
-        return []
-    argument = node.args[0] - node.args[1] if isinstance(node, nodes.LogAddExp) else node.args[0]
-    sums = [each for each in _sums(argument, x) if not _is_linear(each, x)]
+    sums = [
+        each for each in _parts(u, x) if each.is_Add and kind is not Kind.KINK and not _is_linear(each, x)
+    ]
     found = []
     for place in dict.fromkeys(place for each in sums for place in _zeros(each, x)):
-        slope = derivative(argument, {x: 1})
-        height, slope, bend = (
-            each.xreplace({x: place}) for each in (argument, slope, derivative(slope, {x: 1}))
-        )
-        is_singular = isinstance(node, sp.log) or node.is_Pow
-        scale = Magnitude(height) + sp.Float(1e-12) * Magnitude(slope) if is_singular else 1
+        slope = derivative(u, {x: 1})
+        height, slope, bend = (each.xreplace({x: place}) for each in (u, slope, derivative(slope, {x: 1})))
+        scale = Magnitude(height) + sp.Float(1e-12) * Magnitude(slope) if kind is Kind.POLE else 1
         steepness = 1 + Magnitude(slope) / scale + sp.sqrt(Magnitude(bend) / scale)
         if not steepness.has(sp.I, sp.nan, sp.zoo, nodes.Average, Tilt):
             found.append(Layer(steepness, -place * steepness))
     return found
-
-
-def unlocated_sums(integrand: sp.Expr, x: sp.Symbol) -> list[tuple[sp.Expr, sp.Expr]]:
-    """Each function with a sum inside its argument, such as x + tanh(x) - 1, whose zeros `all_layers` does not find."""
-    return [
-        (node, total)
-        for node in sp.ordered(integrand.atoms(sp.Function, sp.Pow))
-        if not (node.is_Pow and node.exp.is_Integer and node.exp > 0) and isinstance(node.args[0], sp.Expr)
-        for total in _sums(node.args[0], x)
-        if total != node.args[0] and not _is_linear(total, x) and not _zeros(with_cases(total, (x,)), x)
-    ]
 
 
 def _in_the_tail(u: Layer, depth: sp.Expr) -> Layer:
@@ -149,14 +149,14 @@ def _in_the_tail(u: Layer, depth: sp.Expr) -> Layer:
     return Layer((1 + place) * u.slope, (1 + place) * (u.offset - place))
 
 
-def _at_a_floor(node: sp.Expr, x: sp.Symbol) -> list[Layer]:
+def _at_a_floor(argument: Argument, x: sp.Symbol) -> list[Layer]:
     """Where a tail gives way to a small constant, as in ln(exp(-beta) + H(u)) at a low temperature."""
-    if isinstance(node, nodes.LogAddExp):
-        depth, tail = (node.args[0] - node.args[1]).as_independent(x, as_Add=True)
+    if isinstance(argument.node, nodes.LogAddExp):
+        depth, tail = (argument.first - argument.second).as_independent(x, as_Add=True)
         sign, tail = tail.as_coeff_Mul()
         depth = sign * depth
-    elif isinstance(node, sp.log) or (node.is_Pow and not (node.exp.is_Integer and node.exp > 0)):
-        floor, tail = node.args[0].as_independent(x, as_Add=True)
+    elif argument.kind is Kind.POLE:
+        floor, tail = argument.first.as_independent(x, as_Add=True)
         height, tail = tail.as_independent(x, as_Add=False)
         # One that is not exponentially small, such as a rate of noise, lies where the usual rules resolve it.
         if not (floor.has(sp.exp) or (floor.is_number and 0 < abs(floor) < 1e-6)):
@@ -199,17 +199,23 @@ def _across_a_gap(log_weight: sp.Expr, x: sp.Symbol, inner: set[sp.Symbol]) -> l
     return found
 
 
+def _has_degree(u: sp.Expr, x: sp.Symbol, degree: int) -> bool:
+    """Whether ``u`` is a polynomial in ``x`` of at most this degree."""
+    if x not in u.free_symbols:
+        return True
+    return degree > 0 and _is_polynomial(u, x) and _has_degree(u.diff(x), x, degree - 1)
+
+
 def _is_linear(u: sp.Expr, x: sp.Symbol) -> bool:
-    return x in u.free_symbols and _is_polynomial(u, x) and x not in u.diff(x).free_symbols
+    return x in u.free_symbols and _has_degree(u, x, 1)
 
 
-def _sums(expr: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
-    """The sums that ``expr`` is a polynomial in."""
-    if x not in expr.free_symbols or not (
-        expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_positive)
-    ):
+def _parts(expr: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
+    """``expr``, and all that it is a polynomial in."""
+    if x not in expr.free_symbols:
         return []
-    return [expr] * bool(expr.is_Add) + [total for each in expr.args for total in _sums(each, x)]
+    is_polynomial = expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_positive)
+    return [expr, *(part for each in expr.args if is_polynomial for part in _parts(each, x))]
 
 
 def _zeros(expr: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
@@ -226,7 +232,7 @@ def _zeros(expr: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
         inside = [(x - vertex) ** 2 + 2 * expr.xreplace({x: vertex}) / slope.diff(x)]
     elif isinstance(core, Cases):
         inside = [side - level for side in core.args[1:]]
-    elif core.func in INVERSES:
+    elif core.func in INVERSES and not (core.func is sp.exp and level.is_nonpositive):
         inside = [core.args[0] - INVERSES[core.func](level)]
     elif (
         core.is_Pow

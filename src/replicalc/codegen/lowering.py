@@ -7,7 +7,7 @@ import sympy as sp
 from sympy.codegen.cfunctions import expm1
 from sympy.core.function import AppliedUndef
 
-from replicalc.codegen.layers import all_layers, find_layers
+from replicalc.codegen.layers import all_layers, unread
 from replicalc.codegen.targets import Target
 from replicalc.codegen.terms import AVERAGES, Kind, Term
 from replicalc.errors import DerivationError
@@ -73,7 +73,7 @@ class Lowering:
             return self.lower(LogAddExp(expr.args[0], -expr.args[0]) - sp.log(2), bound)
         if isinstance(expr, LogGap):
             return self._call("log", self.lower(-expm1(-expr.args[0]), bound))
-        if isinstance(expr, Cases) and self._target.arrays:
+        if isinstance(expr, Cases):
             return self._make(Kind.CALL, "cases", *(self.lower(each, bound) for each in expr.args))
         if isinstance(expr, AppliedUndef) and expr.func in self._functions:
             parameters, meaning = self._functions[expr.func]
@@ -253,7 +253,13 @@ class Lowering:
             raise DerivationError(
                 f"Nested averages need the argument {RESOLUTION}, to check their error: {expr}."
             )
-        layers = find_layers(whole, x) if self.resolution is None else all_layers(whole, x)
+        for each in unread(whole, x) if self.resolution is None else ():
+            # A function of tails alone has their layers. For any other, only a finer rule can show the error.
+            if each.node.xreplace({tail: sp.Dummy() for tail in each.first.atoms(H)}).has(x):
+                raise DerivationError(
+                    f"Cannot locate the layer of {each.node}: its argument is not linear in {x}."
+                )
+        layers = all_layers(whole, x)
         if all(layer.is_central for layer in layers) and isinstance(expr, Average):
             located = [self.lower(layer.slope, bound) for layer in layers]
         else:

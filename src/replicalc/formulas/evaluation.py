@@ -231,7 +231,7 @@ class Evaluator:
                 f"x has {np.size(fields)} fields, but K={K}. Give a list with one for each unit."
             )
         units = scope.with_fields(fields.astype(float), None)
-        return scope.child({FIELDS: (units, np.arange(K))}, 0, None).child({OUTPUT: True}, 0, None)
+        return scope.child({FIELDS: (units, np.arange(K))}, None).child({OUTPUT: True}, None)
 
 
 def _real(name: str, value: object) -> Floats:

@@ -1,5 +1,6 @@
-"""The numerical value of each kind of node. Every average opens a scope, with a new array axis in front."""
+"""The numerical value of each kind of node. A sum, a trace and an average over the K fields each open a scope."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable
@@ -9,13 +10,13 @@ import mpmath
 import numpy as np
 import sympy as sp
 
-from replicalc.codegen.layers import Layer, find_layers
+from replicalc.codegen.layers import all_layers
 from replicalc.codegen.preludes.for_numpy import Floats, hazard, log_H
 from replicalc.codegen.targets import NUMPY
-from replicalc.errors import InvalidInput, NotConverged
+from replicalc.errors import DerivationError, InvalidInput, NotConverged
 from replicalc.formulas import rules
-from replicalc.formulas.reach import is_plain
-from replicalc.scaled import Scaled, add, add_along_first_axis, multiply
+from replicalc.formulas.averages import constants_of, mean_and_size
+from replicalc.scaled import Scaled, add, multiply
 from replicalc.symbolic import budget
 from replicalc.symbolic.nodes import FIELD, VOTE, Average, FieldAverage, H, Hazard, Trace, _Binder
 from replicalc.symbolic.precise import precise_value
@@ -23,6 +24,8 @@ from replicalc.symbolic.precise import precise_value
 # What a node depends on if it is a function of all the units' fields, or of the required output.
 FIELDS, OUTPUT = "<fields>", "<output>"
 MAX_SUMMANDS = 100_000
+# By level, the resolution of an `Average`. No two in a row are the same, so that their change shows its error.
+_RESOLUTIONS = (1, 2, 3, 4, 5, 4, 5, 4)
 
 
 @functools.lru_cache(maxsize=10_000)
@@ -44,31 +47,24 @@ def inputs_of(expr: sp.Basic) -> frozenset[str]:
     return inside
 
 
+def _is_nested(average: Average) -> bool:
+    return any(average.variable.name in inputs_of(each) for each in average.integrand.atoms(Average))
+
+
 @functools.lru_cache(maxsize=1000)
 @budget.bounded()
-def _layers(integrand: sp.Expr, variable: str, known: frozenset[str]) -> list[Layer]:
-    """The layers in ``variable``, with the variables of inner averages at zero and the votes at +1."""
-    x = sp.Dummy(real=True)
-    inner = {each.variable for each in integrand.atoms(Average)}
-    renamed = {each: x for each in integrand.atoms(sp.Symbol) if each.name == variable}
-    renamed |= {each: x for each in integrand.atoms(sp.Indexed) if FIELDS not in known}
-    renamed |= {each: each for each in integrand.atoms(Average) if not inputs_of(each) - known}
-    unknown = {each: 0 for each in inner if each.name not in known}
-    unknown |= {
-        each: 1 for each in integrand.atoms(sp.Symbol) if each.name == VOTE.name and each.name not in known
-    }
-    layers = []
-    for slope, offset, kink in find_layers(_with_every_layer(integrand.xreplace(renamed)), x):
-        # An inner average over y widens the layer of a function of slope x + c y by sqrt(1 + c^2).
-        widening = sp.sqrt(1 + sum(offset.diff(y) ** 2 for y in inner if y.name not in known))
-        layers.append(Layer((slope / widening).subs(unknown), (offset / widening).subs(unknown), kink))
-    return list(dict.fromkeys(layers))
-
-
-def _with_every_layer(integrand: sp.Expr) -> sp.Expr:
-    """A stand-in that also shows `find_layers` each step, and the dip of each cosh."""
-    integrand = integrand.replace(sp.Heaviside, lambda z, at_zero: sp.sign(z, evaluate=False))
-    return integrand.replace(sp.cosh, lambda z: sp.cosh(z) + sp.tanh(z))
+def _slopes(integrand: sp.Expr) -> list[sp.Expr]:
+    """Those of the layers in one unit's field, which must all be smooth and lie at zero."""
+    x, traces = sp.Dummy(real=True), integrand.atoms(Trace)
+    outside = integrand.xreplace({each: sp.Dummy() for each in traces})
+    parts = sp.Tuple(outside, *(factor for trace in sp.ordered(traces) for factor in trace.args))
+    meanings = {FIELD.name: x, VOTE.name: sp.S.One}
+    renamed = {each: meanings[each.name] for each in parts.atoms(sp.Symbol) if each.name in meanings}
+    renamed |= {each: each for each in parts.atoms(Average) if not inputs_of(each) & {FIELDS, *meanings}}
+    layers = all_layers(parts.xreplace(renamed | dict.fromkeys(parts.atoms(sp.Indexed), x)), x)
+    if not all(each.is_central for each in layers):
+        raise NotConverged("the average over K fields has a kink, or a layer away from zero")
+    return [each.slope for each in layers]
 
 
 @dataclass(frozen=True)
@@ -82,23 +78,21 @@ class Scope:
     values: dict[str, Floats]
     outputs: tuple[bool, ...]
     tol: float
-    axes: int = 0
     level: int | None = None
     parent: "Scope | None" = None
     own: frozenset[str] = frozenset()
     seen: dict[object, Floats] = field(default_factory=dict)
 
-    def child(self, values: dict[str, Floats], axes: int, level: int | None) -> "Scope":
+    def child(self, values: dict[str, Floats], level: int | None) -> "Scope":
         """A scope inside this one."""
-        inherited = self.values | values
         return replace(
-            self, values=inherited, axes=axes, level=level, parent=self, own=frozenset(values), seen={}
+            self, values=self.values | values, level=level, parent=self, own=frozenset(values), seen={}
         )
 
     def with_fields(self, table: Floats, level: int | None) -> tuple["Scope", "Scope"]:
         """The scopes of a unit that votes -1 and of one that votes +1, at each field in ``table``."""
-        unit = self.child({FIELD.name: table}, 1, level)
-        return unit.child({VOTE.name: -1.0}, 1, level), unit.child({VOTE.name: 1.0}, 1, level)
+        unit = self.child({FIELD.name: table}, level)
+        return unit.child({VOTE.name: -1.0}, level), unit.child({VOTE.name: 1.0}, level)
 
     def number(self, expr: sp.Expr) -> Floats:
         """The value of ``expr`` in plain floating point."""
@@ -119,13 +113,10 @@ class Scope:
             return (add if expr.is_Add else multiply)([self.scaled(each) for each in expr.args])
         if expr.is_Pow:
             return self.scaled(expr.base).power(self.number(expr.exp))
-        if isinstance(expr, Average) and not is_plain(expr.integrand, expr.variable):
-            return self._precisely(expr)
-        if isinstance(expr, Average | FieldAverage):
-            integrate = functools.partial(
-                self._average if isinstance(expr, Average) else self._field_average, expr
-            )
-            return self._converged(integrate) if self.level is None else integrate(self.level)[0]
+        if isinstance(expr, Average):
+            return self._average(expr)
+        if isinstance(expr, FieldAverage):
+            return self._converged(functools.partial(self._field_average, expr), len(_RESOLUTIONS))
         if isinstance(expr, Trace):
             return self._trace(expr)
         if isinstance(expr, sp.Indexed):
@@ -142,11 +133,14 @@ class Scope:
             return self._precisely(expr)
         return self._function(expr)
 
+    def _is_in_a_trace(self, expr: sp.Expr) -> bool:
+        return FIELDS in inputs_of(expr) or self.level is not None
+
     def _precisely(self, expr: sp.Expr) -> Scaled:
         """Point by point in mpmath, whose quadrature searches the integrand for narrow features."""
         names = sorted(inputs_of(expr))
-        if self.axes or FIELDS in names:
-            raise NotConverged(f"{expr} may have narrow features, and is inside another average")
+        if self._is_in_a_trace(expr):
+            raise NotConverged(f"{expr} cannot be taken at each of the units' fields")
 
         def at(*point: float) -> tuple[float, float]:
             value = precise_value(expr, dict(zip(names, point, strict=True)), 17)
@@ -188,18 +182,16 @@ class Scope:
             raise InvalidInput(
                 f"{index} runs from {first:g} to {last:g}. Give whole limits within {MAX_SUMMANDS:,}."
             )
-        scopes = (
-            self.child({index.name: each}, self.axes, self.level) for each in np.arange(first, last + 1)
-        )
+        scopes = (self.child({index.name: each}, self.level) for each in np.arange(first, last + 1))
         return (add if isinstance(expr, sp.Sum) else multiply)([scope.scaled(term) for scope in scopes])
 
-    def _converged(self, integrate: Callable[[int], tuple[Scaled, Scaled]]) -> Scaled:
+    def _converged(self, integrate: Callable[[int], tuple[Scaled, Scaled]], levels: int) -> Scaled:
         """The mean that two successive rules agree on, relative to the mean of the absolute value."""
         previous, error = None, math.inf
         try:
-            for level in range(rules.LEVELS):
+            for level in range(levels):
                 mean, size = integrate(level)
-                if not np.all(np.isfinite(mean.mantissa)) or np.all(size.mantissa == 0):
+                if not np.all(size.log() < np.inf) or np.all(size.mantissa == 0):
                     return mean
                 if previous is not None:
                     change = add([mean, Scaled(-previous.mantissa, previous.scale)])
@@ -213,41 +205,40 @@ class Scope:
             reached = f"; the relative error so far is {error:.1e}" if error < 1 else ""
             raise NotConverged(f"{failure}{reached}") from None
 
-    def _located(self, integrand: sp.Expr, variable: str) -> tuple[rules.Layers, bool]:
-        """The slope and offset of each layer, and whether all are smooth and at the origin."""
-        layers = _layers(integrand, variable, frozenset(self.values) - {variable})
-        located = [(self.number(each.slope), self.number(each.offset)) for each in layers]
-        return located, all(each.is_central for each in layers)
+    def _average(self, expr: Average) -> Scaled:
+        """By generated code, and in mpmath where that cannot be trusted or leaves the range of doubles."""
 
-    def _average(self, expr: Average, level: int) -> tuple[Scaled, Scaled]:
-        def at(x: Floats) -> Scaled:
-            if np.size(x) > rules.MAX_POINTS:
-                raise NotConverged(f"the nested averages would need over {rules.MAX_POINTS:,} points")
-            return self.child({expr.variable.name: x}, self.axes + 1, level).scaled(expr.integrand)
+        def by_rule(level: int) -> tuple[Scaled, Scaled]:
+            return mean_and_size(expr, _RESOLUTIONS[level], self.number)
 
-        layers, is_central = self._located(expr.integrand, expr.variable.name)
-        if is_central:
-            x, weights = rules.central_rule(layers, level, self.axes)
-        else:
-            x, weights = rules.panel_rule(layers, level, self.axes, lambda x: at(x).log_size())
-        terms = multiply([weights, at(x)])
-        return add_along_first_axis(terms), add_along_first_axis(Scaled(np.abs(terms.mantissa), terms.scale))
+        if self.level is not None:
+            return by_rule(self.level)[0]
+        try:
+            mean = self._converged(by_rule, max(_RESOLUTIONS))
+        except NotConverged:
+            if self._is_in_a_trace(expr) or _is_nested(expr):
+                raise
+            return self._precisely(expr)
+        is_in_range = np.all((abs(mean.mantissa) > 1e-290) & np.isfinite(mean.log_size()))
+        if not (is_in_range or any(np.isnan(self.number(each)).any() for each in constants_of(expr))):
+            with contextlib.suppress(DerivationError, NotConverged):
+                return self._precisely(expr)
+        return mean
 
     def _field_average(self, expr: FieldAverage, level: int) -> tuple[Scaled, Scaled]:
+        if self.level is not None:
+            raise NotConverged("the average over K fields is inside another")
         K = len(self.outputs) - 1
-        layers, is_central = self._located(expr.integrand, FIELD.name)
-        if self.axes or not is_central:
-            raise NotConverged("the average over K fields is inside another, or has a layer away from zero")
-        table, weights = rules.unit_rule(layers, level)
+        table, weights = rules.unit_rule([self.number(each) for each in _slopes(expr.integrand)], level)
         units = self.with_fields(table, level)
         marked = max([0, *(len(trace.args) - 1 for trace in expr.atoms(Trace))])
         if expr.has(sp.Indexed):  # any unit may be singled out
             marked = K
         mean = size = np.float64(0)
         for places, weight in rules.field_grid(weights, K, marked, self.tol * 1e-9):
-            point = self.child({FIELDS: (units, places)}, 1, level)
+            point = self.child({FIELDS: (units, places)}, level)
             for output in (True, False):
-                terms = weight * point.child({OUTPUT: output}, 1, level).number(expr.integrand) / 2
+                terms = weight * point.child({OUTPUT: output}, level).number(expr.integrand) / 2
                 mean, size = mean + terms.sum(), size + np.abs(terms).sum()
         return Scaled(mean), Scaled(size)
 

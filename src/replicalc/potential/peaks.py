@@ -7,41 +7,70 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from replicalc.codegen.layers import unlocated_sums
-from replicalc.errors import NotConverged
+from replicalc.codegen.layers import all_layers, unread
+from replicalc.codegen.modules import compiled
+from replicalc.errors import DerivationError, NotConverged
+from replicalc.symbolic.calculus import prepared
+from replicalc.symbolic.features import Argument, Kind
 from replicalc.symbolic.nodes import Average
-from replicalc.symbolic.precision import sympy_lock
+from replicalc.symbolic.precise import evaluate, places
+from replicalc.symbolic.precision import sympy_lock, working_digits
+from replicalc.symbolic.records import RESOLUTION, Routine
 
-_GRID = np.linspace(-9, 9, 1801) + 1e-3
-_STEEP = 1.0  # a change of a function's argument within one cell of the grid
+_REACH = 9
+_NARROW = 0.01
 
 
 @functools.lru_cache(maxsize=64)
 @sympy_lock()
 def _suspects(
     expr: sp.Expr, symbols: tuple[sp.Symbol, ...]
-) -> list[tuple[sp.Expr, sp.Symbol, Callable[..., Any]]]:
-    """Each function with such a sum in its argument, and the code of the sum and the argument."""
-    found = []
+) -> list[tuple[Argument, sp.Symbol, Callable[..., Any]]]:
+    """Each argument that may hide a peak, its variable, and the code of the layers that were solved for."""
+    found, y = [], sp.Symbol("y", real=True)
+    safe = {each: sp.Symbol(f"c{index}", real=True) for index, each in enumerate(symbols)}
     for average in sp.ordered(expr.atoms(Average)):
         x = average.variable
-        for node, total in unlocated_sums(average.integrand, x):
-            argument = node.args[0]
-            if argument.free_symbols <= {x, *symbols} and not argument.has(Average):
-                pair = [each.rewrite(sp.erfc) for each in (total, argument)]
-                found.append((node, x, sp.lambdify((x, *symbols), pair, "scipy", dummify=True)))
+        for each in unread(average.integrand, x):
+            node = each.node
+            is_harmless = each.kind is Kind.KINK or (node.is_Pow and node.exp.is_Number and node.exp > 0)
+            if not is_harmless and node.free_symbols <= {x, *symbols} and not node.has(Average):
+                ready = prepared(Average(node.xreplace(safe | {x: y}), y))
+                body = (
+                    sp.S.Zero,
+                    sp.S.Zero,
+                    *(part for layer in all_layers(ready.args[0], y) for part in layer[:2]),
+                )
+                routine = Routine("potential", "layers", "", (*safe.values(), RESOLUTION), body)
+                found.append((each, x, compiled([routine])[0]))
     return found
 
 
 def check_peaks(expr: sp.Expr, values: Mapping[sp.Symbol, float]) -> None:
-    """Raise `NotConverged` if, at these values, a function's argument turns sharply where such a sum vanishes."""
-    for node, x, code in _suspects(expr, tuple(values)):
-        with np.errstate(all="ignore"):
-            total, argument = code(_GRID, *np.array(list(values.values())))
-            for k in np.flatnonzero(total[2:-3] * total[3:-2] < 0) + 2:
-                left, right = argument[k - 1] - argument[k], argument[k + 2] - argument[k + 1]
-                if left * right > 0 and min(abs(left), abs(right)) > _STEEP:
+    """Raise `NotConverged` if, at these values, a search finds a narrow feature where the rules have no layer."""
+    for (node, kind, _, first, second), x, layers in _suspects(expr, tuple(values)):
+        with np.errstate(all="ignore"), working_digits(30) as mp:
+            slopes, offsets = np.reshape(layers(*values.values(), 0), (-1, 2)).T
+            known = {symbol: mp.mpf(value) for symbol, value in values.items()}
+            try:
+                found = places(node, x, values, _REACH)
+            except DerivationError as error:
+                raise NotConverged(f"{node} cannot be searched for narrow peaks: {error}.") from error
+            for place in found:
+                left, middle, right = (
+                    evaluate(mp, first - second, known | {x: mp.mpf(place + side * _NARROW)})
+                    for side in (-1, 0, 1)
+                )
+                is_narrow = min(abs(left - middle), abs(right - middle)) > (
+                    abs(middle) if kind is Kind.POLE else 1
+                )
+                is_felt = abs(middle) < min(abs(left), abs(right)) or (
+                    node.func is sp.exp and left < middle > right
+                )
+                is_near = abs(slopes * place + offsets) < np.minimum(1, abs(slopes) * _NARROW)
+                is_layer = is_near & ((abs(slopes) * _NARROW > 0.1) | node.is_Pow)  # a pole has no width
+                if is_narrow and is_felt and not is_layer.any():
                     raise NotConverged(
-                        f"{node} has a narrow peak near {x}={_GRID[k]:.2f}, whose place cannot be solved for. Write "
-                        f"it in a function of {x} that can be inverted, such as {x} - {_GRID[k]:.2f}."
+                        f"{node} has a narrow peak or step near {x}={place:.2f}, whose place cannot be solved for. "
+                        f"Write it in a function of {x} that can be inverted, such as {x} - {place:.2f}."
                     )

@@ -1,13 +1,17 @@
 """Where an integrand has a kink, a pole, a thin layer or a narrow peak, so that no quadrature steps over one.
 
-Each of these lies where the argument of some function passes through zero or turns round. The arguments are
-examined from the innermost outwards. Every place that is found gets samples at all distances from it, so the
-next argument, which is smooth elsewhere, is sampled finely wherever it can change quickly.
+Each of these lies where the argument of some function passes through zero or turns round. `arguments` says what each
+function does to its argument. `replicalc.codegen.layers` solves for those places in symbols, as generated code needs.
+`Features` searches for them at given numbers, which serves any argument.
 """
 
 import enum
 import itertools
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import sympy as sp
+from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
 from replicalc.errors import DerivationError
 from replicalc.symbolic.precision import Context, Number
@@ -26,13 +30,69 @@ class Kind(enum.Enum):
 
     KINK = enum.auto()  # not smooth at zero, as abs
     POLE = enum.auto()  # singular at zero, and without a scale of its own, as log and roots
-    LAYER = enum.auto()  # changes on a scale of 1, as exp and H
-    WAVE = enum.auto()  # periodic, and inside another function
+    LAYER = enum.auto()  # changes on a scale of 1, as H
+    GROWTH = enum.auto()  # the same, and it moves the weight of a Gaussian, as exp
+    WAVE = enum.auto()  # periodic
+    STAIRS = enum.auto()  # jumps without end, as floor
     PEAK = enum.auto()  # the argument is the logarithm of the whole integrand
+
+
+# By the name of the class, since our own nodes are evaluated through this module. Any other function makes a layer.
+_KINDS = {
+    **dict.fromkeys(("Abs", "sign", "Heaviside", "Cases"), Kind.KINK),
+    **dict.fromkeys(("exp", "sinh", "cosh"), Kind.GROWTH),
+    **dict.fromkeys(("floor", "ceiling", "frac", "arg"), Kind.STAIRS),
+    "log": Kind.POLE,
+}
+_HIGH_POWER = 20  # from here on a power is as steep as an exponential
+
+
+class Argument(NamedTuple):
+    """The function ``node`` acts on ``first - second``. It may stand ``inside`` another function."""
+
+    node: sp.Basic
+    kind: Kind
+    inside: bool
+    first: sp.Expr
+    second: sp.Expr = sp.S.Zero
+
+
+def arguments(expr: sp.Basic, x: sp.Symbol) -> list[Argument]:
+    """What each function of ``x`` in ``expr`` acts on. The innermost come first."""
+    found: dict[tuple[sp.Basic, bool], list[Argument]] = {}
+
+    def visit(node: sp.Basic, inside: bool) -> None:
+        if (node, inside) not in found and x in node.free_symbols:
+            own = [Argument(node, kind, inside, *parts) for kind, parts in _acts_on(node)]
+            for each in node.args:
+                visit(each, inside or bool(own))
+            found[node, inside] = [each for each in own if each.first.has(x) or each.second.has(x)]
+
+    visit(expr, False)
+    return [each for own in found.values() for each in own]
+
+
+def _acts_on(node: sp.Basic) -> Iterator[tuple[Kind, tuple[sp.Expr, ...]]]:
+    name = type(node).__name__
+    if isinstance(node, sp.Max | sp.Min | sp.Rel):
+        yield from ((Kind.KINK, pair) for pair in itertools.combinations(node.args, 2))
+    elif node.is_Pow:
+        if not (node.exp.is_Integer and 0 < node.exp < _HIGH_POWER):
+            yield Kind.POLE, (node.base,)
+        if not (node.exp.is_Number and abs(node.exp) < _HIGH_POWER):
+            yield Kind.GROWTH, (node.exp * sp.log(sp.Abs(node.base, evaluate=False)),)
+    elif name in _KINDS or isinstance(node, TrigonometricFunction):
+        yield _KINDS.get(name, Kind.WAVE), node.args[:1]
+    elif isinstance(node, sp.Function) and name not in ("Piecewise", "Magnitude"):
+        yield from ((Kind.LAYER, (each,)) for each in node.args if name != "LogAddExp")
+        yield from ((Kind.LAYER, pair) for pair in itertools.combinations(node.args, 2))
 
 
 class Features:
     """The ``edges`` of panels from ``start`` to ``stop``, and the ``samples`` that they were found from.
+
+    Arguments are examined from the innermost outwards. Every place that is found gets samples at all distances from
+    it, so the next argument, which is smooth elsewhere, is sampled finely wherever it can change quickly.
 
     Lengths from ``2**-bits`` to ``2**bits`` are searched. An integrand may be ``singular`` at some edges.
     Nothing is known beyond ``reach``.
@@ -108,6 +168,7 @@ class Features:
                 side = 1 if left < middle else -1
                 matters = {
                     Kind.LAYER: rise > 1,
+                    Kind.GROWTH: rise > 1,
                     Kind.PEAK: rise > _CHANGE and side > 0,
                 }.get(kind, side * middle < 0 and 2 * rise > abs(middle))
                 if matters and not any(a <= place <= c for place in self.places):

@@ -5,7 +5,6 @@ A node of ours takes part through one method: ``in_mpmath(mp, *arguments)`` for 
 """
 
 import functools
-import itertools
 import operator
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -16,7 +15,7 @@ from sympy.core.function import AppliedUndef
 from sympy.utilities.lambdify import MPMATH_TRANSLATIONS
 
 from replicalc.errors import DerivationError
-from replicalc.symbolic.features import Features, Function, Kind
+from replicalc.symbolic.features import Features, Function, Kind, arguments
 from replicalc.symbolic.precision import Context, Number, working_digits
 from replicalc.symbolic.quadrature import Hopeless, integrate
 
@@ -63,6 +62,17 @@ def evaluate(mp: Context, expr: sp.Expr, known: Known) -> Number:
     return mp.nan if isinstance(value, mp.mpc) else mp.convert(value)
 
 
+def places(expr: sp.Expr, x: sp.Symbol, values: Mapping[sp.Symbol, float], reach: float) -> list[float]:
+    """0, and where the argument of a function in ``expr`` vanishes or turns sharply, for |x| < ``reach``.
+
+    Raises `DerivationError` if there are too many.
+    """
+    with working_digits(40) as mp:
+        integrand = _Integrand(mp, expr, x, {each: mp.mpf(value) for each, value in values.items()})
+        found = integrand.examine(Features(mp, mp.mpf(-reach), mp.mpf(reach), bits=54)).places
+        return sorted({float(each) for each in found if abs(each) < reach})
+
+
 def _value(mp: Context, expr: sp.Basic, known: Known) -> Any:
     if (value := known.get(expr)) is not None:
         return value
@@ -74,9 +84,9 @@ def _value(mp: Context, expr: sp.Basic, known: Known) -> Any:
         value = _integral(mp, expr, known)
     else:
         function = _function(mp, expr)
-        arguments = [_value(mp, argument, known) for argument in expr.args]
+        parts = [_value(mp, argument, known) for argument in expr.args]
         try:
-            value = function(*arguments)
+            value = function(*parts)
         except (ArithmeticError, TypeError, ValueError):  # at a pole, or an order of complex numbers
             value = mp.nan
     known[expr] = value
@@ -135,7 +145,9 @@ def _integral(mp: Context, expr: sp.Expr, known: Known) -> Number:
         for _ in range(3):
             with mp.workdps(aim + spare + integrand.bits // 3):
                 try:
-                    features = integrand.features(*(_value(mp, end, dict(symbols)) for end in (start, stop)))
+                    low, high = (_value(mp, end, dict(symbols)) for end in (start, stop))
+                    features = integrand.examine(Features(mp, low, high, integrand.bits))
+                    features.examine(integrand.log_size, Kind.PEAK)
                     value, error = integrate(mp, integrand, features, aim)
                 except Hopeless:
                     raise
@@ -197,24 +209,26 @@ class _Integrand:
                 known = self._points[point, mp.prec] = {**self._constants(mp.prec), self._x: point}
             return evaluate(mp, part, known)
 
-    def features(self, start: Number, stop: Number) -> Features:
-        """The kinks, poles, layers and peaks from ``start`` to ``stop``."""
-        mp = self._mp
-        features = Features(mp, start, stop, self.bits)
-        for argument, kind in dict.fromkeys(_arguments(self._expr, self._x)):
-            features.examine(functools.partial(self._difference, *argument), kind)
-        features.examine(self._log_size, Kind.PEAK)
+    def examine(self, features: Features) -> Features:
+        """``features``, with the kinks, poles and layers of this function added."""
+        found = (each for each in arguments(self._expr, self._x) if each.inside or each.kind is not Kind.WAVE)
+        for (kind, *parts), node in {
+            (each.kind, each.first, each.second): each.node for each in found
+        }.items():
+            if kind is Kind.STAIRS:
+                raise Hopeless(f"the jumps of {node} cannot be located")
+            features.examine(functools.partial(self._difference, *parts), kind)
         return features
 
-    def _log_size(self, point: Number) -> Number:
+    def log_size(self, point: Number) -> Number:
         """NaN where the value is only rounding, which would pass for a crowd of peaks."""
         value = self(point)
         with self._mp.extraprec(self._mp.prec):
             is_known = abs(self(point) - value) <= abs(value) / 2
         return self._mp.log(abs(value)) if is_known else self._mp.nan
 
-    def _difference(self, first: sp.Expr, second: sp.Expr | None, point: Number) -> Number:
-        return self._part(first, point) - (0 if second is None else self._part(second, point))
+    def _difference(self, first: sp.Expr, second: sp.Expr, point: Number) -> Number:
+        return self._part(first, point) - (0 if second == 0 else self._part(second, point))
 
 
 def _fixed_parts(expr: sp.Basic, x: sp.Symbol) -> Iterator[sp.Basic]:
@@ -223,33 +237,3 @@ def _fixed_parts(expr: sp.Basic, x: sp.Symbol) -> Iterator[sp.Basic]:
     else:
         for argument in expr.args:
             yield from _fixed_parts(argument, x)
-
-
-def _arguments(
-    expr: sp.Basic, x: sp.Symbol, inside: bool = False
-) -> Iterator[tuple[tuple[sp.Expr, sp.Expr | None], Kind]]:
-    """What each function in ``expr`` acts on, as a difference of two parts. The innermost come first."""
-    if x not in expr.free_symbols:
-        return
-    for argument in expr.args:
-        is_plain = expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp < 20)
-        yield from _arguments(argument, x, inside or not is_plain)
-    if isinstance(expr, sp.floor | sp.ceiling | sp.frac | sp.arg):
-        raise Hopeless(f"the jumps of {expr} cannot be located")
-    if isinstance(expr, sp.Max | sp.Min | sp.Rel):
-        yield from ((pair, Kind.KINK) for pair in itertools.combinations(expr.args, 2))
-    elif isinstance(expr, sp.Abs | sp.sign | sp.Heaviside):
-        yield (expr.args[0], None), Kind.KINK
-    elif expr.is_Pow:
-        if not (expr.exp.is_Integer and 0 < expr.exp < 20):
-            yield (expr.base, None), Kind.POLE
-            if not (expr.exp.is_Number and abs(expr.exp) < 20):
-                yield (expr.exp * sp.log(abs(expr.base)), None), Kind.LAYER
-    elif isinstance(expr, sp.log):
-        yield (expr.args[0], None), Kind.POLE
-    elif isinstance(expr, sp.functions.elementary.trigonometric.TrigonometricFunction):
-        if inside:
-            yield (expr.args[0], None), Kind.WAVE
-    elif isinstance(expr, sp.Function) and not isinstance(expr, sp.Piecewise):
-        yield from (((each, None), Kind.LAYER) for each in expr.args)
-        yield from ((pair, Kind.LAYER) for pair in itertools.combinations(expr.args, 2))

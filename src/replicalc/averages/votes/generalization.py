@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
-from numpy.polynomial import chebyshev, legendre
+from numpy.polynomial import chebyshev
 from scipy.interpolate import make_interp_spline
 from scipy.special import expit, ndtr
 
@@ -25,6 +25,7 @@ from replicalc.averages.votes.rules.gauss import (
     with_decided,
 )
 from replicalc.model.decoders import Decoder
+from replicalc_generated.prelude import gauss_legendre
 
 IN_CHANCE = Symmetric(2)
 
@@ -32,7 +33,6 @@ IN_CHANCE = Symmetric(2)
 _MOSTLY_SURE = 0.7
 _HIGHEST_DEGREE = 24
 _SUBDIVISIONS = 32
-_LEGENDRE_RULE = legendre.leggauss(96)
 
 # The mean of min(P, 1-P) over unit 1, from P by output (one and its complement), vote of unit 1, configuration.
 Minimum = Callable[[Array], Array]
@@ -68,8 +68,8 @@ def _polynomial_fit(variance: float, degree: int) -> Array:
     many do. The error of the mean is then the product of two small things: the misfit, and the part of the true
     law that neither the typical law nor the polynomial accounts for.
     """
-    nodes, weights = _LEGENDRE_RULE
-    z = 3.5 * (nodes + 1)
+    nodes, weights = gauss_legendre(96)
+    z = 7 * nodes
     chance, complement = ndtr(z), ndtr(-z)
     roots = np.sqrt(weights * np.exp(-0.6 * (variance * z) ** 2 / (1 - variance)) * chance * complement)
     basis = chebyshev.chebvander(1 - 8 * chance * complement, degree // 2)

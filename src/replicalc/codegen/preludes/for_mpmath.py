@@ -150,6 +150,11 @@ def log_add_exp(a: Number, b: Number) -> Number:
     return max(a, b) + mp.log1p(mp.exp(-abs(a - b)))
 
 
+def cases(u: Number, above: Number, below: Number) -> Number:
+    """``above`` where u > 0, and ``below`` elsewhere."""
+    return above if u > 0 else below
+
+
 def _quadrature_digits() -> int:
     """The accuracy that a rule aims at: the caller's digits, and a few more."""
     return max(mp.dps - _GUARD_DIGITS, 15) + 8

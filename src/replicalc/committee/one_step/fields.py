@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from scipy import linalg, special
 
 from replicalc.averages.work import check_table_size
-from replicalc.committee.one_step.trial import Array, legendre
+from replicalc.committee.one_step.trial import Array
+from replicalc_generated.prelude import gauss_legendre
 
 Picks = NDArray[np.intp]
 
@@ -31,7 +32,7 @@ def _gauss(
 ) -> tuple[Array, Array]:
     """Gauss's rule for a density of x, in the variable asinh(bend x), which crowds the nodes near 0."""
     low, high = np.arcsinh(bend * np.array(ends))
-    share, width = legendre(_FINE_NODES)
+    share, width = gauss_legendre(_FINE_NODES)
     variable = low + (high - low) * share
     mass = (high - low) * width * np.cosh(variable) / bend * density(np.sinh(variable) / bend)
     # Lanczos's recurrence for the orthogonal polynomials of that measure.

@@ -12,9 +12,9 @@ import numpy as np
 from scipy import special
 
 from replicalc.averages.work import spend
-from replicalc.committee.one_step.trial import Array, Trial, legendre, log_sum, wrong_side
+from replicalc.committee.one_step.trial import Array, Trial, log_sum, wrong_side
 from replicalc_generated import one_step
-from replicalc_generated.prelude import gaussian_rule
+from replicalc_generated.prelude import gauss_legendre, gaussian_rule
 
 _SUMS = np.linspace(-6.0, 6.0, 21)  # of the mean votes, in standard deviations
 _NUDGE = 0.4  # of the numbers of units, in standard deviations, for a second difference
@@ -33,7 +33,7 @@ class LargeCommittee:
         self._weights, self._numbers, self._nudges = _numbers_given_sum(K, near.steepness * self._x, chances)
         # The weights can only draw t towards 0, from where the median of K normal fields lies.
         widest = 10 * math.sqrt(math.pi / 2 / K)
-        nodes, weights = legendre(_NODES_IN_T)
+        nodes, weights = gauss_legendre(_NODES_IN_T)
         pilot = np.tile(widest * np.concatenate([-_PILOT, _PILOT[:12]]), (len(_SUMS), 1))
         logs = self._log_integrand(near, pilot, self._numbers[None])[0] + np.log(abs(pilot))
         matters = logs > logs.max(axis=1, keepdims=True) - _DEPTH

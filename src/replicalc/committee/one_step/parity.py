@@ -11,13 +11,14 @@ from scipy import special
 
 from replicalc.averages.work import spend
 from replicalc.committee.one_step.fields import FieldRule
-from replicalc.committee.one_step.trial import Array, Trial, legendre
+from replicalc.committee.one_step.trial import Array, Trial
 from replicalc_generated import one_step
+from replicalc_generated.prelude import gauss_legendre
 
 
 def _rule_in_t(trial: Trial, digits: float) -> tuple[Array, Array]:
     """Nodes t, and weights that hold -w'(t). The weight w falls over a range of 1 / sqrt c."""
-    nodes, weights = legendre(math.ceil(1.5 * digits))
+    nodes, weights = gauss_legendre(math.ceil(1.5 * digits))
     reach = math.sqrt(2 * digits + 20) * math.exp(-trial.log_c / 2)
     log_weight, slope = one_step.log_weight(reach * nodes, trial.c)
     return reach * nodes, -reach * weights * slope * np.exp(log_weight)

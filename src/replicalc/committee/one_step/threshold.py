@@ -15,9 +15,9 @@ from scipy import special
 
 from replicalc.averages.work import spend
 from replicalc.committee.one_step.fields import FieldRule, Picks
-from replicalc.committee.one_step.trial import Array, Trial, legendre, log_sum, wrong_side
+from replicalc.committee.one_step.trial import Array, Trial, log_sum, wrong_side
 from replicalc_generated import one_step
-from replicalc_generated.prelude import gaussian_rule
+from replicalc_generated.prelude import gauss_legendre, gaussian_rule
 
 _BLOCK = 12_000  # rows times exchanges that are worked on at once
 
@@ -139,5 +139,5 @@ def _rule_in_t(K: int, needed: int, near: Trial, digits: float) -> tuple[Array, 
     reach = min(-lowest, drawn + math.sqrt(near.q0) * -lowest / shrink / 2)
     undecided = 1 + 2 * min(needed - 1, K - needed) * math.sqrt(near.one_minus_q0)
     width = spread / math.sqrt(undecided)
-    nodes, weights = legendre(math.ceil(digits / 3 + reach / width * math.sqrt(digits) / 4))
+    nodes, weights = gauss_legendre(math.ceil(digits / 3 + reach / width * math.sqrt(digits) / 4))
     return -reach * nodes, reach * weights

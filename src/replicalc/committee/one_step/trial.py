@@ -3,11 +3,9 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 from replicalc_generated import one_step
 
@@ -34,13 +32,6 @@ class Trial:
 
 # E ln Z at a trial, followed by any number of changes to it. Their root sum of squares estimates its error.
 MeanLogZ = Callable[[Trial], Array]
-
-
-@cache
-def legendre(count: int) -> tuple[Array, Array]:
-    """Gauss-Legendre nodes and weights on (0, 1)."""
-    nodes, weights = special.roots_legendre(count)
-    return (nodes + 1) / 2, weights / 2
 
 
 def wrong_side(trial: Trial, x: Array, t: Array) -> tuple[Array, Array, Array]:

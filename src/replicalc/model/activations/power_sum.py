@@ -16,6 +16,7 @@ from scipy import special
 
 from replicalc.model.activations.overlap_map import Array
 from replicalc.model.activations.profile import Profile
+from replicalc_generated.prelude import panel_rule
 
 HERMITE_TERMS = 48  # 2^-48 is at the level of rounding, so these alone give Q2 for q < 1/2
 _CLOSEST = 1e-16  # the least 1 - q that is fitted
@@ -84,13 +85,9 @@ def _half_mean_square_change(profile: Profile, gaps: Array, level: int) -> Array
     """E (g(u) - g(v))^2 / 2 at each 1 - q. The mean z and half difference d of u and v are independent."""
     apart = [abs(a - b) / 2 for a, b in itertools.combinations(profile.breaks, 2)]
     edges = np.unique([0, *2.0 ** np.arange(-42, 0), *np.arange(1, profile.reach / 2 + 1, 0.5), *apart])
-    nodes, weights = np.polynomial.legendre.leggauss(9 + 4 * level)
-    halves = np.diff(edges)[:, None] / 2
 
     total, spread = np.zeros_like(gaps), np.sqrt(gaps / 2)
-    for d, length in zip(
-        (edges[:-1, None] + halves * (1 + nodes)).flat, (halves * weights).flat, strict=True
-    ):
+    for d, length in zip(*panel_rule(edges, 9 + 4 * level), strict=True):
         z, lengths = _rule(
             np.concatenate([profile.breaks - d, profile.breaks + d]), profile.reach, 2.0 ** -(3 + level)
         )

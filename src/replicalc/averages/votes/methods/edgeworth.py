@@ -17,10 +17,10 @@ from replicalc.averages.votes.interface import Array, TraceAverages, UnitLaw
 from replicalc.averages.votes.scenarios import Scenario, TeacherLabels
 from replicalc.errors import NotConverged
 from replicalc_generated import _edgeworth as generated
+from replicalc_generated.prelude import panel_rule
 
 MAX_TERMS = 3
 
-_PANEL_NODES, _PANEL_WEIGHTS = np.polynomial.legendre.leggauss(14)
 _REACH = 12.0  # of a Gaussian variable that is multiplied by a polynomial of high degree
 _FARTHEST = {"storage": math.inf, "teacher": 1.5 * _REACH}  # in u: a teacher's integrands die away
 _EDGES = np.array([0.0, 1.5, 3.0, 4.5, 6.0, 8.5, _REACH])
@@ -56,9 +56,8 @@ def _field_rule(centre: float, width: float, reach: float) -> tuple[Array, Array
     edges = np.unique(np.concatenate([_EDGES, -_EDGES, distances[abs(distances) < _REACH * width] / width]))
     if width > 1:
         edges = edges[abs(centre - width * edges) <= reach]
-    half = np.diff(edges)[:, None] / 2
-    x = (edges[:-1, None] + half * (1 + _PANEL_NODES)).ravel()
-    return x, (half * _PANEL_WEIGHTS).ravel() * _density(x)
+    x, weights = panel_rule(edges, 14)
+    return x, weights * _density(x)
 
 
 def _density(x: Array) -> Array:
