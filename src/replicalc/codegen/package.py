@@ -1,6 +1,7 @@
 """The whole generated package, as text: chapters in, file contents out."""
 
 from collections.abc import Mapping, Sequence
+from importlib import resources
 
 from replicalc.codegen.catalogue import catalogue_text
 from replicalc.codegen.constants import constant_digits
@@ -20,7 +21,7 @@ def package_files(chapters: Mapping[str, Chapter]) -> dict[str, str]:
     sources: dict[str, dict[str, str]] = {}
     for source, chapter in chapters.items():
         for record in chapter.code:
-            if not record.module.isidentifier() or record.module in ("mp", "prelude"):
+            if not record.module.isidentifier() or record.module in ("mp", "panels", "prelude"):
                 raise DerivationError(
                     f"{source} names the module {record.module!r}, which is taken or not valid."
                 )
@@ -38,6 +39,8 @@ def package_files(chapters: Mapping[str, Chapter]) -> dict[str, str]:
         module: [each for each in code if isinstance(each, PolynomialTable)]
         for module, code in records.items()
     }
+    shared = resources.files("replicalc.symbolic") / "panels.py"
+    files["mp/panels.py"] = banner("replicalc.symbolic.panels") + shared.read_text(encoding="utf-8")
     for target, folder in ((NUMPY, ""), (MPMATH, "mp/")):
         files[f"{folder}__init__.py"] = _index(sorted(records), target)
         files[f"{folder}prelude.py"] = banner("replicalc.codegen.preludes") + target.prelude()

@@ -50,7 +50,7 @@ class Target:
     def prelude(self) -> str:
         """The source of the support code that generated functions call."""
         source = resources.files("replicalc.codegen.preludes") / f"for_{self.library.lower()}.py"
-        return source.read_text(encoding="utf-8")
+        return source.read_text(encoding="utf-8").replace("from replicalc.symbolic.", f"from {self.package}.")
 
     def function(self, name: str) -> Callable[..., Any]:
         """What generated code calls for the SymPy class of this name."""

@@ -76,7 +76,7 @@ def _acts_on(node: sp.Basic) -> Iterator[tuple[Kind, tuple[sp.Expr, ...]]]:
     name = type(node).__name__
     if isinstance(node, sp.Max | sp.Min | sp.Rel):
         yield from ((Kind.KINK, pair) for pair in itertools.combinations(node.args, 2))
-    elif node.is_Pow:
+    elif node.is_Pow and not (node.base.is_Symbol and node.exp.is_Integer and node.exp > 0):
         if not (node.exp.is_Integer and 0 < node.exp < _HIGH_POWER):
             yield Kind.POLE, (node.base,)
         if not (node.exp.is_Number and abs(node.exp) < _HIGH_POWER):

@@ -1,12 +1,11 @@
-"""An integral in mpmath, over panels that end at the features of its integrand."""
+"""The panels for an integral in mpmath: they end at the features of its integrand, and cover all its weight."""
 
 import itertools
 
 from replicalc.errors import DerivationError
 from replicalc.symbolic.features import Features, Function
+from replicalc.symbolic.panels import Singular, over_panels
 from replicalc.symbolic.precision import Context, Number
-
-_HALVINGS = 10
 
 
 class Hopeless(DerivationError):
@@ -16,22 +15,10 @@ class Hopeless(DerivationError):
 def integrate(mp: Context, f: Function, features: Features, digits: int) -> tuple[Number, Number]:
     """The integral of ``f`` and an estimate of its error, which aims at ``digits`` digits of that of ``|f|``."""
     panels, size = _panels(mp, f, features, digits)
-    tolerance = mp.mpf(10) ** -digits
-    value = error = mp.zero
-    waiting = [(a, b, 0) for a, b in panels]
-    while waiting:
-        a, b, halvings = waiting.pop()
-        part, part_error = _panel(mp, f, a, b, size, digits, "gauss-legendre")
-        if not part_error <= tolerance and features.singular & {a, b}:  # slower, but it takes a singular end
-            part, part_error = _panel(mp, f, a, b, size, digits, "tanh-sinh")
-        if part_error <= tolerance:
-            value, error = value + part, error + part_error + tolerance / 1000
-        elif halvings < _HALVINGS and mp.isfinite(part) and mp.isfinite(b - a):
-            waiting += [(a, (a + b) / 2, halvings + 1), ((a + b) / 2, b, halvings + 1)]
-        else:
-            failure = Hopeless if mp.isfinite(part) else DerivationError
-            raise failure(f"it is singular, or changes too quickly, from {mp.nstr(a, 6)} to {mp.nstr(b, 6)}")
-    return value * size, error * size
+    try:
+        return over_panels(mp, f, panels, features.singular, size, digits)
+    except Singular as failure:
+        raise (Hopeless if failure.is_finite else DerivationError)(str(failure)) from None
 
 
 def _panels(
@@ -82,25 +69,3 @@ def _panels(
     kept = [each for each in edges if abs(each) <= last or each in (edges[0], edges[-1])]
     kept = edges if max(-low, high) <= last or mp.isfinite(edges[-1] - edges[0]) else kept
     return [(a, b) for a, b in itertools.pairwise(kept) if b > low and a < high], size
-
-
-def _panel(
-    mp: Context, f: Function, a: Number, b: Number, size: Number, digits: int, method: str
-) -> tuple[Number, Number]:
-    """The integral from a to b and its error, in units of ``size``, since mpmath's tolerance is absolute."""
-    precision = mp.prec
-
-    def mapped(t: Number) -> Number:
-        with mp.workprec(max(precision, mp.prec)):
-            if mp.isfinite(b - a):
-                point, stretch = (a + (b - a) * t if t < 0.5 else b - (b - a) * (1 - t)), b - a
-            else:
-                end = b if mp.isfinite(b) else a
-                point, stretch = end / t, abs(end) / t**2
-            return mp.zero if point in (a, b) else f(point) * stretch / size
-
-    is_gauss = method == "gauss-legendre"
-    # A singular end such as 1/sqrt(x) has weight at distances that need twice the digits.
-    with mp.workdps(digits + 3 if is_gauss else 2 * digits):
-        degree = (4 if digits < 35 else 5) if is_gauss else digits.bit_length() + 1
-        return mp.quad(mapped, [0, 1], method=method, error=True, maxdegree=degree)

@@ -8,11 +8,12 @@ import itertools
 import numbers
 import threading
 import types
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeAlias
 
 import mpmath
-from mpmath.calculus.quadrature import GaussLegendre
+
+from replicalc.symbolic.panels import over_panels
 
 Number: TypeAlias = Any  # an mpmath.mpf; as an argument, also an integer, a float or decimal text
 Integrands: TypeAlias = Callable[[Number], tuple[Number, ...]]
@@ -26,7 +27,6 @@ class _Contexts(threading.local):
 
     def __init__(self) -> None:
         self.own, self.current = mpmath.MPContext(), mpmath.mp
-        self.legendre = GaussLegendre(self.own)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.current, name)
@@ -155,45 +155,38 @@ def cases(u: Number, above: Number, below: Number) -> Number:
     return above if u > 0 else below
 
 
-def _quadrature_digits() -> int:
-    """The accuracy that a rule aims at: the caller's digits, and a few more."""
-    return max(mp.dps - _GUARD_DIGITS, 15) + 8
-
-
-def _weighted_sums(integrands: Integrands, rule: Iterable[tuple[Number, Number]]) -> list[Number]:
-    rows = []
-    for x, length in rule:
-        weight = length * mp.npdf(x)
-        rows.append([weight * value for value in integrands(x)])
-    return [mp.fsum(column) for column in zip(*rows, strict=True)]
-
-
-@guarded
 def average(integrands: Integrands, slopes: Sequence[Number]) -> list[Number]:
     """The means of ``integrands(x)`` over a standard normal x, for functions of ``slope * x``."""
-    digits = _quadrature_digits()
-    scale = 1 / max([mp.one, *(abs(as_float(slope)) for slope in slopes)])
-    step = mp.mpf(1.7) / digits
-    count = int(mp.asinh(mp.sqrt(5 * digits + 20) / scale) / step) + 1
-    mapped = (index * step for index in range(-count, count + 1))
-    return _weighted_sums(integrands, ((scale * mp.sinh(t), step * scale * mp.cosh(t)) for t in mapped))
+    return panel_average(integrands, [(slope, 0) for slope in slopes])
 
 
 @guarded
 def panel_average(integrands: Integrands, layers: Sequence[tuple[Number, Number]]) -> list[Number]:
-    """Like `average`, for functions of ``slope * x + offset``, which may have a kink where that is zero."""
-    digits = _quadrature_digits()
-    layers = [(as_float(slope), as_float(offset)) for slope, offset in layers]
-    # A layer pulls the weight of the integrand towards itself, but no further than this.
-    pull = max(min(abs(offset / slope), abs(offset * slope)) if slope else 0 for slope, offset in layers)
-    reach = int(mp.sqrt(5 * digits + 20) + min(pull, 100)) + 1
-    edges = {mp.mpf(edge) for edge in range(-reach, reach + 1)}
-    for slope, offset in layers:
+    """Like `average`, for functions of ``slope * x + offset``, which may have a kink where that is zero.
+
+    Raises `ArithmeticError` if a mean cannot be had to the caller's digits.
+    """
+    digits = max(mp.dps - _GUARD_DIGITS, 15) + 6
+    steepness: dict[Number, Number] = {}  # by the centre of each layer
+    for slope, offset in (map(as_float, layer) for layer in layers):
         if slope:
-            halvings = range(5 + max(mp.mag(slope), 0))
-            edges |= {-offset / slope + mp.ldexp(side, -level) for side in (-1, 0, 1) for level in halvings}
-    nodes = mp.legendre.get_nodes(-1, 1, (digits // 3).bit_length() + 1, mp.prec)
-    panels = itertools.pairwise(sorted(edge for edge in edges if abs(edge) <= reach))
-    return _weighted_sums(
-        integrands, ((a + (b - a) * (1 + t) / 2, (b - a) * w / 2) for a, b in panels for t, w in nodes)
-    )
+            steepness[-offset / slope] = max(abs(slope), steepness.get(-offset / slope, 0))
+    # A layer pulls the weight of the integrand towards itself, but no further than this.
+    pull = max((abs(centre) * min(slope, 1) ** 2 for centre, slope in steepness.items()), default=0)
+    reach = 4 * int((mp.sqrt(5 * digits + 20) + min(pull, 100)) / 4 + 1)
+    edges = {mp.mpf(edge) for edge in range(-reach, reach + 1, 4)}
+    for centre, slope in steepness.items():
+        distances = [mp.ldexp(1, -level) for level in range(mp.mag(slope))]
+        edges |= {centre, *(centre + side * each for each in distances for side in (-1, 1))}
+    panels = list(itertools.pairwise(sorted(edge for edge in edges if abs(edge) <= reach)))
+
+    @functools.cache
+    def weighted(x: Number) -> list[Number]:
+        density = mp.npdf(x)
+        return [density * value for value in integrands(x)]
+
+    def mean(index: int) -> Number:
+        size = mp.fsum(abs(weighted(a + (b - a) / 2)[index]) * (b - a) for a, b in panels)
+        return over_panels(mp.own, lambda x: weighted(x)[index], panels, set(steepness), size or 1, digits)[0]
+
+    return [mean(index) for index in range(len(weighted(sum(panels[0]) / 2)))]
