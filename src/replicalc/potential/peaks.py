@@ -13,7 +13,7 @@ from replicalc.errors import DerivationError, NotConverged
 from replicalc.symbolic.calculus import prepared
 from replicalc.symbolic.features import Argument, Kind
 from replicalc.symbolic.nodes import Average
-from replicalc.symbolic.precise import evaluate, places
+from replicalc.symbolic.precise import evaluate, zeros
 from replicalc.symbolic.precision import sympy_lock, working_digits
 from replicalc.symbolic.records import RESOLUTION, Routine
 
@@ -53,7 +53,7 @@ def check_peaks(expr: sp.Expr, values: Mapping[sp.Symbol, float]) -> None:
             slopes, offsets = np.reshape(layers(*values.values(), 0), (-1, 2)).T
             known = {symbol: mp.mpf(value) for symbol, value in values.items()}
             try:
-                found = places(node, x, values, _REACH)
+                found = zeros(node, x, values, _REACH)
             except DerivationError as error:
                 raise NotConverged(f"{node} cannot be searched for narrow peaks: {error}.") from error
             for place in found:
@@ -64,9 +64,7 @@ def check_peaks(expr: sp.Expr, values: Mapping[sp.Symbol, float]) -> None:
                 is_narrow = min(abs(left - middle), abs(right - middle)) > (
                     abs(middle) if kind is Kind.POLE else 1
                 )
-                is_felt = abs(middle) < min(abs(left), abs(right)) or (
-                    node.func is sp.exp and left < middle > right
-                )
+                is_felt = abs(middle) < min(abs(left), abs(right))  # or the zero is an inner argument's
                 is_near = abs(slopes * place + offsets) < np.minimum(1, abs(slopes) * _NARROW)
                 is_layer = is_near & ((abs(slopes) * _NARROW > 0.1) | node.is_Pow)  # a pole has no width
                 if is_narrow and is_felt and not is_layer.any():

@@ -144,8 +144,9 @@ class Features:
         self.samples |= self._inside([place + side * each for each in distances for side in (-1, 0, 1)])
 
     def _follow(self, phase: Function) -> None:
-        """Sample every turn of a wave, as far out as a Gaussian has weight."""
-        self.reach = _WAVES_REACH
+        """Sample every turn of a wave: on an endless stretch, as far out as a Gaussian has weight."""
+        if self._mp.isinf(self._stop - self._start):
+            self.reach = _WAVES_REACH
         for a, b in itertools.pairwise(sorted(each for each in self.samples if abs(each) <= self.reach)):
             turns = abs(phase(b) - phase(a))
             if turns + len(self.samples) > _MAX_SAMPLES:
@@ -163,7 +164,8 @@ class Features:
                 continue
             rise = max(abs(left - middle), abs(right - middle))
             if middle == 0 and (left or right) and kind is not Kind.PEAK:
-                yield b
+                if argument((a + 2 * b) / 3) and argument((2 * b + c) / 3):  # else it has only rounded to 0
+                    yield b
             elif (left > middle <= right) or (left < middle >= right):
                 side = 1 if left < middle else -1
                 matters = {

@@ -62,15 +62,15 @@ def evaluate(mp: Context, expr: sp.Expr, known: Known) -> Number:
     return mp.nan if isinstance(value, mp.mpc) else mp.convert(value)
 
 
-def places(expr: sp.Expr, x: sp.Symbol, values: Mapping[sp.Symbol, float], reach: float) -> list[float]:
-    """0, and where the argument of a function in ``expr`` vanishes or turns sharply, for |x| < ``reach``.
+def zeros(expr: sp.Expr, x: sp.Symbol, values: Mapping[sp.Symbol, float], reach: float) -> list[float]:
+    """Where the argument of a function in ``expr`` vanishes or dips towards 0, for |x| < ``reach``.
 
     Raises `DerivationError` if there are too many.
     """
-    with working_digits(40) as mp:
+    with working_digits(70) as mp:
         integrand = _Integrand(mp, expr, x, {each: mp.mpf(value) for each, value in values.items()})
-        found = integrand.examine(Features(mp, mp.mpf(-reach), mp.mpf(reach), bits=54)).places
-        return sorted({float(each) for each in found if abs(each) < reach})
+        places = integrand.examine(Features(mp, mp.mpf(-reach), mp.mpf(reach), bits=48)).places
+        return sorted(float(each) for each in places if abs(each) < reach and integrand.dips_at(each))
 
 
 def _value(mp: Context, expr: sp.Basic, known: Known) -> Any:
@@ -170,6 +170,11 @@ class _Integrand:
     def __init__(self, mp: Context, expr: sp.Expr, x: sp.Symbol, symbols: Known) -> None:
         self._mp, self._expr, self._x, self._count = mp, expr, x, 0
         self._is_slow = sp.exp(-(x**2) / 2) not in sp.Mul.make_args(expr)
+        self._arguments = {
+            (each.kind, each.first, each.second): each.node
+            for each in arguments(expr, x)
+            if each.inside or each.kind is not Kind.WAVE
+        }
         self._fixed = list(_fixed_parts(expr, x))
         self._given = {each: value for each, value in symbols.items() if each != x}
         for node in sp.postorder_traversal(expr):
@@ -211,14 +216,23 @@ class _Integrand:
 
     def examine(self, features: Features) -> Features:
         """``features``, with the kinks, poles and layers of this function added."""
-        found = (each for each in arguments(self._expr, self._x) if each.inside or each.kind is not Kind.WAVE)
-        for (kind, *parts), node in {
-            (each.kind, each.first, each.second): each.node for each in found
-        }.items():
+        for (kind, *parts), node in self._arguments.items():
             if kind is Kind.STAIRS:
                 raise Hopeless(f"the jumps of {node} cannot be located")
             features.examine(functools.partial(self._difference, *parts), kind)
         return features
+
+    def dips_at(self, place: Number) -> bool:
+        """Whether some argument is nearer to 0 here than close by."""
+        for kind, first, second in self._arguments:
+            here, *sides = (abs(self._difference(first, second, place + step)) for step in (0, -1e-13, 1e-13))
+            if (
+                kind is not Kind.WAVE
+                and any(here < each for each in sides)
+                and not any(here > each for each in sides)
+            ):
+                return True
+        return False
 
     def log_size(self, point: Number) -> Number:
         """NaN where the value is only rounding, which would pass for a crowd of peaks."""

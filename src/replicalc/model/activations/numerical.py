@@ -1,17 +1,18 @@
 """An expression in x as a NumPy function, and the places where it is not smooth."""
 
 import functools
-import itertools
 from collections.abc import Callable
 
 import numpy as np
 import sympy as sp
-from numpy.typing import ArrayLike, NDArray
-from scipy import optimize, special
+from numpy.typing import ArrayLike
+from scipy import special
 
+from replicalc.errors import DerivationError
 from replicalc.model.activations.overlap_map import Array
 from replicalc.scaled import Scaled, add, multiply
 from replicalc.symbolic.nodes import LogAddExp, Logistic
+from replicalc.symbolic.precise import zeros
 from replicalc_derivations.symbols import x
 
 MAX_BREAKS = 8
@@ -96,49 +97,14 @@ def smooth_derivative(g: sp.Expr) -> sp.Expr:
     return g.xreplace(steps).diff(x).xreplace({name: node for node, name in steps.items()})
 
 
-def breaks_of(g: sp.Expr) -> Array:
-    """The sorted places, for |x| < 36, where ``g`` may have a kink, a jump, a pole or a steep step.
+def breaks_of(g: sp.Expr, reach: float = FARTHEST, most: int = MAX_BREAKS) -> Array | None:
+    """0, and the places within ``reach`` where ``g`` may have a kink, a jump, a pole or a steep step.
 
-    They are 0 and the zeros of all that a function or a root acts on. Of each such argument only the
-    ``2 * MAX_BREAKS`` zeros nearest to 0 are found, so refuse a result that is longer than `MAX_BREAKS`.
+    They are sorted. None if there are more than ``most``.
     """
-    watched = {x}
-    for node in sp.preorder_traversal(g):
-        if isinstance(node, sp.Max | sp.Min | LogAddExp | sp.Rel):
-            watched |= {a - b for a, b in itertools.combinations(node.args, 2)}
-        elif isinstance(node, sp.Function) and not isinstance(node, sp.Piecewise | sp.sin | sp.cos):
-            watched.add(node.args[0])
-        elif node.is_Pow and not (node.exp.is_Integer and node.exp > 0):
-            watched.add(node.base)
-    zeros = np.sort([zero for expr in watched if expr.has(x) for zero in _zeros(expr)])
-    return zeros[np.diff(zeros, prepend=-np.inf) > 1e-13]
-
-
-def _zeros(expr: sp.Expr) -> list[float]:
-    function = numpy_function(expr)
-    signs = np.sign(function(SAMPLES))
-    crossings = _central(signs[:-1] * signs[1:] < 0)
-    zeros = [optimize.bisect(function, *SAMPLES[k : k + 2], xtol=1e-17, disp=False) for k in crossings]
-    exact = np.flatnonzero((signs[1:-1] == 0) & (signs[:-2] != 0) & (signs[2:] != 0)) + 1
-    zeros += list(SAMPLES[exact])
-
-    # A zero that is only touched, or two that lie between neighbouring samples, show as a dip.
-    sizes = abs(function(SAMPLES))
-    middle, sides = sizes[1:-1], np.array([sizes[:-2], sizes[2:]])
-    dips = (middle > 0) & (middle <= sides.min(0)) & (middle < sides.max(0) / 2) & (signs[:-2] == signs[2:])
-    for k in _central(dips):
-        slope, ends = numpy_function(smooth_derivative(expr)), SAMPLES[[k, k + 2]]
-        if np.prod(np.sign(slope(ends))) < 0:
-            turn = optimize.bisect(slope, *ends, xtol=1e-17, disp=False)
-            is_pair = function(turn) * signs[k] < 0
-            zeros += (
-                [optimize.bisect(function, turn, end, xtol=1e-17, disp=False) for end in ends]
-                if is_pair
-                else [turn]
-            )
-    return zeros
-
-
-def _central(marked: NDArray[np.bool_]) -> list[int]:
-    """The marked samples that are nearest to x = 0: enough to see that there are too many."""
-    return sorted(map(int, np.flatnonzero(marked)), key=lambda k: abs(SAMPLES[k]))[: 2 * MAX_BREAKS]
+    try:
+        found = np.unique([0.0, *zeros(g, x, {}, reach)])
+    except DerivationError:
+        return None
+    found = found[np.diff(found, prepend=-np.inf) > 1e-13]
+    return found if len(found) <= most else None

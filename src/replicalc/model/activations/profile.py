@@ -48,7 +48,7 @@ def profile_of(g: sp.Expr, name: str) -> Profile:
         return InvalidInput(f"activation={name!r} is not valid. {cause}.")
 
     g = g.as_independent(x, as_Add=True)[1]  # a constant changes nothing, but would cost digits
-    function, breaks = numpy_function(g), breaks_of(g)
+    function = numpy_function(g)
     samples = SAMPLES + math.pi * 1e-4  # off the breaks, where 0/0 does no harm
     values = function(samples)
     if np.isnan(values[abs(samples) < 9]).any():
@@ -70,8 +70,7 @@ def profile_of(g: sp.Expr, name: str) -> Profile:
             "slowly than exp(x^2/5)"
         )
 
-    breaks = breaks[abs(breaks) < reach]
-    if len(breaks) > MAX_BREAKS:
+    if (breaks := breaks_of(g, reach)) is None:
         raise refuse(f"It has more than {MAX_BREAKS} kinks, jumps or steps. Give a function with fewer")
     # Right beside a break, floating point could fake a jump or a pole, as in (exp(x) - 1) / x.
     rough_part = 0.0

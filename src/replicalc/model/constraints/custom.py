@@ -58,8 +58,7 @@ def weight_of(text: str) -> Weight:
         return InvalidInput(f"constraint={text[:60]!r} is not valid. {cause}.")
 
     function = parse(text, "constraint", constant=True)
-    places = breaks_of(function) if function.has(x) else np.zeros(1)
-    if len(places) > MAX_BREAKS + 1:
+    if (places := breaks_of(function, most=MAX_BREAKS + 1)) is None:
         raise refuse(f"It has more than {MAX_BREAKS} kinks, jumps or steps. Give a weight with fewer")
     edges = [places[0] - 2, *places, places[-1] + 2]
     smooth = [_smooth_part(function, low + (high - low) * 0.4817) for low, high in itertools.pairwise(edges)]
