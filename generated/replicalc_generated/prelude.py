@@ -4,7 +4,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Final, TypeAlias
 
 import numpy as np
@@ -259,6 +259,12 @@ def _edges(even: Floats, places: Sequence[tuple[Floats, Floats]], order: int) ->
     return edges
 
 
+def _in_blocks(edges: Floats, order: int, shape: tuple[int, ...]) -> Iterator[tuple[Floats, Floats]]:
+    """`panel_rule` for a few panels at a time, so that integrands of this ``shape`` need little memory."""
+    count = _BLOCK // (order * math.prod(shape) or 1) or 1
+    return (panel_rule(edges[k : k + count + 1], order) for k in range(0, len(edges) - 1, count))
+
+
 def _sum(weights: Floats, values: Floats) -> Floats:
     """The weighted sum over the nodes. One without weight may lie on a step, where a value need not exist."""
     total = np.einsum("i...,i...->...", weights, values)
@@ -282,10 +288,8 @@ def panel_average(
     even = np.arange(-reach, reach + 1, 2.0).reshape(-1, *[1] * len(shape))
     within = [(centre, steepness * (abs(centre) < reach + 1)) for centre, steepness in places]
     edges = np.minimum(np.maximum(_edges(even, within, order), -reach), reach)
-    count = _BLOCK // (order * math.prod(shape) or 1) or 1
     blocks = []
-    for k in range(0, len(edges) - 1, count):
-        x, weights = panel_rule(edges[k : k + count + 1], order)
+    for x, weights in _in_blocks(edges, order, shape):
         weights *= np.exp(-0.5 * x * x)
         blocks.append(
             [weights.sum(axis=0), *(_sum(weights, each) for each in _at_nodes(integrands, x, nested))]
@@ -294,11 +298,12 @@ def panel_average(
     return [each / total for each in sums]  # so that even a coarse rule tells a mean of tanh from 1
 
 
-def _windows(height: Callable[[Floats], Floats], ends: Floats, depth: float) -> tuple[Floats, Floats]:
-    """Between each two ``ends``, the stretch on which ``height`` is within ``depth`` of its peak there."""
-    low, high = ends[:-1], ends[1:]
+def _windows(
+    height: Callable[[Floats], Floats], low: Floats, high: Floats, depth: float, rounds: int = 60
+) -> tuple[Floats, Floats]:
+    """From each ``low`` to its ``high``, the part on which ``height`` is within ``depth`` of its peak."""
     middles = ((np.arange(_PROBES) + 0.5) / _PROBES).reshape(-1, *[1] * low.ndim)
-    for _ in range(140):  # each round narrows a stretch up to sixfold, from at most 1e100 or so
+    for _ in range(rounds):
         cell = (high - low) / _PROBES
         trial = low + (high - low) * middles
         heights = np.fmax(height(trial.reshape(-1, *low.shape[1:])).reshape(trial.shape), -np.inf)
@@ -329,23 +334,34 @@ def tilted_average(
     if not places:
         far += 1000
     ends = np.sort(np.broadcast_arrays(-far, far, *(centre for centre, _ in places)), axis=0)
-    low, high = _windows(
-        lambda y: _at_nodes(log_weight, y, nested)[0] - 0.5 * y * y, ends, min(reach, 10.0) ** 2 / 2
-    )
+    low, high, depth = ends[:-1], ends[1:], min(reach, 10.0) ** 2 / 2
+
+    def height(y: Floats) -> Floats:
+        return _at_nodes(log_weight, y, nested)[0] - 0.5 * y * y
+
+    if _largest(far, 0.0) > 1e9:  # the peak's order of magnitude first, which saves a hundred rounds
+        first, last = np.arcsinh(low), np.arcsinh(high)
+        start, stop = _windows(lambda t: height(np.sinh(t)), first, last, depth, 3)
+        low, high = (
+            np.where(start > first, np.sinh(start), low),
+            np.where(stop < last - 1e-9, np.sinh(stop), high),
+        )
+    low, high = _windows(height, low, high, depth)
     even = (low + (high - low) * np.linspace(0, 1, 7).reshape(-1, *[1] * low.ndim)).reshape(-1, *shape)
-    y, weights = panel_rule(np.minimum(np.maximum(_edges(even, places, order), low[0]), high[-1]), order)
-    log_weights, *values = _at_nodes(integrands, y, nested)
-    if (is_undefined := np.isnan(log_weights)).any():
-        # Within rounding of a kink, a weight that vanishes there may come out negative.
-        weights = np.where(is_undefined & (weights < 1e-13 * (1 + np.abs(y))), 0.0, weights)
-    heights = np.where(weights > 0, log_weights - 0.5 * y * y, -np.inf)
-    peak = heights.max(axis=0)
-    weights *= np.exp(heights - peak)
-    total = weights.sum(axis=0)
+    edges = np.minimum(np.maximum(_edges(even, places, order), low[0]), high[-1])
+    peak, sums, outermost = np.float64(-1e308), list[Floats](), list[Floats]()
+    for y, weights in _in_blocks(edges, order, shape):
+        log_weights, *values = _at_nodes(integrands, y, nested)
+        if (is_undefined := np.isnan(log_weights)).any():
+            # Within rounding of a kink, a weight that vanishes there may come out negative.
+            weights = np.where(is_undefined & (weights < 1e-13 * (1 + np.abs(y))), 0.0, weights)
+        heights = np.where(weights > 0, log_weights - 0.5 * y * y, -np.inf)
+        earlier, peak = peak, np.maximum(peak, heights.max(axis=0))
+        weights *= np.exp(heights - peak)
+        block = [weights.sum(axis=0), *(_sum(weights, each) for each in values)]
+        sums = _added([[each * np.exp(earlier - peak) for each in sums], block]) if sums else block
+        outermost = [outermost[0] if outermost else heights[0], heights[-1]]
     # A weight that still grows at the end of the search has no mean, or one that was not seen.
-    lost = np.maximum(heights[0], heights[-1]) > peak - 5
-    lost &= (low[0] <= -far) | (high[-1] >= far)
-    return [
-        np.where(lost, np.nan, peak + np.log(total / math.sqrt(2 * math.pi)))[()],
-        *(_sum(weights, each) / total for each in values),
-    ]
+    lost = (np.maximum(*outermost) > peak - 5) & ((low[0] <= -far) | (high[-1] >= far))
+    log_total = peak + np.log(sums[0] / math.sqrt(2 * math.pi))
+    return [np.where(lost | (sums[0] == 0), np.nan, log_total)[()], *(each / sums[0] for each in sums[1:])]
