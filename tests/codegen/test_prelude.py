@@ -1,10 +1,12 @@
 """The special functions and quadrature rules, against mpmath's own."""
 
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
 from mpmath import mp
+from scipy import special
 
 from replicalc_generated import prelude
 from replicalc_generated.mp import prelude as twin
@@ -64,3 +66,46 @@ def test_the_rule_refuses_nonsense(width, step):
 def test_only_real_numbers_are_converted(value):
     with pytest.raises(TypeError, match="real number"):
         prelude.as_float(value)
+
+
+def test_panels_integrate_a_polynomial_exactly():
+    x, weights = prelude.panel_rule(np.array([[0.0, -1.0], [0.5, 0.0], [2.0, 1.0]]), 3)
+    assert (weights * x**4).sum(axis=0) == pytest.approx([32 / 5, 2 / 5], rel=1e-14)
+
+
+@pytest.mark.parametrize("shrinks", [True, False])
+def test_a_cold_spin_in_a_batch_of_fields_of_any_size(shrinks):
+    ratio, T = np.append(0, np.logspace(-2, 150, 1000)), 1e-3
+    s = 1 / np.maximum(ratio, 1) if shrinks else np.ones_like(ratio)
+    m = ratio * s
+
+    def integrands(x):
+        u = (m + s * x) / T
+        return T * np.logaddexp(u, -u), np.tanh(u)
+
+    tracemalloc.start()
+    try:
+        energy, spin = prelude.panel_average(integrands, [(s / T, m / T)], (m, s), 3)
+        assert tracemalloc.get_traced_memory()[1] < 20e6
+    finally:
+        tracemalloc.stop()
+    # Sommerfeld's expansion, whose next term is of order T^4.
+    density, sign = np.exp(-(ratio**2) / 2) / math.sqrt(2 * math.pi), special.erf(ratio / math.sqrt(2))
+    warmth = density * (math.pi * T) ** 2 / (12 * s)
+    assert energy == pytest.approx(m * sign + 2 * s * density + warmth, rel=1e-9)
+    assert spin == pytest.approx(sign - warmth * ratio / s, abs=1e-9)
+
+
+def test_a_tilted_weight_is_found_however_far_its_layer_lies():
+    slope = np.append(0, np.logspace(-150, 0, 31))
+
+    def log_weight(y):
+        return (prelude.log_H(slope * y + 0.5),)
+
+    (found,) = prelude.tilted_average(log_weight, log_weight, [(slope, 0.5)], (slope,), 4)
+    assert found == pytest.approx(prelude.log_H(0.5 / np.hypot(1, slope)), rel=1e-13)
+
+
+def test_the_twin_refuses_a_mean_that_its_rule_cannot_resolve():
+    with pytest.raises(ArithmeticError, match="changes too quickly"):
+        twin.average(lambda x: (abs(x - 0.3),), ())

@@ -62,6 +62,27 @@ def test_nested_averages():
     assert Evaluator(nested, tol=1e-10)(a=50, b=0.75) == close(Evaluator(Average(LogH(40 * x), x))(), 1e-10)
 
 
+@pytest.mark.parametrize(
+    ("f", "expected"),
+    [
+        (sp.exp(a * x - a**2 / 2), 1),
+        (sp.log(1 - b + b * sp.exp(a * x**2 / 6)), 8.824633233),
+        (sp.cosh(a * x / 2) * sp.exp(-(a**2) / 8), 1),
+    ],
+    ids=str,
+)
+def test_an_integrand_that_overflows_on_the_way(f, expected):
+    function = Evaluator(Average(f, x), tol=1e-10)
+    assert function(**{name: {"a": 60, "b": 0.2}[name] for name in function.arguments}) == close(
+        expected, 1e-10
+    )
+
+
+def test_overlaps_that_meet_leave_an_inner_average_with_nothing_to_do():
+    point = {"alpha": 1.5, "q": 0.9, "K": 3}
+    assert value("eq5", q_star=0.9, r=1, **point) == close(-value("gardner_entropy", **point), 1e-5)
+
+
 @pytest.mark.parametrize(("decoder", "allowed"), [("committee", (2, 3)), ("parity", (1, 3)), ("0001", (3,))])
 def test_a_bare_trace_is_the_sum_over_allowed_votes(decoder, allowed):
     fields = np.array([0.3, -1.2, 0.8])

@@ -81,6 +81,8 @@ def peak(place, slope):
         (exp(-(10**12) * (sp.tanh(x) - 0.5) ** 2), peak(math.atanh(0.5), 0.75e6)),
         (exp(-(10**12) * (abs(x) - 0.7) ** 2), 2 * peak(0.7, 1e6)),
         (exp(-(10**12) * (x**2 + x - 2) ** 2), peak(1, 3e6) + peak(-2, 3e6)),
+        (exp(-(10**12) * sp.tanh(x - 1) ** 2), peak(1, 1e6)),
+        (1 + 10**6 * exp(-(10**6) * abs(x - 0.7)), 1 + 2 * math.exp(-0.245) / math.sqrt(2 * math.pi)),
         (sp.tanh(10**7 * (x**2 - 2)), 2 * math.erfc(1) - 1),
     ],
     ids=str,
@@ -171,7 +173,12 @@ def test_a_range_that_is_not_two_numbers():
 def test_a_narrow_peak_that_cannot_be_located_is_refused():
     c, z = sp.symbols("c z")
     inner = z + sp.tanh(z) - 1
-    for shape in (sp.exp(-c * inner**2), 1 + sp.exp(-c * inner**2), 1 / (1 + c * inner**2)):
+    for shape in (
+        sp.exp(-c * inner**2),
+        1 + sp.exp(-c * inner**2),
+        1 / (1 + c * inner**2),
+        1 + sp.sech(c * inner),
+    ):
         with pytest.raises(NotConverged):
             Potential(Average(shape, z)).solve(c=1e8)
     wide = Potential(Average(sp.exp(-c * inner**2), z)).solve(c=2).value

@@ -71,6 +71,13 @@ def unread(integrand: sp.Basic, x: sp.Symbol) -> list[Argument]:
     ]
 
 
+def has_known_zeros(u: sp.Expr, x: sp.Symbol) -> bool:
+    """Whether `all_layers` puts a layer wherever the argument ``u``, or a sum in it, vanishes."""
+    sums = [each for each in _parts(u, x) if each.is_Add]
+    is_solved = bool(sums) and all(not _is_linear(each, x) and _zeros(each, x) for each in sums)
+    return is_solved or _has_degree(u, x, 2)
+
+
 def _is_positive(u: sp.Expr, x: sp.Symbol) -> bool:
     """Whether ``u`` has no near zero, which a power would turn into a peak."""
     varying = [each for each in u.args if x in each.free_symbols]
@@ -128,9 +135,9 @@ def _of_polynomial(u: sp.Expr, kind: Kind, x: sp.Symbol) -> list[Layer]:
 
 def _at_zeros(u: sp.Expr, kind: Kind, x: sp.Symbol) -> list[Layer]:
     """The layers of exp(-c (x^2 - 2)^2) and the like, where a sum that is not linear passes through 0."""
-    sums = [
-        each for each in _parts(u, x) if each.is_Add and kind is not Kind.KINK and not _is_linear(each, x)
-    ]
+    parts = _parts(u, x) if kind is not Kind.KINK else []
+    sums = [each for each in parts if each.is_Add and not _is_linear(each, x)]
+    sums = sums or [each for each in parts if each.func in INVERSES]  # as in tanh(c tanh(x))
     found = []
     for place in dict.fromkeys(place for each in sums for place in _zeros(each, x)):
         slope = derivative(u, {x: 1})

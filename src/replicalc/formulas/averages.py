@@ -12,7 +12,7 @@ from replicalc.codegen.preludes.for_numpy import Floats
 from replicalc.errors import DerivationError, NotConverged
 from replicalc.scaled import Scaled
 from replicalc.symbolic import budget
-from replicalc.symbolic.calculus import magnitude, prepared
+from replicalc.symbolic.calculus import Magnitude, prepared
 from replicalc.symbolic.nodes import Average, H, Logistic
 from replicalc.symbolic.records import RESOLUTION, Routine
 from replicalc.symbolic.tilted import LogAverage, TiltedAverage
@@ -24,7 +24,7 @@ _DEEPEST = 3
 def mean_and_size(
     average: Average, resolution: int, value_of: Callable[[sp.Expr], Floats]
 ) -> tuple[Scaled, Scaled]:
-    """The mean by one rule, and that of the size of its terms. ``value_of`` gives the parts that are constant in it."""
+    """The mean by one rule, and that of the absolute value. ``value_of`` gives the parts that are constant in it."""
     form, constants = _with_constants_named(average)
     values = [value_of(each) for each in constants]
     code = _code(form, tuple(constants.values()), tuple(bool(np.all(each > 0)) for each in values))
@@ -78,7 +78,7 @@ def _shows_a_weight(expr: sp.Basic) -> bool:
 @functools.lru_cache(maxsize=1000)
 @budget.bounded()
 def _code(form: sp.Expr, constants: tuple[sp.Symbol, ...], positive: tuple[bool, ...]) -> Callable[..., Any]:
-    """The function that gives ln E w, and the means of g and of its size under the weight w, for the integrand w g."""
+    """The function that gives ln E w, and the means of g and of |g| under the weight w, for the integrand w g."""
     from replicalc.codegen.modules import compiled  # only here, as it needs the derivations' glossary
 
     for each in sp.ordered(form.atoms(Average)):
@@ -108,6 +108,7 @@ def _weighted(average: sp.Expr) -> tuple[sp.Expr, ...]:
             if isinstance(total, LogAverage):
                 mean = prepared(Average(rest, y))
                 g = mean.integrand if isinstance(mean, Average) else mean
-                return total, TiltedAverage(g, *total.args), TiltedAverage(magnitude(g), *total.args)
+                return total, TiltedAverage(g, *total.args), TiltedAverage(Magnitude(g), *total.args)
     mean = prepared(average)
-    return sp.S.Zero, mean, magnitude(mean)
+    size = Average(Magnitude(mean.integrand), mean.variable) if isinstance(mean, Average) else Magnitude(mean)
+    return sp.S.Zero, mean, size

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from replicalc.codegen.layers import all_layers, unread
+from replicalc.codegen.layers import Layer, all_layers, has_known_zeros, unread
 from replicalc.codegen.modules import compiled
 from replicalc.errors import DerivationError, NotConverged
 from replicalc.symbolic.calculus import prepared
@@ -34,13 +34,10 @@ def _suspects(
         for each in unread(average.integrand, x):
             node = each.node
             is_harmless = each.kind is Kind.KINK or (node.is_Pow and node.exp.is_Number and node.exp > 0)
-            if not is_harmless and node.free_symbols <= {x, *symbols} and not node.has(Average):
-                ready = prepared(Average(node.xreplace(safe | {x: y}), y))
-                body = (
-                    sp.S.Zero,
-                    sp.S.Zero,
-                    *(part for layer in all_layers(ready.args[0], y) for part in layer[:2]),
-                )
+            is_in_reach = node.free_symbols <= {x, *symbols} and not node.has(Average)
+            if is_in_reach and not (is_harmless or has_known_zeros(each.first - each.second, x)):
+                layers = all_layers(prepared(Average(node.xreplace(safe | {x: y}), y)).args[0], y)
+                body = tuple(part for layer in [Layer(0, 1), *layers] for part in layer[:2])  # never empty
                 routine = Routine("potential", "layers", "", (*safe.values(), RESOLUTION), body)
                 found.append((each, x, compiled([routine])[0]))
     return found
@@ -61,9 +58,8 @@ def check_peaks(expr: sp.Expr, values: Mapping[sp.Symbol, float]) -> None:
                     evaluate(mp, first - second, known | {x: mp.mpf(place + side * _NARROW)})
                     for side in (-1, 0, 1)
                 )
-                is_narrow = min(abs(left - middle), abs(right - middle)) > (
-                    abs(middle) if kind is Kind.POLE else 1
-                )
+                scale = abs(middle) if kind is Kind.POLE else 1
+                is_narrow = min(abs(left - middle), abs(right - middle)) > scale
                 is_felt = abs(middle) < min(abs(left), abs(right))  # or the zero is an inner argument's
                 is_near = abs(slopes * place + offsets) < np.minimum(1, abs(slopes) * _NARROW)
                 is_layer = is_near & ((abs(slopes) * _NARROW > 0.1) | node.is_Pow)  # a pole has no width

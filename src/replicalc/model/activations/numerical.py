@@ -11,7 +11,7 @@ from scipy import special
 from replicalc.errors import DerivationError
 from replicalc.model.activations.overlap_map import Array
 from replicalc.scaled import Scaled, add, multiply
-from replicalc.symbolic.nodes import LogAddExp, Logistic
+from replicalc.symbolic.nodes import Logistic
 from replicalc.symbolic.precise import zeros
 from replicalc_derivations.symbols import x
 
