@@ -158,7 +158,7 @@ def _in_the_tail(u: Layer, depth: sp.Expr) -> Layer:
 
 def _at_a_floor(argument: Argument, x: sp.Symbol) -> list[Layer]:
     """Where a tail gives way to a small constant, as in ln(exp(-beta) + H(u)) at a low temperature."""
-    if isinstance(argument.node, nodes.LogAddExp):
+    if isinstance(argument.node, nodes.LogAddExp | nodes.Logistic):
         depth, tail = (argument.first - argument.second).as_independent(x, as_Add=True)
         sign, tail = tail.as_coeff_Mul()
         depth = sign * depth

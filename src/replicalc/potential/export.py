@@ -3,24 +3,31 @@
 import ast
 import importlib
 import inspect
+import textwrap
 
 import sympy as sp
 
 from replicalc.codegen.modules import MARK, module_source
 from replicalc.codegen.targets import NUMPY
 from replicalc.formulas import latex
-from replicalc.potential.code import Code
+from replicalc.potential.code import Code, Program
+from replicalc_generated import parisi
 
 # The solver, in an order in which each module needs only those before it.
 _SOLVER = (
     "errors",
     "inputs",
     "solve.accuracy",
-    "solve.stationary.polish",
-    "solve.stationary.search",
-    "solve.stationary.point",
-    "solve.stationary.landscape",
+    *(
+        f"solve.stationary.{name}"
+        for name in ("system", "newton", "linear", "quadratic", "refinement", "scan")
+    ),
+    *(f"solve.stationary.{name}" for name in ("surface", "starts", "search", "choice")),
+    *(f"solve.stationary.{name}" for name in ("point", "coordinates", "landscape", "answer")),
 )
+# The back end of nests of Parisi's form, likewise, and the generated formulas that it calls.
+_CHAIN = ("averages.chain.levels", "averages.chain.meshes", "averages.chain.nest")
+_LEVEL_FORMULAS = ("level_flow", "level_shift", "level_step")
 _SUMMARY = """A potential, its stationarity equations, and a solver for them. It needs NumPy and SciPy only.
 
 Use `solve`, `value` and `equations`, at the end of this file. UNKNOWNS and PARAMETERS list their arguments, and the
@@ -38,9 +45,10 @@ UNKNOWNS, PARAMETERS = _LANDSCAPE.unknowns, _LANDSCAPE.parameters
 def solve(*, start: Mapping[str, float] | None = None, tol: float | None = None, **parameters: float) -> Point:
     """The stationary point at these parameters: ``solve(alpha=0.6)["q"]``, with its ``value`` and ``uncertainty``.
 
-    Without ``start`` the domains are searched. Of several points, that of lowest value is returned, with a note.
+    Without ``start`` the domains are searched. If the potential was given ``extremize``, the equilibrium is returned.
+    Otherwise there must be one point only: several raise `Ambiguous`.
     """
-    return _LANDSCAPE.solve(parameters, start, tol)
+    return stationary_point(_LANDSCAPE, parameters, start, tol)
 
 
 def value(**symbols: ArrayLike) -> Floats:
@@ -74,17 +82,41 @@ def document(formulas: str) -> str:
     )
 
 
-def module_text(code: Code) -> str:
+def module_text(code: Code, extremize: tuple[tuple[str, str], ...]) -> str:
     """The generated routines with their prelude, the solver's own source, and the functions to call."""
     count = len(code.landscape.domains)  # which also refuses what cannot be generated
-    generated = module_source(
-        code.routines, NUMPY, {}, summary=_SUMMARY, source="a Potential", standalone=True
-    )
+    nests = code.program.nests
+    routines = [
+        code.program.routine,
+        *(each for nest in nests for each in nest.routines),
+        *code.domain_routines,
+    ]
+    parts = [module_source(routines, NUMPY, {}, summary=_SUMMARY, source="a Potential", standalone=True)]
+    if nests:
+        parts.append(_with_chain(code.program))
     interface = _INTERFACE.format(
         domains="".join(f"_domain_{index}, " for index in range(count)).strip(),
-        description="\n".join(f"    {name}={value!a}," for name, value in code.description.items()),
+        description="\n".join(
+            f"    {name}={value!a}," for name, value in (code.description | {"extremize": extremize}).items()
+        ),
     )
-    return "\n\n\n".join(part.strip() for part in (generated, *map(_source, _SOLVER), interface)) + "\n"
+    return "\n\n\n".join(part.strip() for part in (*parts, *map(_source, _SOLVER), interface)) + "\n"
+
+
+def _with_chain(program: Program) -> str:
+    """The statements that give a routine the results of its nests. The chain's names stay inside a function."""
+    name = program.routine.name
+    nests = (
+        ", ".join([*map(repr, nest.counts), *(each.name for each in nest.routines)]) for nest in program.nests
+    )
+    body = [
+        '"""``routine`` with its nested averages, which a chain of tables evaluates."""',
+        *(inspect.getsource(getattr(parisi, each)) for each in _LEVEL_FORMULAS),
+        *map(_source, _CHAIN),
+        "return with_nests(\n    routine,\n" + "".join(f"    Nest({each}),\n" for each in nests) + ")",
+    ]
+    indented = textwrap.indent("\n\n".join(part.strip() for part in body), "    ")
+    return f"def _chained(routine: Any) -> Any:\n{indented}\n\n\n{name} = _chained({name})"
 
 
 def _source(name: str) -> str:

@@ -1,0 +1,301 @@
+"""A nest of Parisi's form over any innermost function, with its derivatives, at a cost linear in its depth.
+
+The nest is the mean of f_0(offset + sqrt(variance_0) x), where
+
+    f_(i-1)(h) = (1 / size_i) ln E exp(size_i f_i(h + sqrt(variance_i) y)),
+
+and the last f is given. A pass outwards tabulates each f. A pass inwards gives the law of the field at each level, and
+every derivative is a mean over one of those. Each quantity comes with its magnitude: what it would be if none of its
+terms cancelled.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from replicalc.averages.chain.levels import Array, Indices, TiltedRule, inwards
+from replicalc.averages.chain.meshes import FINENESS, Bends, Fineness, Mesh, Untabulated, require
+from replicalc_generated.parisi import level_flow, level_shift, level_step
+
+_Routine = Callable[..., Any]
+
+_BEND = 1.6  # the distance of the nearest singularity of a function such as ln cosh(u), from the real axis
+# The distances at which to look for weight, in reaches.
+_LADDER = np.append(0.0, np.cumprod([1.0] + [1.25] * 8 + [2.0] * 14 + [8.0] * 10))
+_SIDES = np.array([-1.0, 1.0])
+_WEAK = 3.0  # a tilt whose logarithm stays below this
+_FAINT = 0.02
+_SERIES = [(-1) ** k / math.factorial(k) for k in range(7, 1, -1)]  # of (exp(-x) - 1 + x) / x^2
+_RAREST = 6.0  # in standard deviations
+_REFINEMENTS = 8
+_MOST_EFFORT = 4.0
+
+
+class _Levels(NamedTuple):
+    """What a nest's ``shape`` gives, with a row for each point. ``own`` are the innermost function's arguments."""
+
+    offset: Array
+    variances: Array
+    magnitudes: Array
+    sizes: Array
+    condition: Array
+    centres: Array
+    widths: Array
+    own: Array
+
+
+class _Table(NamedTuple):
+    """A level on its mesh. The ``columns`` are f, its magnitude, its slope and that one's magnitude, and more.
+
+    For the innermost level the rest are its other derivatives. For the others they are the derivative in the size, its
+    magnitude, and the chance of the outermost nodes, which shows whether the rule has missed any weight.
+    """
+
+    mesh: Mesh
+    columns: Array
+    transition: Array
+
+
+@dataclass(frozen=True)
+class Nest:
+    """The generated routines of a nest with ``depth`` levels inside its plain average.
+
+    Attributes
+    ----------
+    shape
+        Of all arguments. It gives the offset; the variances; their magnitudes; the sizes; by how much the innermost
+        function magnifies rounding; and a slope and an offset for each place where that function bends.
+    function, derivatives
+        Of the field, and of the arguments whose indices are ``used``. The first gives the innermost function. The
+        second gives that, its first two derivatives in the field, and ``moving`` others, each with its magnitude.
+    """
+
+    depth: int
+    moving: int
+    used: tuple[int, ...]
+    shape: _Routine
+    function: _Routine
+    derivatives: _Routine
+
+    def __call__(self, arguments: Sequence[Any], resolution: int) -> Array:
+        """The value and its derivatives, each followed by its magnitude. They are NaN where they cannot be had.
+
+        The derivatives are: in the offset; in each sum of the first variances but the whole, per unit of the jump in
+        size there; in the whole sum; in each size; and the means of the innermost function's other derivatives.
+        """
+        given = np.broadcast_arrays(*self.shape(*arguments, resolution), *(arguments[k] for k in self.used))
+        points, count = np.array(given, dtype=float).reshape(len(given), -1).T, self.depth + 1
+        *known, layers, own = np.split(
+            points,
+            [1, count + 1, 2 * count + 1, 3 * count, 3 * count + 1, len(given) - len(self.used)],
+            axis=1,
+        )
+        centres, widths = -layers[:, 1::2] / layers[:, ::2], _BEND / np.abs(layers[:, ::2])
+        is_bend = np.isfinite(centres + widths)
+        levels = _Levels._make(
+            [*known, np.where(is_bend, centres, 0.0), np.where(is_bend, widths, np.inf), own]
+        )
+        is_valid = np.isfinite(points[:, : 3 * count]).all(axis=1)
+        is_valid &= (levels.variances >= -1e-14 * levels.magnitudes).all(axis=1)
+
+        # Points go through together, and like with like, since all their tables are as long as the longest.
+        order = np.argsort(levels.variances.sum(axis=1) / levels.widths.min(axis=1, initial=np.inf) ** 2)
+        order, batch = order[is_valid[order]], FINENESS[int(resolution)].batch
+        waiting = [(order[k : k + batch], 1.0) for k in range(0, len(order), batch)]
+        results = np.full((2 * (2 * self.depth + 3 + self.moving), len(points)), np.nan)
+        while waiting:
+            chosen, effort = waiting.pop()
+            if not len(chosen) or effort > _MOST_EFFORT:
+                continue
+            try:
+                found, is_whole = self._at(
+                    _Levels._make(each[chosen] for each in levels), int(resolution), effort
+                )
+            except Untabulated as failure:
+                waiting.append((chosen[failure.others], effort))
+            else:
+                results[:, chosen] = np.where(is_whole & np.isfinite(found).all(axis=0), found, np.nan)
+                waiting.append((chosen[~is_whole], 2 * effort))
+        return results.reshape(len(results), *given[0].shape)
+
+    def _at(self, levels: _Levels, resolution: int, effort: float) -> tuple[Array, Any]:
+        """The results, and whether the rules held all the weight. More effort widens tables and shrinks cells."""
+        offset, variances, _, sizes, _, centres, widths, _ = levels
+        fineness, own = FINENESS[resolution], (*levels.own.T[:, :, None], resolution)
+        spreads = np.sqrt(np.maximum(variances, 1e-100))
+        # If the bends lie in the tail of the field's law, it may be the tail alone that counts.
+        total = variances.sum(axis=1, keepdims=True) + (widths / _BEND) ** 2
+        rarity = np.min(np.abs(offset - centres) / np.sqrt(total), 1, keepdims=True, initial=_RAREST)
+        reach = np.hypot(fineness.reach, rarity)
+        scale = np.hypot(offset - centres, widths).min(axis=1, keepdims=True, initial=1e3)
+        half = np.maximum(1.05 * reach * spreads[:, :1], 1e-6 * scale + 1e-9 * np.abs(offset))
+        ranges = [offset + _SIDES * half]
+        steps = [(sizes[:, [i]], spreads[:, [i + 1]], reach) for i in range(self.depth)]
+        for step in steps:
+            ranges.append(ranges[-1] + effort * self._extension(ranges[-1], *step, own))
+
+        def innermost(mesh: Mesh) -> _Table:
+            return _Table(mesh, np.array(self.derivatives(mesh.fields, *own)), np.empty(0))
+
+        def tabulated(level: Callable[[Mesh], _Table], bends: Bends) -> _Table:
+            # A wide bend is met far out in its own tail, which falls steeply there.
+            width = (bends[1] / _BEND).min(axis=1, keepdims=True, initial=np.inf)
+            share = np.fmin(width**2 / total.min(axis=1, keepdims=True, initial=np.inf), 1.0)
+            return _refined(level, ranges.pop(), bends, fineness, effort * (1 + share * rarity**2 / 6))
+
+        tables = [tabulated(innermost, (centres, widths))]
+        for size, spread, _ in reversed(steps):
+            level = partial(_next_table, tables[0], size, spread, reach)
+            tables.insert(0, tabulated(level, _spread_bends(tables[0], size, spread)))
+        mesh, outermost, _ = tables[0]
+        top = [
+            TiltedRule(outermost[0, points], mesh.lengths[points], positions, log_weights, 0.0).transition
+            for points, positions, log_weights, _ in mesh.rules(
+                0 * mesh.fields, offset, spreads[:, :1], reach
+            )
+        ]
+        laws = inwards([np.concatenate(top)[:, None], *(each.transition for each in tables[:-1])])
+        results, missed = _nest_means(tables, laws, levels)
+        return results, ~(missed > 30 * math.exp(-(fineness.reach**2) / 2))
+
+    def _extension(
+        self, ends: Array, size: Array, spread: Array, reach: Array, own: tuple[Any, ...]
+    ) -> Array:
+        """How far a level's tilted Gaussians extend from these ends, if the innermost function does the tilting."""
+        y = reach * _LADDER
+        fields = ends.T[:, :, None] + _SIDES[:, None, None] * spread * y
+        heights = size * self.function(fields, *own) - y * y / 2
+        heights[~np.isfinite(heights)] = -np.inf
+        is_kept = heights >= heights.max(axis=2, keepdims=True) - reach**2 / 2
+        beyond = len(_LADDER) - is_kept[:, :, ::-1].argmax(axis=2).T
+        require(beyond < len(_LADDER))
+        return np.asarray(_SIDES * spread * reach * _LADDER[np.maximum(beyond, 2)])
+
+
+def _nest_means(tables: Sequence[_Table], laws: Sequence[Array], levels: _Levels) -> tuple[Array, Array]:
+    """The results of a `Nest`, and the chance of the outermost nodes."""
+
+    def means(columns: Any, law: Array) -> Array:
+        """Of quantities that alternate with their magnitudes."""
+        terms = np.asarray(columns) * law
+        np.abs(terms[1::2], out=terms[1::2])
+        return np.asarray(terms.sum(axis=2))
+
+    rows, by_size, missed = [means(tables[0].columns[:4], laws[0])], [], np.zeros(len(laws[0]))
+    for table, law in zip(tables[:-1], laws, strict=False):
+        _, _, slope, terms, *rest = table.columns
+        found = means([-level_shift(1.0, slope, 0.0)[0], slope * terms, *rest, rest[-1]], law)
+        rows.append(found[:2])
+        by_size.append(found[2:4])
+        missed += found[5]
+    (_, _, slope, terms, curvature, more_terms, *rest), size = tables[-1].columns, levels.sizes[:, -1:]
+    flow = level_flow(size, slope, curvature), level_flow(np.abs(size), terms, more_terms)
+    last = means([*flow, *rest], laws[-1])
+    results = np.concatenate([*rows, last[:2], *by_size, last[2:]])
+
+    # A variance that is a difference has lost digits. That counts against all that is averaged inside it, and the
+    # derivative in its level's size is proportional to it.
+    variances = np.maximum(levels.variances, 1e-100)
+    inside = np.cumsum(variances[:, ::-1], axis=1)[:, ::-1]
+    inside += levels.widths.min(axis=1, keepdims=True, initial=1e3) ** 2
+    lost = levels.magnitudes - levels.variances
+    factors = np.tile(levels.condition[:, 0] + (lost / inside).sum(axis=1), (len(results) // 2, 1))
+    factors[len(tables) + 2 : 2 * len(tables) + 1] += (lost / variances)[:, 1:].T
+    results[1::2] += factors * np.abs(results[::2])
+    return results, missed
+
+
+def _refined(
+    tabulate: Callable[[Mesh], _Table], ends: Array, bends: Bends, fineness: Fineness, density: Array
+) -> _Table:
+    """A table, on a mesh that has gained the bends which were not foreseen."""
+    for _ in range(_REFINEMENTS):
+        table = tabulate(Mesh(ends, bends, fineness, density))
+        require(np.isfinite(table.columns[:4]).all(axis=0))
+        misfit, centre, width = table.mesh.worst_fit(table.columns[2], table.columns[3])
+        # Around a narrow bend far from 0, the fields themselves are rounded.
+        noise = 1e-15 * (np.abs(table.mesh.centres) / table.mesh.widths).max(axis=1, keepdims=True)
+        if (fits := misfit <= fineness.misfit + noise).all():
+            break
+        width[fits] = np.inf
+        bends = np.hstack([table.mesh.centres, centre]), np.hstack([table.mesh.widths, width])
+    require(misfit <= FINENESS[0].misfit)  # or else it is a kink, whose curvature no table holds
+    return table
+
+
+def _spread_bends(inner: _Table, size: Array, spread: Array) -> Bends:
+    """The bends of the next level. A Gaussian widens them, but one that parts two peaks of the weight stays sharp."""
+    mesh = inner.mesh
+    wider = np.hypot(mesh.widths, 1.5 * spread)
+    before, after = (
+        np.take_along_axis(inner.columns[2], mesh.nearest(mesh.centres + side * wider), axis=1)
+        for side in _SIDES
+    )
+    return mesh.centres, 1 / np.hypot(1 / wider, np.maximum(size * (after - before), 0.0) / math.pi)
+
+
+def _next_table(inner: _Table, size: Array, spread: Array, reach: Array, mesh: Mesh) -> _Table:
+    """The level outside ``inner``."""
+    transition, blocks, done = np.empty((mesh.fields.size, inner.columns.shape[2])), [], 0
+    for points, positions, log_weights, last in inner.mesh.rules(
+        size * inner.columns[0], mesh.fields, spread, reach
+    ):
+        known = inner.columns[:4, points]
+        rule = TiltedRule(known[0], inner.mesh.lengths[points], positions, log_weights, size[points])
+        transition[done : done + len(points)] = rule.transition
+        done += len(points)
+        slope = np.einsum("ij,ij->i", rule.transition, known[2])
+        magnitudes = np.einsum("ij,kij->ki", np.abs(rule.transition), np.abs(known[1::2]))
+        blocks.append(np.vstack([slope, magnitudes, _cumulants(rule, size[points], last)]))
+    found = np.hstack(blocks).reshape(-1, *mesh.fields.shape)
+    slope, terms, slope_terms, mean, log_total, leverage, rounding, outermost = found
+    gain, by_size, _ = level_step(size, log_total, 0.0, 0.0)
+    rounding = rounding / np.abs(size) + leverage * terms
+    columns = [
+        mean + gain,
+        np.maximum(terms, rounding),
+        slope,
+        slope_terms,
+        by_size,
+        rounding / size,
+        outermost,
+    ]
+    return _Table(mesh, np.array(columns), transition.reshape(*mesh.fields.shape, -1))
+
+
+def _cumulants(rule: TiltedRule, size: Array, last: Indices) -> Array:
+    """What the next level needs of each rule.
+
+    That is the tilted mean of f; ln E exp(size (f - mean)); the share of an error in size f that reaches this
+    logarithm; its own magnitude; and the chance of the outermost nodes.
+    """
+    log_total = rule.log_total - size[:, 0] * rule.mean
+    leverage, rounding = np.ones(len(last)), np.abs(log_total) + 1
+    # Under a weak tilt that difference cancels. It also follows from the untilted weights' summing to 1.
+    tilts = size * rule.deviations
+    strongest = np.abs(tilts).max(axis=1)
+    if (is_weak := strongest < _WEAK).any():
+        tilts, chances, is_faint = tilts[is_weak], rule.chances[is_weak], strongest[is_weak] < _FAINT
+        excess = np.expm1(-tilts) + tilts
+        if is_faint.any():
+            excess[is_faint] = tilts[is_faint] ** 2 * np.polyval(_SERIES, tilts[is_faint])
+        log_total[is_weak] = -np.log1p(np.einsum("ij,ij->i", chances, excess))
+        leverage[is_weak] = np.einsum("ij,ij->i", chances, np.abs(tilts))
+        rounding[is_weak] = np.where(is_faint, -log_total[is_weak], leverage[is_weak])
+    outermost = rule.chances[:, 0] + rule.chances[np.arange(len(last)), last]
+    return np.array([rule.mean, log_total, leverage, rounding, outermost])
+
+
+def with_nests(routine: _Routine, *nests: Nest) -> _Routine:
+    """``routine`` without its arguments for the results of ``nests``, which stand just before its resolution."""
+
+    def evaluate(*arguments: Any) -> Any:
+        *given, resolution = arguments
+        with np.errstate(all="ignore"):  # whatever goes wrong shows in the values
+            return routine(*given, *(row for nest in nests for row in nest(given, resolution)), resolution)
+
+    return evaluate

@@ -1,0 +1,82 @@
+"""A potential at given parameters, as the search sees it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from replicalc.solve.stationary.system import ROUNDING_SHARE, Bounded, Mask, Sample, Solution, System, Table
+
+CLOSED, AVERAGED, NESTED = range(3)  # what a point costs: it has no average, plain ones, or nested ones
+MINIMUM, MAXIMUM, CONJUGATE = 1, -1, 0
+BOX = 12.0  # the coordinates within which a grid is laid out. Beyond, each unknown is followed on its own
+
+
+@dataclass(frozen=True)
+class Surface:
+    """Its functions take one coordinate for each unknown, and broadcast.
+
+    Attributes
+    ----------
+    evaluate
+        Also takes a resolution. Gives rows: the value and then the derivative in each unknown, each followed by the
+        size of the terms that cancel in it.
+    rates
+        The derivative of each unknown in its coordinate.
+    unknowns
+        The fields that the coordinates set directly. They may be infinite here.
+    system
+        The equations with all fields, to be refined.
+    senses, order
+        Whether the value is least or greatest in each unknown, and their indices from the outermost inwards.
+    is_signed
+        Whether an unknown takes both signs. The balance of its equation may then jump right at a root.
+    """
+
+    evaluate: Callable[[Sequence[Any], int], Table]
+    rates: Callable[[Sequence[Any]], Table]
+    unknowns: Callable[[Sequence[Any]], dict[str, Bounded]]
+    system: System
+    senses: Table
+    order: tuple[int, ...]
+    cost: int
+    is_signed: Mask
+
+    def equations(self, points: Table, resolution: int, balanced: Mask | None = None) -> Sample:
+        """The equations alone. One that is ``balanced`` is half the logarithm of its positive terms over the others.
+
+        Near an edge the terms are powers of the distance, so that their balance is linear in the coordinates.
+        """
+        table = self.evaluate(list(points), resolution)
+        values, sizes = table[2::2], table[3::2]
+        if balanced is not None:
+            shares = values[balanced] / sizes[balanced]
+            values[balanced], sizes[balanced] = np.arctanh(shares), 1 / (1 - shares**2)
+        return Sample(list(zip(values, ROUNDING_SHARE * sizes, strict=True)), {})
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A point that is stationary in the unknowns that are not ``pinned`` to an edge.
+
+    Attributes
+    ----------
+    place
+        The finite coordinates at which it was evaluated, where those of the ``solution`` are infinite.
+    rises
+        For a pinned unknown, 1 if the value rises towards its edge, -1 if it falls, and 0 if that cannot be told.
+    vanishes
+        For a pinned unknown, whether its equation holds there all the same.
+    """
+
+    solution: Solution
+    place: Table
+    pinned: Mask
+    rises: Table
+    vanishes: Mask
+
+    @property
+    def value(self) -> float:
+        """It is infinite on an edge at which the potential diverges."""
+        return self.solution.fields["value"]
