@@ -274,6 +274,14 @@ def _sum(weights: Floats, values: Floats) -> Floats:
     return total if is_finite else np.where(weights > 0, weights * values, 0.0).sum(axis=0)
 
 
+def _panel_reach(resolution: int, pull: float) -> int:
+    """An even number, and beyond that of the rule before: two that end together cannot see the tail they drop."""
+    reach = 0.0
+    for _, _, least in RESOLUTIONS[: resolution + 1]:
+        reach = max(math.hypot(least, pull) + min(pull, 3.0), reach + 2)
+    return 2 * math.ceil(min(reach, _UNDERFLOW) / 2)
+
+
 def panel_average(
     integrands: Integrands,
     layers: Sequence[tuple[Floats, Floats]],
@@ -282,11 +290,11 @@ def panel_average(
     nested: int = 0,
 ) -> list[Floats]:
     """Like `average`, for functions of ``slope * x + offset``, with perhaps a kink or step at its 0."""
-    _, order, reach = RESOLUTIONS[int(resolution)]
+    order = RESOLUTIONS[int(resolution)][1]
     places, shape = _places(layers), _shape(inputs)
     # A layer pulls the weight of the integrand towards itself, but no further than this.
     pull = max(_largest(abs(centre) * np.minimum(steepness, 1.0) ** 2, 0.0) for centre, steepness in places)
-    reach = 2 * math.ceil(min(math.hypot(reach, pull) + min(pull, 3.0), _UNDERFLOW) / 2)
+    reach = _panel_reach(int(resolution), pull)
     even = np.arange(-reach, reach + 1, 2.0).reshape(-1, *[1] * len(shape))
     within = [(centre, steepness * (abs(centre) < reach + 1)) for centre, steepness in places]
     edges = np.minimum(np.maximum(_edges(even, within, order), -reach), reach)
@@ -351,12 +359,16 @@ def tilted_average(
     low, high = _windows(height, low, high, depth)
     even = (low + (high - low) * np.linspace(0, 1, 7).reshape(-1, *[1] * low.ndim)).reshape(-1, *shape)
     edges = np.minimum(np.maximum(_edges(even, places, order), low[0]), high[-1])
+    # An integrand may outgrow the weight. That shows only if each rule goes further than the one before.
+    margins = (high - low) * (reach / 10 - 0.5)
+    edges = np.concatenate((low[:1] - margins[:1], edges, high[-1:] + margins[-1:]))
     peak, sums, outermost = np.float64(-1e308), list[Floats](), list[Floats]()
     for y, weights in _in_blocks(edges, order, shape):
         log_weights, *values = _at_nodes(integrands, y, nested)
         if (is_undefined := np.isnan(log_weights)).any():
-            # Within rounding of a kink, a weight that vanishes there may come out negative.
-            weights = np.where(is_undefined & (weights < 1e-13 * (1 + np.abs(y))), 0.0, weights)
+            # Within rounding of a kink, or far in a tail, a weight that vanishes there may come out negative.
+            is_negligible = (weights < 1e-13 * (1 + np.abs(y))) | (y < low[0]) | (y > high[-1])
+            weights = np.where(is_undefined & is_negligible, 0.0, weights)
         heights = np.where(weights > 0, log_weights - 0.5 * y * y, -np.inf)
         earlier, peak = peak, np.maximum(peak, heights.max(axis=0))
         weights *= np.exp(heights - peak)

@@ -57,6 +57,19 @@ def test_an_average_whose_weight_lies_far_in_a_tail(slope, offset):
     assert Evaluator(sp.log(Average(H(a * x + b), x)), tol=1e-10)(a=slope, b=offset) == close(expected, 1e-10)
 
 
+@pytest.mark.parametrize("tol", [1e-6, 1e-10])
+@pytest.mark.parametrize(
+    ("f", "expected"),
+    [
+        (x**100 * H(x), math.prod(range(1, 100, 2)) / 2),
+        (x**40 * sp.exp(-(x**2) / 10), math.prod(range(1, 40, 2)) / 1.2**20.5),
+    ],
+    ids=["tail", "bell"],
+)
+def test_a_power_that_outgrows_its_weight(f, expected, tol):
+    assert Evaluator(Average(f, x), tol=tol)() == close(expected, tol)
+
+
 def test_nested_averages():
     nested = Average(sp.log(Average(H(a * x + b * y), y)), x)
     assert Evaluator(nested, tol=1e-10)(a=50, b=0.75) == close(Evaluator(Average(LogH(40 * x), x))(), 1e-10)

@@ -170,6 +170,20 @@ def test_a_range_that_is_not_two_numbers():
         FAMILIES["magnet"].potential.crossing(m, beta=1, unit=1, h=[[0], [1, 2]])
 
 
+@pytest.mark.parametrize(
+    ("integrand", "expected"),
+    [
+        (x**40 * sp.Heaviside(x), math.prod(range(1, 40, 2)) / 2),
+        (abs(x) * exp(2 * x**2 / 5), 5 * math.sqrt(2 / math.pi)),
+    ],
+    ids=["power", "exponential"],
+)
+def test_a_kinked_integrand_with_weight_far_in_the_tail(integrand, expected):
+    point = Potential(Average(integrand, x)).solve()
+    assert_within(point, "value", expected)
+    assert point.uncertainty["value"] < 1e-9 * expected
+
+
 def test_a_narrow_peak_that_cannot_be_located_is_refused():
     c, z = sp.symbols("c z")
     inner = z + sp.tanh(z) - 1
