@@ -27,6 +27,7 @@ RESOLUTIONS: Final = (
     (0.033, 28, 30.0),
 )
 _BLOCK = 2**17  # entries of an innermost array
+_TILTED_BLOCK = 2**14  # a dozen such arrays live at once, and larger ones are paged in anew at each call
 _PROBES = 12
 
 
@@ -259,9 +260,11 @@ def _edges(even: Floats, places: Sequence[tuple[Floats, Floats]], order: int) ->
     return edges
 
 
-def _in_blocks(edges: Floats, order: int, shape: tuple[int, ...]) -> Iterator[tuple[Floats, Floats]]:
+def _in_blocks(
+    edges: Floats, order: int, shape: tuple[int, ...], entries: int
+) -> Iterator[tuple[Floats, Floats]]:
     """`panel_rule` for a few panels at a time, so that integrands of this ``shape`` need little memory."""
-    count = _BLOCK // (order * math.prod(shape) or 1) or 1
+    count = entries // (order * math.prod(shape) or 1) or 1
     return (panel_rule(edges[k : k + count + 1], order) for k in range(0, len(edges) - 1, count))
 
 
@@ -273,7 +276,7 @@ def _sum(weights: Floats, values: Floats) -> Floats:
 
 
 def _panel_reach(resolution: int, pull: float) -> int:
-    """An even number, and beyond that of the rule before: two that end together cannot see the tail they drop."""
+    """Even, and beyond that of the rule before: two that end together cannot see the tail they drop."""
     reach = 0.0
     for _, _, least in RESOLUTIONS[: resolution + 1]:
         reach = max(math.hypot(least, pull) + min(pull, 3.0), reach + 2)
@@ -297,7 +300,7 @@ def panel_average(
     within = [(centre, steepness * (abs(centre) < reach + 1)) for centre, steepness in places]
     edges = np.minimum(np.maximum(_edges(even, within, order), -reach), reach)
     blocks = []
-    for x, weights in _in_blocks(edges, order, shape):
+    for x, weights in _in_blocks(edges, order, shape, _BLOCK):
         weights *= np.exp(-0.5 * x * x)
         blocks.append(
             [weights.sum(axis=0), *(_sum(weights, each) for each in _at_nodes(integrands, x, nested))]
@@ -361,10 +364,10 @@ def tilted_average(
     margins = (high - low) * (reach / 10 - 0.5)
     edges = np.concatenate((low[:1] - margins[:1], edges, high[-1:] + margins[-1:]))
     peak, sums, outermost = np.float64(-1e308), list[Floats](), list[Floats]()
-    for y, weights in _in_blocks(edges, order, shape):
+    for y, weights in _in_blocks(edges, order, shape, _TILTED_BLOCK):
         log_weights, *values = _at_nodes(integrands, y, nested)
         if (is_undefined := np.isnan(log_weights)).any():
-            # Within rounding of a kink, or far in a tail, a weight that vanishes there may come out negative.
+            # Within rounding of a kink, or far in a tail, a weight that vanishes may come out negative.
             is_negligible = (weights < 1e-13 * (1 + np.abs(y))) | (y < low[0]) | (y > high[-1])
             weights = np.where(is_undefined & is_negligible, 0.0, weights)
         heights = np.where(weights > 0, log_weights - 0.5 * y * y, -np.inf)
