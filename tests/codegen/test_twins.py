@@ -201,7 +201,6 @@ def test_agrees_with_its_twin_at_a_few_points(function):
 # These miss the tolerance, as the manual says. The test tells if they stop doing so.
 SHORTFALLS = {
     "binary_teacher": "At large q_hat its entropic term is a difference of two terms of that size.",
-    "noise_teacher": "At small noise the finest rule leaves a relative error of order 1e-11.",
 }
 
 
