@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from replicalc.averages.chain.levels import HALF_STENCIL, Array, Indices
+from replicalc_generated.prelude import gauss_legendre
 
 Bends = tuple[Array, Array]  # centres and widths. An infinite width stands for no bend
 
@@ -178,7 +179,8 @@ class Mesh:
         totals = stretches[0].sum(axis=2)
         require((totals > 0) & (totals <= _MOST_PANELS))
         stretches, totals = stretches.reshape(5, fields.size, -1), totals.astype(np.intp).ravel()
-        nodes, log_weights = _gauss_legendre(self._fineness.order)
+        nodes, weights = gauss_legendre(self._fineness.order)
+        log_weights = np.log(weights / math.sqrt(2 * math.pi))
         count = max(int(_NODES_AT_ONCE / (totals.mean() * len(nodes))), 1)
         for first in range(0, fields.size, count):
             block, used = stretches[:, first : first + count].reshape(5, -1), totals[first : first + count]
@@ -219,10 +221,3 @@ def _distinct_bends(bends: Bends, ends: Array) -> Bends:
         widths[(is_near & np.isfinite(widths[:, :k])).any(axis=1), k] = np.inf
     order = np.argsort(widths, axis=1, kind="stable")[:, : max(np.isfinite(widths).sum(axis=1).max(), 1)]
     return centres[points, order], widths[points, order]
-
-
-@functools.cache
-def _gauss_legendre(order: int) -> tuple[Array, Array]:
-    """Nodes on (0, 1), and the logarithms of their weights times the peak of the Gaussian density."""
-    nodes, weights = np.polynomial.legendre.leggauss(order)
-    return (nodes + 1) / 2, np.log(weights / (2 * math.sqrt(2 * math.pi)))

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Final, TypeAlias
 
 import numpy as np
@@ -27,6 +27,7 @@ RESOLUTIONS: Final = (
     (0.033, 28, 30.0),
 )
 _BLOCK = 2**17  # entries of an innermost array
+_TILTED_BLOCK = 2**14  # a dozen such arrays live at once, and larger ones are paged in anew at each call
 _PROBES = 12
 
 
@@ -131,13 +132,37 @@ def gaussian_rule(
         raise ValueError(f"width={width}, step={step} is not valid. Give width >= 1e-300 and 0 < step <= 1.")
     width, step = float(width), float(step)
     scale = 1 / math.hypot(1 / width, 1 / _WIDEST_SCALE)
-    count = int(math.asinh(reach / scale) / step)
+    sinh, cosh = _sinh_map(int(math.asinh(reach / scale) / step), step)
+    x = scale * sinh
+    weights = cosh * np.exp(-0.5 * x * x)
+    return x, weights / weights.sum()
+
+
+@functools.lru_cache(maxsize=128)
+def _sinh_map(count: int, step: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     # With few bits in the step, its multiples are exact: rounding t = 250 would move a node by 3e-14.
-    t = np.arange(count + 1) * float(np.float32(step))
-    x = scale * np.sinh(t)
-    weights = np.cosh(t) * np.exp(-0.5 * x * x)
-    weights = np.concatenate((weights[:0:-1], weights))
-    return np.concatenate((-x[:0:-1], x)), weights / weights.sum()
+    t = np.arange(-count, count + 1) * float(np.float32(step))
+    return np.copysign(np.sinh(np.abs(t)), t), np.cosh(np.abs(t))
+
+
+@functools.cache
+def gauss_legendre(count: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Gauss-Legendre nodes and weights on (0, 1). The arrays are shared, and cannot be written to."""
+    nodes, weights = np.polynomial.legendre.leggauss(count)
+    nodes, weights = (nodes + 1) / 2, weights / 2
+    nodes.flags.writeable = weights.flags.writeable = False
+    return nodes, weights
+
+
+def panel_rule(edges: Floats, count: int) -> tuple[Floats, Floats]:
+    """Gauss-Legendre nodes and weights between each two ``edges``, which ascend along the first axis."""
+    column, flat = (count, *[1] * (edges.ndim - 1)), (len(edges[1:]) * count, *edges.shape[1:])
+    nodes, weights = gauss_legendre(count)
+    starts = edges[:-1, None]
+    widths = edges[1:, None] - starts
+    return (starts + widths * nodes.reshape(column)).reshape(flat), (
+        widths * weights.reshape(column)
+    ).reshape(flat)
 
 
 def cases(u: Floats, above: Floats, below: Floats) -> Floats:
@@ -157,13 +182,20 @@ def _at_nodes(integrands: Integrands, x: Floats, nested: int) -> Sequence[Floats
     return [np.concatenate(column) for column in zip(*blocks, strict=True)][1:]
 
 
-def _axes(inputs: Sequence[Floats]) -> int:
-    return max((np.ndim(each) for each in inputs), default=0)
+def _shape(arrays: Sequence[Floats]) -> tuple[int, ...]:
+    """The shape that these broadcast to."""
+    shapes = {getattr(each, "shape", ()) for each in arrays} - {()}
+    return np.broadcast_shapes(*shapes) if len(shapes) > 1 else max(shapes, default=())
 
 
 def _largest(size: Floats, least: float) -> float:
     """The largest finite entry."""
-    return float(size.max(initial=least, where=size < np.inf))
+    largest = float(size.max(initial=least) if size.ndim else max(size, least))
+    return largest if largest < math.inf else float(size.max(initial=least, where=size < np.inf))
+
+
+def _added(blocks: list[list[Floats]]) -> list[Floats]:
+    return blocks[0] if len(blocks) == 1 else [sum(column) for column in zip(*blocks, strict=True)]
 
 
 def average(
@@ -182,8 +214,13 @@ def average(
         steepest = _largest(np.abs(slope), steepest)
     step, _, reach = (DEFAULT_STEP, 0, _REACH) if resolution is None else RESOLUTIONS[int(resolution)]
     x, weights = gaussian_rule(1 / min(steepest, 1e300), step, reach)
-    values = _at_nodes(integrands, x.reshape(-1, *[1] * _axes(inputs)), nested)
-    return [(weights @ each.reshape(len(x), -1)).reshape(each.shape[1:])[()] for each in values]
+    shape = _shape(inputs)
+    x, count = x.reshape(-1, *[1] * len(shape)), _BLOCK // (math.prod(shape) or 1) or 1
+    blocks = []
+    for k in range(0, len(x), count):
+        part, values = weights[k : k + count], _at_nodes(integrands, x[k : k + count], nested)
+        blocks.append([(part @ each.reshape(len(part), -1)).reshape(each.shape[1:])[()] for each in values])
+    return _added(blocks)
 
 
 def _places(layers: Sequence[tuple[Floats, Floats]]) -> list[tuple[Floats, Floats]]:
@@ -201,42 +238,49 @@ def _places(layers: Sequence[tuple[Floats, Floats]]) -> list[tuple[Floats, Float
     return places
 
 
-def _towards(places: Sequence[tuple[Floats, Floats]], column: tuple[int, ...], order: int) -> list[Floats]:
-    """Edges of panels that shrink towards each layer. In the finest rules they go on, in case of a cusp."""
-    edges = []
+@functools.lru_cache(maxsize=128)
+def _thirds(count: int, axes: int) -> NDArray[np.float64]:
+    distances = 3.0 ** -np.arange(count)
+    return np.concatenate((-distances, [0], distances)).reshape(-1, *[1] * axes)
+
+
+def _edges(even: Floats, places: Sequence[tuple[Floats, Floats]], order: int) -> Floats:
+    """``even``, and edges that close in on each layer. The finest rules go on, in case of a cusp."""
+    parts = [even]
     further = 6 * max(order - 14, 0) // max(len(places), 2)  # shared, since nesting squares their cost
     for centre, steepness in places:
-        count = math.ceil(math.log(_largest(steepness, 1.0), 3) + 0.3) + further
-        distances = 3.0 ** -np.arange(count)
-        edges.append(centre + np.concatenate((-distances, [0], distances)).reshape(column))
+        if steepest := _largest(steepness, 0.0):
+            count = math.ceil(math.log(max(steepest, 1.0), 3) + 0.3) + further
+            parts.append(centre + _thirds(count, even.ndim - 1))
+    edges, start = np.empty((sum(map(len, parts)), *_shape([part[0] for part in parts]))), 0
+    for part in parts:
+        edges[start : start + len(part)] = part
+        start += len(part)
+    edges.sort(axis=0)
     return edges
 
 
-@functools.cache
-def _legendre(order: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    nodes, weights = np.polynomial.legendre.leggauss(order)
-    return (nodes + 1) / 2, weights / (2 * math.sqrt(2 * math.pi))
-
-
-def _panels(parts: Sequence[Floats], low: Floats, high: Floats, order: int) -> tuple[Floats, Floats]:
-    """Gauss-Legendre nodes between all these edges, and their weights but for the factor exp(-x^2 / 2)."""
-    shape = np.broadcast_shapes(*(part.shape[1:] for part in parts))
-    edges, start = np.empty((sum(map(len, parts)), 1, *shape)), 0
-    for part in parts:
-        edges[start : start + len(part), 0] = part
-        start += len(part)
-    edges = np.minimum(np.maximum(edges, low), high)
-    edges.sort(axis=0)
-    widths = edges[1:] - edges[:-1]
-    nodes, weights = (each.reshape(-1, *[1] * len(shape)) for each in _legendre(order))
-    count = len(widths) * order
-    return (edges[:-1] + widths * nodes).reshape(count, *shape), (widths * weights).reshape(count, *shape)
+def _in_blocks(
+    edges: Floats, order: int, shape: tuple[int, ...], entries: int
+) -> Iterator[tuple[Floats, Floats]]:
+    """`panel_rule` for a few panels at a time, so that integrands of this ``shape`` need little memory."""
+    count = entries // (order * math.prod(shape) or 1) or 1
+    return (panel_rule(edges[k : k + count + 1], order) for k in range(0, len(edges) - 1, count))
 
 
 def _sum(weights: Floats, values: Floats) -> Floats:
     """The weighted sum over the nodes. One without weight may lie on a step, where a value need not exist."""
     total = np.einsum("i...,i...->...", weights, values)
-    return total if np.isfinite(total).all() else np.where(weights > 0, weights * values, 0.0).sum(axis=0)
+    is_finite = np.isfinite(total).all() if total.ndim else math.isfinite(total)
+    return total if is_finite else np.where(weights > 0, weights * values, 0.0).sum(axis=0)
+
+
+def _panel_reach(resolution: int, pull: float) -> int:
+    """Even, and beyond that of the rule before: two that end together cannot see the tail they drop."""
+    reach = 0.0
+    for _, _, least in RESOLUTIONS[: resolution + 1]:
+        reach = max(math.hypot(least, pull) + min(pull, 3.0), reach + 2)
+    return 2 * math.ceil(min(reach, _UNDERFLOW) / 2)
 
 
 def panel_average(
@@ -247,30 +291,30 @@ def panel_average(
     nested: int = 0,
 ) -> list[Floats]:
     """Like `average`, for functions of ``slope * x + offset``, with perhaps a kink or step at its 0."""
-    _, order, reach = RESOLUTIONS[int(resolution)]
-    places, column = _places(layers), (-1, *[1] * _axes(inputs))
+    order = RESOLUTIONS[int(resolution)][1]
+    places, shape = _places(layers), _shape(inputs)
     # A layer pulls the weight of the integrand towards itself, but no further than this.
-    pull = max(
-        _largest(np.abs(centre) * np.minimum(steepness, 1.0) ** 2, 0.0) for centre, steepness in places
-    )
-    reach = 2 * math.ceil(min(math.hypot(reach, pull) + min(pull, 3.0), _UNDERFLOW) / 2)
-    even = np.arange(-reach, reach + 1, 2.0).reshape(column)
-    x, weights = _panels([even, *_towards(places, column, order)], -reach, reach, order)
-    weights *= np.exp(-0.5 * x * x)
-    weights /= weights.sum(axis=0)  # so that even a coarse rule tells a mean of tanh from 1
-    count = max(1, _BLOCK * len(x) // math.prod(np.broadcast_shapes(x.shape, *map(np.shape, inputs))))
-    sums = []
-    for k in range(0, len(x), count):
-        block = _at_nodes(integrands, x[k : k + count], nested)
-        sums.append([_sum(weights[k : k + count], values) for values in block])
-    return [sum(column[1:], column[0]) for column in zip(*sums, strict=True)]
+    pull = max(_largest(abs(centre) * np.minimum(steepness, 1.0) ** 2, 0.0) for centre, steepness in places)
+    reach = _panel_reach(int(resolution), pull)
+    even = np.arange(-reach, reach + 1, 2.0).reshape(-1, *[1] * len(shape))
+    within = [(centre, steepness * (abs(centre) < reach + 1)) for centre, steepness in places]
+    edges = np.minimum(np.maximum(_edges(even, within, order), -reach), reach)
+    blocks = []
+    for x, weights in _in_blocks(edges, order, shape, _BLOCK):
+        weights *= np.exp(-0.5 * x * x)
+        blocks.append(
+            [weights.sum(axis=0), *(_sum(weights, each) for each in _at_nodes(integrands, x, nested))]
+        )
+    total, *sums = _added(blocks)
+    return [each / total for each in sums]  # so that even a coarse rule tells a mean of tanh from 1
 
 
-def _windows(height: Callable[[Floats], Floats], ends: Floats, depth: float) -> tuple[Floats, Floats]:
-    """Between each two ``ends``, the stretch on which ``height`` is within ``depth`` of its peak there."""
-    low, high = ends[:-1], ends[1:]
+def _windows(
+    height: Callable[[Floats], Floats], low: Floats, high: Floats, depth: float, rounds: int = 60
+) -> tuple[Floats, Floats]:
+    """From each ``low`` to its ``high``, the part on which ``height`` is within ``depth`` of its peak."""
     middles = ((np.arange(_PROBES) + 0.5) / _PROBES).reshape(-1, *[1] * low.ndim)
-    for _ in range(40):
+    for _ in range(rounds):
         cell = (high - low) / _PROBES
         trial = low + (high - low) * middles
         heights = np.fmax(height(trial.reshape(-1, *low.shape[1:])).reshape(trial.shape), -np.inf)
@@ -296,29 +340,43 @@ def tilted_average(
     The weight may peak far out in the Gaussian's tail. Its peak is looked for between each two layers.
     """
     _, order, reach = RESOLUTIONS[int(resolution)]
-    shape = np.broadcast_shapes(*map(np.shape, inputs))
-    places, column = _places(layers), (-1, *[1] * len(shape))
+    places, shape = _places(layers), _shape(inputs)
     far = 40 + sum(2 * np.abs(centre) + 4 * steepness for centre, steepness in places) + np.zeros(shape)
     if not places:
         far += 1000
     ends = np.sort(np.broadcast_arrays(-far, far, *(centre for centre, _ in places)), axis=0)
-    low, high = _windows(
-        lambda y: _at_nodes(log_weight, y, nested)[0] - 0.5 * y * y, ends, min(reach, 10.0) ** 2 / 2
-    )
+    low, high, depth = ends[:-1], ends[1:], min(reach, 10.0) ** 2 / 2
+
+    def height(y: Floats) -> Floats:
+        return _at_nodes(log_weight, y, nested)[0] - 0.5 * y * y
+
+    if _largest(far, 0.0) > 1e9:  # the peak's order of magnitude first, which saves a hundred rounds
+        first, last = np.arcsinh(low), np.arcsinh(high)
+        start, stop = _windows(lambda t: height(np.sinh(t)), first, last, depth, 3)
+        low, high = (
+            np.where(start > first, np.sinh(start), low),
+            np.where(stop < last - 1e-9, np.sinh(stop), high),
+        )
+    low, high = _windows(height, low, high, depth)
     even = (low + (high - low) * np.linspace(0, 1, 7).reshape(-1, *[1] * low.ndim)).reshape(-1, *shape)
-    y, weights = _panels([even, *_towards(places, column, order)], low[0], high[-1], order)
-    log_weights, *values = _at_nodes(integrands, y, nested)
-    if (is_undefined := np.isnan(log_weights)).any():
-        # Within rounding of a kink, a weight that vanishes there may come out negative.
-        weights = np.where(is_undefined & (weights < 1e-13 * (1 + np.abs(y))), 0.0, weights)
-    heights = np.where(weights > 0, log_weights - 0.5 * y * y, -np.inf)
-    peak = heights.max(axis=0)
-    weights *= np.exp(heights - peak)
-    total = weights.sum(axis=0)
+    edges = np.minimum(np.maximum(_edges(even, places, order), low[0]), high[-1])
+    # An integrand may outgrow the weight. That shows only if each rule goes further than the one before.
+    margins = (high - low) * (reach / 10 - 0.5)
+    edges = np.concatenate((low[:1] - margins[:1], edges, high[-1:] + margins[-1:]))
+    peak, sums, outermost = np.float64(-1e308), list[Floats](), list[Floats]()
+    for y, weights in _in_blocks(edges, order, shape, _TILTED_BLOCK):
+        log_weights, *values = _at_nodes(integrands, y, nested)
+        if (is_undefined := np.isnan(log_weights)).any():
+            # Within rounding of a kink, or far in a tail, a weight that vanishes may come out negative.
+            is_negligible = (weights < 1e-13 * (1 + np.abs(y))) | (y < low[0]) | (y > high[-1])
+            weights = np.where(is_undefined & is_negligible, 0.0, weights)
+        heights = np.where(weights > 0, log_weights - 0.5 * y * y, -np.inf)
+        earlier, peak = peak, np.maximum(peak, heights.max(axis=0))
+        weights *= np.exp(heights - peak)
+        block = [weights.sum(axis=0), *(_sum(weights, each) for each in values)]
+        sums = _added([[each * np.exp(earlier - peak) for each in sums], block]) if sums else block
+        outermost = [outermost[0] if outermost else heights[0], heights[-1]]
     # A weight that still grows at the end of the search has no mean, or one that was not seen.
-    lost = np.maximum(heights[0], heights[-1]) > peak - 5
-    lost &= (low[0] <= -far) | (high[-1] >= far)
-    return [
-        np.where(lost, np.nan, peak + np.log(total))[()],
-        *(_sum(weights, each) / total for each in values),
-    ]
+    lost = (np.maximum(*outermost) > peak - 5) & ((low[0] <= -far) | (high[-1] >= far))
+    log_total = peak + np.log(sums[0] / math.sqrt(2 * math.pi))
+    return [np.where(lost | (sums[0] == 0), np.nan, log_total)[()], *(each / sums[0] for each in sums[1:])]
