@@ -166,7 +166,9 @@ def test_a_broken_theory_solves_its_own_expression(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("K", "margin", "load", "steps"), [(1, -1, 11.5, 4), (math.inf, 0, 4.0, 3)])
+@pytest.mark.parametrize(
+    ("K", "margin", "load", "steps"), [(1, -1, 11.5, 4), (1, -3, 2400, 2), (math.inf, 0, 4.0, 7)]
+)
 def test_many_steps(K, margin, load, steps):
     arguments = {"K": K, "margin": margin, "ansatz": f"{steps}RSB"}
     point, expected = theory(**arguments).solve(alpha=load), solve.gardner(**arguments, alpha=load)

@@ -105,13 +105,19 @@ def log_window(z):
         (log(H(30 * x - 1) - H(30 * x + 1)), log_window),
         (log(sp.erf((30 * x + 1) / sp.sqrt(2)) / 2 + sp.erf((1 - 30 * x) / sp.sqrt(2)) / 2), log_window),
         (exp(-900 * x**2) / H(30 * x) ** 2, lambda z: 2 * math.pi * hazard(30 * z) ** 2),
+        (
+            log(1 + 2 * exp(-300) * sp.cosh(300 * x)),
+            lambda z: np.logaddexp(0, np.logaddexp(300 * z, -300 * z) - 300),
+        ),
         (exp(300 * x) / (1 + exp(300 * x)), lambda z: special.expit(300 * z)),
         (sp.sech(3 * x) ** 2.0, lambda z: 4 * special.expit(6 * z) * special.expit(-6 * z)),
     ],
     ids=lambda each: "" if callable(each) else str(each)[:24],
 )
 def test_spellings_that_overflow_or_cancel_on_the_way(integrand, reference):
-    assert Potential(Average(integrand, x)).solve().value == pytest.approx(mean(reference, 0), rel=1e-9)
+    assert Potential(Average(integrand, x)).solve().value == pytest.approx(
+        mean(reference, 0, -1, 1), rel=1e-9
+    )
 
 
 def test_rounding_in_the_logarithm_of_a_number_near_one():

@@ -136,7 +136,8 @@ class Nest:
         ranges = [offset + _SIDES * half]
         steps = [(sizes[:, [i]], spreads[:, [i + 1]], reach) for i in range(self.depth)]
         for step in steps:
-            ranges.append(ranges[-1] + effort * self._extension(ranges[-1], *step, own))
+            rounding = 1e-13 * _SIDES * np.abs(ranges[-1]).max(axis=1, keepdims=True)  # for a variance of 0
+            ranges.append(ranges[-1] + rounding + effort * self._extension(ranges[-1], *step, own))
 
         def innermost(mesh: Mesh) -> _Table:
             return _Table(mesh, np.array(self.derivatives(mesh.fields, *own)), np.empty(0))

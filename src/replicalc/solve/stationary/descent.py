@@ -43,7 +43,9 @@ class Descent(Quadratic):
         self._arguments, self.point, self._moves = (surface, sense, resolution), point, moves
         columns = list((point + ROUGHLY * np.vstack([np.zeros(len(point)), moves])).T)
         table = sense * surface.evaluate(columns, resolution)
-        gradient = moves @ np.where(moves.any(axis=0)[:, None], table[2::2] * surface.rates(columns), 0.0)
+        gradient = moves @ np.where(
+            moves.T.any(axis=1, keepdims=True), table[2::2] * surface.rates(columns), 0.0
+        )
         hessian = (gradient[:, 1:] - gradient[:, :1]) / ROUGHLY
         if not np.isfinite(table[0, 0] + hessian.sum()):
             raise FloatingPointError

@@ -45,7 +45,11 @@ class Grid:
         self._axis = axis_of(NODES[surface.cost][count - 1], BOX if self._has_walls else 3.0)
         self._senses = surface.senses[self._free].reshape(-1, *[1] * count)
         axes = dict(
-            zip(self._free, np.meshgrid(*[self._axis] * count, indexing="ij", sparse=True), strict=True)
+            zip(
+                self._free.tolist(),
+                np.meshgrid(*[self._axis] * count, indexing="ij", sparse=True),
+                strict=True,
+            )
         )
         coordinates = [axes.get(index, each) for index, each in enumerate(fixed)]
         table = surface.evaluate(coordinates, 0 if resolution < 2 else resolution)
@@ -69,7 +73,7 @@ class Grid:
         outwards = self._sides * self._senses * self._has_walls
         return falls & rises, (falls & (outwards > 0)) | (rises & (outwards < 0))
 
-    def _centres(self, is_likely: Mask, most: int) -> Table:
+    def _centres(self, is_likely: Any, most: int) -> Table:
         misfits = self._in_cells(np.fmin, np.nan_to_num(np.abs(self._shares)).max(axis=0)[None])[0]
         cells = np.argwhere(is_likely)[np.argsort(misfits[is_likely], kind="stable")[:most]]
         centres, axis = np.tile(self._fixed, (len(cells), 1)), self._axis
