@@ -7,10 +7,11 @@ import sympy as sp
 from replicalc.symbolic import nodes
 from replicalc.symbolic.calculus import Magnitude, derivative
 from replicalc.symbolic.features import Argument, Kind, arguments
+from replicalc.symbolic.shorthands import LogCosh
 from replicalc.symbolic.steps import INVERSES, Cases
 from replicalc.symbolic.tilted import Tilt
 
-_LOGARITHMS = (sp.log, nodes.LogH, nodes.LogAddExp)
+_LOGARITHMS = (sp.log, nodes.LogH, nodes.LogAddExp, LogCosh)
 _POSITIVE = (
     sp.exp,
     sp.cosh,
@@ -162,11 +163,7 @@ def _at_a_floor(argument: Argument, x: sp.Symbol) -> list[Layer]:
         depth, tail = (argument.first - argument.second).as_independent(x, as_Add=True)
         sign, tail = tail.as_coeff_Mul()
         depth = sign * depth
-        if (
-            isinstance(tail, sp.log)
-            and isinstance(tail.args[0], sp.cosh)
-            and _is_linear(u := tail.args[0].args[0], x)
-        ):
+        if isinstance(tail, LogCosh) and _is_linear(u := tail.args[0], x):
             place = sp.log(2) + (Magnitude(depth) - depth) / 2  # as in ln(1 + 2 exp(-D/T) cosh(u))
             return [Layer(u.diff(x), u.xreplace({x: sp.S.Zero}) + side * place) for side in (-1, 1)]
     elif argument.kind is Kind.POLE:
