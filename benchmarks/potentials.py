@@ -4,7 +4,9 @@ Run with ``python benchmarks/potentials.py`` on an idle machine, with OPENBLAS_N
 """
 
 import math
+import runpy
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import sympy as sp
@@ -82,6 +84,20 @@ CASES = {
 }
 
 
+EQUILIBRIA = [
+    ("magnet", {"T": 0.5, "h": 0.1}, 1),
+    ("magnet", {"T": 0.05, "h": 0.1}, 1),
+    ("Blume-Capel", {"T": 0.2, "D": 0.5}, 1),
+    ("glass", {"T": 0.5, "J": 1.5, "h": 0}, ""),
+    ("sparse", {"rho": 0.2, "alpha": 0.3, "Delta": 1e-6}, ""),
+    ("Hopfield", {"alpha": 0.05, "T": 0.5}, 10),
+    ("Hopfield", {"alpha": 0.05, "T": 0.2}, 10),
+    ("Hopfield", {"alpha": 0.01, "T": 0.05}, 10),
+    ("Hopfield", {"alpha": 0.001, "T": 0.001}, 10),
+    ("one step", {"T": 0.3, "h": 0.3}, 30),
+]
+
+
 def potentials():
     columns = ("First solve", "root and quad", "From that start", "Speed-up", "With the search", "Speed-up")
     table("A potential of one's own", "Potential", "Unknowns", *columns, "Difference")
@@ -96,9 +112,19 @@ def potentials():
         ours = (
             cell
             for each in (started, searched)
-            for cell in (f"{1e3 * each:.2g} ms", f"{baseline / each:.0f}")
+            for cell in (f"{1e3 * each:.2g} ms", f"{baseline / each:.2g}")
         )
         row(name, len(start), *times, *ours, f"{abs(point['q'] - root.x[0]):.0e}")
+
+
+def equilibria():
+    unit = timed(partial(solve.dominant, K=3, alpha=2.3), 15)[0]
+    table(f"The equilibrium, in units of {1e3 * unit:.0f} ms", "Potential", "At", "Units", "Target")
+    models = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "phases.py"))["MODELS"]
+    for name, parameters, target in EQUILIBRIA:
+        expr, unknowns, extremize = models[name]
+        taken, _ = timed(partial(Potential(expr, unknowns, extremize=extremize).solve, **parameters), 7)
+        row(name, ", ".join(f"{k} = {v:g}" for k, v in parameters.items()), f"{taken / unit:.2g}", target)
 
 
 def parts():
@@ -139,4 +165,5 @@ def parts():
 
 if __name__ == "__main__":
     potentials()
+    equilibria()
     parts()

@@ -1,6 +1,6 @@
 """A potential's value as a quadratic model, on which Newton's method goes downhill within the box."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class Descent(Quadratic):
         self._arguments, self.point, self._moves = (surface, sense, resolution), point, moves
         columns = list((point + ROUGHLY * np.vstack([np.zeros(len(point)), moves])).T)
         table = sense * surface.evaluate(columns, resolution)
-        gradient: Table = moves @ np.where(
+        gradient: Any = moves @ np.where(
             moves.T.any(axis=1, keepdims=True), table[2::2] * surface.rates(columns), 0.0
         )
         hessian = (gradient[:, 1:] - gradient[:, :1]) / ROUGHLY

@@ -33,7 +33,7 @@ class Surface:
     is_signed
         Whether an unknown takes both signs. The balance of its equation may then jump right at a root.
     stairs
-        For each unknown its index; or, if it is a later step of a staircase such as q0 < q1 < q2, that of the first step.
+        For each unknown its index; or, for a later step of a staircase such as q0 < q1 < q2, that of the first step.
     """
 
     evaluate: Callable[[Sequence[Any], int], Table]
