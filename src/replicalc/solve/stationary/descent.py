@@ -49,11 +49,11 @@ class Descent(Quadratic):
         hessian = (gradient[:, 1:] - gradient[:, :1]) / ROUGHLY
         if not np.isfinite(table[0, 0] + hessian.sum()):
             raise FloatingPointError
-        share = _NESTED_ERRORS.get(resolution, 0.0) * (surface.cost == NESTED)
-        enough = max(100 * ROUNDING_SHARE, share) * abs(table[1, 0])
         self.longest_step = 1.0 if moves.sum() > len(moves) else 4.0
         self._derivatives = gradient[:, 0], (hessian + hessian.T) / 2
-        super().__init__(table[0, 0], *self._derivatives, 30 * ROUGHLY, enough)
+        super().__init__(table[0, 0], *self._derivatives, 30 * ROUGHLY, 0.0)
+        is_wandering = surface.cost == NESTED and self.distance > 1
+        self.enough = abs(table[1, 0]) * max(100 * ROUNDING_SHARE, is_wandering * _NESTED_ERRORS.get(resolution, 0))
 
     @classmethod
     def start(cls, surface: Surface, point: Table, moves: Mask, sense: int, resolution: int) -> Self | None:
