@@ -112,7 +112,7 @@ def potentials():
         ours = (
             cell
             for each in (started, searched)
-            for cell in (f"{1e3 * each:.2g} ms", f"{baseline / each:.2g}")
+            for cell in (f"{1e3 * each:.2g} ms", f"{float(f'{baseline / each:.2g}'):g}")
         )
         row(name, len(start), *times, *ours, f"{abs(point['q'] - root.x[0]):.0e}")
 

@@ -12,6 +12,7 @@ import _baselines
 import numpy as np
 
 from replicalc import solve
+from replicalc.solve.one_field import loads
 
 STORAGE = {"dominant": solve.dominant, "count": solve.count}
 
@@ -20,6 +21,7 @@ def timed(call, repeats=5):
     """The least CPU time of several calls, and the result."""
     times = []
     for _ in range(repeats):
+        loads._loads.cache_clear()  # a load at K = 1 or inf is otherwise solved only once
         start = time.process_time()
         result = call()
         times.append(time.process_time() - start)

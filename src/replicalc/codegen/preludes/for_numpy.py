@@ -27,7 +27,7 @@ RESOLUTIONS: Final = (
     (0.033, 28, 30.0),
 )
 _BLOCK = 2**17  # entries of an innermost array
-_TILTED_BLOCK = 2**14  # a dozen such arrays live at once, and larger ones are paged in anew at each call
+_SMALL_BLOCK = 2**14  # a dozen such arrays live at once, and larger ones are paged in anew at each call
 _PROBES = 12
 
 
@@ -300,7 +300,7 @@ def panel_average(
     within = [(centre, steepness * (abs(centre) < reach + 1)) for centre, steepness in places]
     edges = np.minimum(np.maximum(_edges(even, within, order), -reach), reach)
     blocks = []
-    for x, weights in _in_blocks(edges, order, shape, _BLOCK):
+    for x, weights in _in_blocks(edges, order, shape, _BLOCK if nested else _SMALL_BLOCK // 2):
         weights *= np.exp(-0.5 * x * x)
         blocks.append(
             [weights.sum(axis=0), *(_sum(weights, each) for each in _at_nodes(integrands, x, nested))]
@@ -364,7 +364,7 @@ def tilted_average(
     margins = (high - low) * (reach / 10 - 0.5)
     edges = np.concatenate((low[:1] - margins[:1], edges, high[-1:] + margins[-1:]))
     peak, sums, outermost = np.float64(-1e308), list[Floats](), list[Floats]()
-    for y, weights in _in_blocks(edges, order, shape, _TILTED_BLOCK):
+    for y, weights in _in_blocks(edges, order, shape, _SMALL_BLOCK):
         log_weights, *values = _at_nodes(integrands, y, nested)
         if (is_undefined := np.isnan(log_weights)).any():
             # Within rounding of a kink, or far in a tail, a weight that vanishes may come out negative.

@@ -53,7 +53,9 @@ class Descent(Quadratic):
         self._derivatives = gradient[:, 0], (hessian + hessian.T) / 2
         super().__init__(table[0, 0], *self._derivatives, 30 * ROUGHLY, 0.0)
         is_wandering = surface.cost == NESTED and self.distance > 1
-        self.enough = abs(table[1, 0]) * max(100 * ROUNDING_SHARE, is_wandering * _NESTED_ERRORS.get(resolution, 0))
+        self.enough = abs(table[1, 0]) * max(
+            100 * ROUNDING_SHARE, is_wandering * _NESTED_ERRORS.get(resolution, 0)
+        )
 
     @classmethod
     def start(cls, surface: Surface, point: Table, moves: Mask, sense: int, resolution: int) -> Self | None:
