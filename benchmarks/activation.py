@@ -8,6 +8,7 @@ import time
 from functools import partial
 
 from replicalc import solve
+from replicalc.solve.one_field import loads
 
 ACTIVATIONS = (
     "sign",
@@ -32,6 +33,7 @@ WORK = {
 
 def seconds(calls, activation):
     """The processor time of one call."""
+    loads._loads.cache_clear()  # a load is otherwise solved only once
     start = time.process_time()
     for call in calls:
         call(K=math.inf, activation=activation)
