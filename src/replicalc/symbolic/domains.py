@@ -79,7 +79,7 @@ def _by_distance(total: sp.Add, unknown: Unknown) -> sp.Expr:
             if not part.has(u) or part.has(Average) or part.xreplace({u: end}) != 0:
                 continue
             if part.is_polynomial(u):
-                return total - part + offset * sp.cancel(part / (u - end))
+                return total - part + offset * sp.cancel(sp.quo(part, u - end, u))
             in_angle = sp.expand_mul(part.xreplace({sp.asin(u): sp.pi / 2 - _angle(unknown)}))
             if end == 1 and not in_angle.has(u):
                 return total - part + in_angle

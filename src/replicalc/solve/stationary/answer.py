@@ -99,7 +99,20 @@ class Question:
             notes = (
                 f"This equilibrium ties with {self._listed(tied)}. It is the one with the greatest {first}.",
             )
+        if idle := ", ".join(self._idle(found[0][0])):
+            notes += (f"The value does not depend on {idle} here, so this point is one of a continuum.",)
         return Answer(*found[0], found[1:], notes)
+
+    def _idle(self, candidate: Candidate) -> list[str]:
+        """The unknowns with a sense on which the value of a point on an edge does not depend, as m if q0 = q1."""
+        n, error = len(candidate.place), candidate.solution.uncertainty["value"]
+        if n < 2 or not candidate.pinned.any():
+            return []
+        moved = [np.where(np.eye(n, dtype=bool), each, candidate.place[:, None]) for each in (-1.0, 1.0)]
+        values, sizes = self._surface.evaluate(list(np.hstack(moved)), 3)[:2].reshape(2, 2, n)
+        is_flat = (np.abs(values - candidate.value) <= 10 * error + 1e-13 * sizes).all(axis=0)
+        is_idle = is_flat & (self._surface.senses != 0) & ~candidate.exchanged
+        return [name for name, each in zip(self.landscape.unknowns, is_idle, strict=True) if each]
 
     def point(
         self,
@@ -170,8 +183,9 @@ class Question:
                     "symmetry merge. Solve the potential that is left there, such as that with fewer steps."
                 ) from error
             raise NotConverged(
-                f"The equilibrium{self._place} was not found: {error}. The potential may have a kink there, or be "
-                "too flat for double precision. If you know where it lies, give start=."
+                f"The equilibrium{self._place} was not found: {error}. That happens at a kink, and where the "
+                "potential is too flat for double precision, as right at a critical point. If you know where it "
+                "lies, give start=."
             ) from error
         if choice is None:
             raise NoSolution(

@@ -10,7 +10,7 @@ from replicalc.errors import Unresolved
 from replicalc.solve.accuracy import Targets
 from replicalc.solve.stationary.search import Survey, search
 from replicalc.solve.stationary.surface import BOX, CONJUGATE, MAXIMUM, NESTED, Candidate, Surface
-from replicalc.solve.stationary.system import ROUNDING_SHARE, Solution, Table
+from replicalc.solve.stationary.system import ROUNDING_SHARE, Mask, Solution, Table
 
 Kind = Literal["equilibrium", "metastable", "unstable"]
 Ranked = TypeVar("Ranked")
@@ -92,26 +92,22 @@ def _chosen(
             return math.nan, 0.0
         return choice.equilibrium.value, choice.equilibrium.solution.uncertainty["value"]
 
-    def is_beaten(candidate: Candidate, value: float, error: float) -> bool:
-        """Whether this value is clearly better, in the outermost sense."""
-        margin = error + candidate.solution.uncertainty["value"] + 1e-11 * abs(candidate.value)
-        return bool(sense * (candidate.value - value) > margin)
-
     points = [each for each in survey.candidates if _may_lie_on_its_edges(surface, each, targets)]
     points = ranked(points, lambda each: each.solution, sense)
     stable = ranked((each for each in points if _is_stable(surface, each)), lambda each: each.solution, sense)
-    # The inner unknowns have the opposite sense, so a point at which they could do better seems too good.
-    best = next(
-        (
-            each
-            for each in stable
-            if not inner or math.isinf(each.value) or not _falls_short(each, *attained(each.place), sense)
-        ),
-        None,
-    )
+
+    def is_attained(candidate: Candidate) -> bool:
+        """The inner unknowns have the opposite sense, so a point at which they could do better seems too good."""
+        if math.isinf(candidate.value):
+            return bool(sense * candidate.value < 0) or not any(math.isfinite(each.value) for each in stable)
+        if not inner or _are_multipliers(surface, candidate)[np.concatenate(inner)].all():
+            return True
+        return not _exceeds(candidate, *attained(candidate.place), sense)
+
+    best = next(filter(is_attained, stable), None)
     suspects = _suspects(surface, survey, points, outer, best, resolution)
     for place in suspects:
-        if best is None or is_beaten(best, *attained(place)):
+        if best is None or _exceeds(best, *attained(place), -sense):
             if surface.cost == NESTED and any((np.abs(each) > BOX / 2).any() for each in survey.unresolved):
                 raise NotIsolated(
                     "the best value lies on an edge, where it does not depend on some of the unknowns"
@@ -120,7 +116,8 @@ def _chosen(
     return Choice(best, [each for each in points if each is not best]) if best else None
 
 
-def _falls_short(candidate: Candidate, value: float, error: float, sense: float) -> bool:
+def _exceeds(candidate: Candidate, value: float, error: float, sense: float) -> bool:
+    """Whether ``sense`` times this value is clearly greater than times the candidate's."""
     margin = error + candidate.solution.uncertainty["value"] + 1e-11 * abs(candidate.value)
     return bool(sense * (value - candidate.value) > margin)
 
@@ -178,16 +175,30 @@ def _may_lie_on_its_edges(surface: Surface, candidate: Candidate, targets: Targe
         np.where(is_conjugate, np.nan, candidate.place),
         np.zeros((2, len(is_conjugate)), dtype=bool),
     )
-    return not search(surface, fixed, targets, resolutions(surface)[0], nowhere).candidates
+    inside = search(surface, fixed, targets, resolutions(surface)[0], nowhere).candidates
+    # A root may go to that very edge, as an outer unknown goes to its own.
+    has_outer_edge = np.isinf(candidate.solution.point[~is_conjugate]).any()
+    depths = ((each.place * np.sign(candidate.place))[candidate.pinned] for each in inside)
+    return all(has_outer_edge and (each > BOX / 2).all() for each in depths)
+
+
+def _are_multipliers(surface: Surface, candidate: Candidate) -> Mask:
+    """Whether an unknown, of another sense than the outermost, has no part in its own equation."""
+    if (model := candidate.solution.model) is None:
+        return np.zeros(len(surface.order), dtype=bool)
+    is_inner = surface.senses != surface.senses[surface.order[0]]
+    return is_inner & model.free[0] & ~candidate.exchanged & (model.jacobian[0].diagonal() == 0)
 
 
 def _pivots(surface: Surface, candidate: Candidate) -> Table:
     """The sign of the curvature in each free unknown, with all that lie further in at their roots. 0 for the others."""
     model, signs = candidate.solution.model, np.zeros(len(surface.order))
     free = [] if model is None else [index for index in surface.order if model.free[0, index]]
-    minors = [
-        np.linalg.slogdet(model.jacobian[0][np.ix_(free[k:], free[k:])])[0] or 1.0 for k in range(len(free))
-    ]
+    hessian = model.jacobian[0][np.ix_(free, free)] if free else np.empty((0, 0))
+    # A Lagrange multiplier has no curvature. It is the limit of a stiff penalty.
+    stiff = -1e-9 * surface.senses[surface.order[0]] * _are_multipliers(surface, candidate)[free]
+    hessian = hessian + np.diag(stiff * np.abs(hessian).max(axis=1, initial=0.0))
+    minors = [np.linalg.slogdet(hessian[k:, k:])[0] or 1.0 for k in range(len(free))]
     signs[free] = np.multiply(minors, [*minors[1:], 1.0][: len(free)])
     return np.where(candidate.exchanged, 0.0, signs)
 

@@ -30,7 +30,7 @@ def descended(surface: Surface, point: Table, free: Mask, sense: int, resolution
     for moves, rule in stages:
         if (start := Descent.start(surface, end.point if end else point, moves, sense, rule)) is None:
             break
-        end = newton(start, 1.0)
+        end = newton(start, 1.0 if surface.cost == NESTED else 0.1)  # a well of a fine grid may be narrow
         if moves is alone and (end.distance < 0.1 or (np.abs(end.point[free]) >= BOX).any()):
             break
     return end

@@ -7,6 +7,7 @@ its equation can be told. That finds the roots that lie within rounding of an ed
 import itertools
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,8 @@ from replicalc.solve.stationary.system import ROUNDING_SHARE, Mask, Sample, Solu
 # It looks back as well, since a step may have overshot the wall.
 _DEPTHS = np.array([BOX, 11.5, 9, 15, 18.5, 24, 31, 40, 55, 80, 120, 190, 300])
 _DEEP = 31.0
+# With no followers, by the cost of a point: close enough for a well and its barrier, on whatever scale they lie.
+_CLOSE_DEPTHS = (np.arange(7, 300.1, 0.25), np.append(np.arange(7.2, _DEEP, 0.7), _DEPTHS[_DEPTHS > _DEEP]))
 _SHALLOW = np.array([3.0, 6])  # for an equation that rounding has swallowed at the wall already
 _CLEAR = 100.0  # times its rounding, an equation has a root that can be refined
 _FAR = 1e4  # a longer Newton step from the wall comes from an equation that has reached its limit
@@ -60,10 +63,15 @@ def beyond_the_walls(surface: Surface, starts: Table, free: Mask, resolution: in
             for end in _along_a_ray(surface.paired(rough.rows), rough, waiting[0], free & ~rough.pinned):
                 yield from outwards(end, waiting[1:])
 
-    for start in _worth_following(surface, starts, free, resolution):
+    # Inner unknowns are to follow the outermost to an edge, and not the other way round.
+    outermost, is_inner = surface.order[0], surface.senses != surface.senses[surface.order[0]]
+    turned = starts[(np.abs(starts[:, is_inner & free]) >= BOX).any(axis=1) & free[outermost]]
+    turned = turned[(np.abs(turned[:, outermost]) > BOX / 2) & (np.abs(turned[:, outermost]) < BOX)]
+    turned[:, outermost] = np.sign(turned[:, outermost]) * BOX
+    for start in _worth_following(surface, np.vstack([starts, turned]), free, resolution):
         pinned = free & (np.abs(start) >= BOX)
-        # Conjugates come first, since they must be at their roots when the others move.
-        waiting = sorted((k for k in surface.order if pinned[k]), key=lambda k: abs(surface.senses[k]))
+        # Inner unknowns come first, since they must be at their roots when the outer ones move.
+        waiting = [k for k in reversed(surface.order) if pinned[k]]
         rough, ends = Rough(start, pinned, 0.0 * pinned, np.arange(len(free))), []
         if (exchanged := _exchanged(surface, rough, free)) is not rough:
             if any(map(exchanged.is_like, seen)):
@@ -97,7 +105,7 @@ def _exchanged(surface: Surface, rough: Rough, free: Mask) -> Rough:
     creep towards J as the depth grows, and reach it only where 1 - m has long underflowed.
     """
     followers, rows = free & ~rough.pinned, rough.rows.copy()
-    if not (followers.any() and rough.pinned.any()) or abs(surface.senses[free].sum()) == free.sum():
+    if not (followers.any() and rough.pinned.any()) or surface.has_one_sense(free):
         return rough
 
     def linear(place: Table) -> tuple[Linear, Table]:
@@ -137,14 +145,19 @@ def _followers_at(surface: Surface, start: Table, followers: Mask, rows: Any, to
         return Sample(equations, {str(row): equations[row] for row in rows})
 
     found = root_on(System(sample, (), most_steps=10), 3, start, Targets(tol), free=followers)
-    return found if found and found.radius < 0.1 else None
+    if found is None or found.radius > 0.1:
+        return None
+    # No second rule checks the last step, whose slopes are off if an unknown's scale is small.
+    last = np.abs(found.model.jacobian[0, len(start) :] @ found.model.step[0]) / 100
+    errors = {name: each + more for (name, each), more in zip(found.uncertainty.items(), last, strict=True)}
+    return replace(found, uncertainty=errors)
 
 
 def _along_a_ray(surface: Surface, rough: Rough, index: int, followers: Mask) -> Iterator[Rough]:
     """The roots of one unknown beyond the wall, and its edge if the equation holds there or the sense leads there."""
     side, own, partner = np.sign(rough.place[index]), np.arange(len(followers)) == index, rough.rows[index]
     ray = _Ray(surface, rough.place, index, followers & (partner == index))
-    depths, slopes = scan(ray.slopes, _DEPTHS, 2, 4)
+    depths, slopes = scan(ray.slopes, ray.ladder, 2 if ray.is_stepwise else 4, 4)
     if ray.is_lost:
         return
     if not depths.size:
@@ -157,7 +170,7 @@ def _along_a_ray(surface: Surface, rough: Rough, index: int, followers: Mask) ->
         yield rough
         return
 
-    last = [max(int(np.searchsorted(depths, depths[-1] - 2)) - 1, 0), -1]
+    last = [max(int(np.searchsorted(depths, 0.8 * depths[-1])) - 1, 0), -1]
     places = np.array([ray.place(each) for each in depths[last]])
     before, after = np.abs(slopes[last])
     vanishes, rises = after < before / 2 or depths[-1] <= BOX, side * np.sign(slopes[-1])
@@ -177,6 +190,8 @@ class _Ray:
         self._side, self._places = np.sign(start[index]), {BOX: start}
         self._slopes: dict[float, float] = {}
         self.is_lost = False  # whether the followers have no root at the wall already
+        self.is_stepwise = followers.any() or surface.cost == NESTED
+        self.ladder = _DEPTHS if self.is_stepwise else _CLOSE_DEPTHS[surface.cost]
 
     def place(self, depth: float) -> Table:
         """The coordinates at a depth, along the line through the two nearest that are known."""
@@ -199,21 +214,22 @@ class _Ray:
         low, high, near, far = change.low, change.high, slope(change.low), slope(change.high)
         guess = low - math.log((near * math.exp(low - high) - far) / (near - far))
         if abs(slope(guess)) > min(abs(near), abs(far)) / 50:
-            guess = root_between(slope, guess, high if (slope(guess) > 0) == (near > 0) else low, 0.05)
+            other = high if (slope(guess) > 0) == (near > 0) else low
+            guess = root_between(slope, guess, other, min(0.05, (high - low) / 10))
         return self.place(guess)
 
     def slopes(self, depths: Table) -> Table:
         """The unknown's equation at each depth. NaN where its sign cannot be told, or would show nothing new."""
         table, count = np.full((2, len(depths)), np.nan), len(depths)
         ends: Any = range(count + 1)
-        if not (self._followers.any() or self._surface.cost == NESTED):
+        if not self.is_stepwise:
             # The rule for an average is that of the deepest point in a batch.
             ends = sorted({0, int((depths <= _DEEP).sum()) * bool(self._surface.cost), count})
         for start, end in itertools.pairwise(ends):
             table[:, start:end] = (self._followed if self._followers.any() else self._alone)(
                 depths[start:end]
             )
-            is_ladder = depths is _DEPTHS and end > 4
+            is_ladder = depths is self.ladder and end > 4
             if self.is_lost or (is_ladder and self._has_settled(depths[end - 1], *table[:, end - 2 : end])):
                 break
         self._slopes.update(zip(depths.tolist(), np.nan_to_num(table[0]).tolist(), strict=True))
@@ -251,13 +267,10 @@ class _Ray:
         if np.isnan(slopes).all():
             return True
         sense = self._surface.senses[self._index]
-        is_held, is_costly = (
-            slopes[1] * self._side * sense < 0,
-            self._followers.any() or self._surface.cost == NESTED,
-        )
+        is_held = slopes[1] * self._side * sense < 0
         is_constant, is_power = (abs(each[1] / each[0] - 1) < 0.01 for each in (slopes, slopes / sizes))
         # A steeper power may still take over, as it does at a large load.
-        is_steady = is_constant or (is_power and is_costly and (sense or depth >= 80))
+        is_steady = is_constant or (is_power and self.is_stepwise and (sense or depth >= 80))
         if is_steady and not is_held and abs(slopes[1]) > abs(slopes[0]) / 2:
             return True
         change = abs(slopes[1]) * self._surface.rates(list(self.place(depth)))[self._index]

@@ -52,29 +52,27 @@ def scan(
             break
         order = np.argsort(places)
         places, values = places[order], values[order]
-        cells = _doubtful_cells(places, values, finds_triples=parts > 2)[:_MOST_CELLS]
+        cells = _doubtful_cells(places, values, parts)[:_MOST_CELLS]
         if not cells.size:
             break
         fresh = (places[cells, None] + np.diff(places)[cells, None] * np.arange(1, parts) / parts).ravel()
     return places, values
 
 
-def _doubtful_cells(places: Table, values: Table, finds_triples: bool) -> NDArray[np.intp]:
+def _doubtful_cells(places: Table, values: Table, parts: int) -> NDArray[np.intp]:
     if len(places) < 3:
         return np.empty(0, dtype=int)
     sizes, widths = np.abs(values), np.diff(places)
     changes = (values[:-1] > 0) != (values[1:] > 0)
     middle, left, right = sizes[1:-1], sizes[:-2], sizes[2:]
-    dips = (
-        (middle <= np.minimum(left, right))
-        & (middle < np.maximum(left, right) / 3)
-        & ~changes[:-1]
-        & ~changes[1:]
-    )
+    share = widths[:-1] / (widths[:-1] + widths[1:])
+    dips = (middle <= np.minimum(left, right)) & (middle < np.maximum(left, right) / 3)
+    dips |= (middle < left ** (1 - share) * right**share / 2) & (parts > 2)  # on the flank of a steep power
+    dips &= ~changes[:-1] & ~changes[1:]
     is_doubtful = np.zeros(len(widths), dtype=bool)
     is_doubtful[:-1] = dips
     is_doubtful[1:] |= dips
-    if finds_triples and changes.any():
+    if parts > 2 and changes.any():
         slopes = np.diff(values) / widths
         is_bent = np.abs(np.diff(slopes)) > np.minimum(np.abs(slopes[:-1]), np.abs(slopes[1:]))
         is_bent &= changes[:-1] | changes[1:]

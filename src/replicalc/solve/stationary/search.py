@@ -51,10 +51,13 @@ def search(
         if not may_count[rough.pinned].all():
             continue
         found = _refined(surface.paired(rough.rows), rough, free, targets)
-        if found is None or np.abs(found.place - rough.place).max() > 1:
+        # At a kink Newton's method moves on, to a root that may be worse.
+        if found is None or np.abs(found.place - rough.place).max() > (
+            0.02 if surface.senses[free].all() else 1
+        ):
             survey.unresolved.append(rough.place)
         if found:
-            _add(survey.candidates, found)
+            _add(surface, survey.candidates, found)
     return survey
 
 
@@ -85,7 +88,14 @@ def _refined(surface: Surface, rough: Rough, free: Mask, targets: Targets) -> Ca
     doubts = np.nan_to_num(np.abs(math.e * slopes / before - 1) + errors / np.abs(slopes), nan=1.0)
     share = min(1.0, 4 * np.where(rough.pinned, doubts, is_drifting).max())
     limit, other = (_on_edges(surface, each, on_edge) for each in (deep, shallow))
-    left = {name: _TO_THE_LIMIT * abs(value - other.fields[name]) for name, value in limit.fields.items()}
+    rates = (surface.rates(list(each.point)) for each in (deep, shallow))
+    ratios = np.abs(slopes * next(rates) / (before * next(rates)))[
+        rough.pinned & (np.abs(slopes) > 100 * errors)
+    ]
+    to_the_limit = max(
+        _TO_THE_LIMIT, 3 / (1 - ratios[ratios < 1].max(initial=0.0))
+    )  # if it converges more slowly
+    left = {name: to_the_limit * abs(value - other.fields[name]) for name, value in limit.fields.items()}
     # Where rounding has ended the ray early, the others can still follow it further.
     is_early = share < 1 and targets.shortfall(limit.fields, left) > 0.1
     if is_early and (far := root(surface.system, deep.point + _FURTHER * retreat, targets, moving)):
@@ -114,11 +124,19 @@ def _on_edges(surface: Surface, solution: Solution, on_edge: Mask) -> Solution:
     return replace(solution, point=point, fields=solution.fields | exact)
 
 
-def _add(candidates: list[Candidate], new: Candidate) -> None:
-    """Of two that are the same point, the one that is known more closely stays."""
+def _add(surface: Surface, candidates: list[Candidate], new: Candidate) -> None:
+    """Of two that are the same point, the one that is known more closely stays.
+
+    But the slope at an edge tells its kind only if the inner unknowns have followed the outermost there.
+    """
+
+    def doubt(each: Candidate) -> tuple[bool, float]:
+        is_inside_out = np.isinf(each.solution.point[surface.order[0]]) and not each.pinned[surface.order[0]]
+        return bool(is_inside_out), sum(each.solution.uncertainty.values())
+
     for k, old in enumerate(candidates):
         if is_same_point(old, new):
-            candidates[k] = min(old, new, key=lambda each: sum(each.solution.uncertainty.values()))
+            candidates[k] = min(old, new, key=doubt)
             return
     candidates.append(new)
 

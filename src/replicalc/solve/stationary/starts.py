@@ -41,7 +41,7 @@ def starts(surface: Surface, fixed: Table, resolution: int) -> Starts:
     if free.sum() == 1:
         return _on_a_line(surface, fixed, resolution)
     count, senses, is_nested = _STARTS[surface.cost], surface.senses[free], surface.cost == NESTED
-    is_uniform, found = abs(senses.sum()) == len(senses), np.empty((0, len(fixed)))
+    is_uniform, found = surface.has_one_sense(free), np.empty((0, len(fixed)))
 
     def reached(points: Table, on: Surface = surface) -> Table:
         ends, is_root = roots(on, points, free, resolution)
@@ -58,20 +58,30 @@ def starts(surface: Surface, fixed: Table, resolution: int) -> Starts:
     if not (is_nested and is_uniform):
         best = [best_nodes(nodes, sense * values, count) for sense in (1, -1)]
         found = distinct(np.vstack([found, reached(np.vstack([likely, _scattered(fixed, count), *best]))]))
-    if not is_nested and len(found) > 1:  # between two wells lies a pass
+    if not is_nested and len(found):
+        # Between two wells lies a pass. And a step to the wall may have passed a root, where an equation has the
+        # distance from the edge as a factor.
         pairs = np.array(list(itertools.islice(itertools.combinations(found, 2), count // 2)))
-        found = np.vstack(
-            [found, reached(np.where(free, special.logit(special.expit(pairs).mean(axis=1)), fixed))]
-        )
+        middles = special.logit(special.expit(pairs.reshape(-1, 2, len(fixed))).mean(axis=1))
+        on_wall = np.abs(found[:, free]) >= BOX
+        within = np.where(np.abs(found) >= BOX, 0.45 * found, found)[
+            on_wall.any(axis=1) & ~on_wall.all(axis=1)
+        ]
+        if len(more := np.where(free, np.vstack([middles, within]), fixed)):
+            found = np.vstack([found, reached(more)])
 
     # A descent is surer than a search for roots, and dearer unless the averages are nested.
     for sense in senses[:1] if is_uniform else (1, -1) * (is_nested and not senses.any()):
         origins = best_nodes(nodes, sense * values, 3)
         if is_nested:
             origins = np.vstack([_scattered(fixed, 1), origins])
-        elif len(found) and len(origins):
-            heights = sense * surface.evaluate(list(np.vstack([origins[:1], found]).T), resolution)[0]
-            origins = origins[: 3 * (not (heights[1:] <= heights[0]).any())]
+        elif len(found) and len(origins):  # a well of the grid that holds no root may end in a kink
+            heights = sense * surface.evaluate(list(np.vstack([origins, found]).T), resolution)[0]
+            is_near = np.abs(special.expit(origins[:, None]) - special.expit(found)).max(axis=2) < 3 / len(
+                nodes
+            )
+            is_lower = heights[len(origins) :] <= heights[: len(origins), None]
+            origins = origins[~(is_lower & (is_near | (nodes.ndim == 2))).any(axis=1)]
         found = np.vstack([found, *_descents(surface, origins, free, sense, resolution)])
     return Starts(distinct(found), nodes, values)
 

@@ -46,6 +46,10 @@ class Surface:
     is_signed: Mask
     stairs: Any
 
+    def has_one_sense(self, free: Mask) -> bool:
+        """Whether it is least in all of these unknowns, or greatest."""
+        return bool(abs(self.senses[free].sum()) == free.sum())
+
     def paired(self, rows: Any) -> "Surface":
         """With the equations in this order."""
         if (rows == np.arange(len(rows))).all():
