@@ -61,6 +61,12 @@ MODELS = {
         "max",
     ),
 }
+MODELS["3-spin glass"] = (
+    -(1 + 2 * (1 - m) * q**3 - 3 * q**2) / (4 * T)
+    - T / m * log(Average((2 * cosh(sqrt(3 * q**2 / 2) * x / T)) ** m, x)),
+    {q: (0, 1), m: (0, 1)},
+    "max",
+)
 MODELS["binary storage"] = (
     -q_hat * (1 - q) / 2 + Average(log(2 * cosh(sqrt(q_hat) * x)), x) + alpha * Average(log(_LABEL), x),
     {q: (0, 1), q_hat: (0, oo)},

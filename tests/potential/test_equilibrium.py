@@ -41,6 +41,7 @@ CASES = [
     ("Hopfield", {"alpha": 0.1, "T": 2}, {"m": (0, 0), "q": (0, 0), "r": (0, 0)}),
     ("sparse", {"rho": 0.2, "alpha": 0.3, "Delta": 1e-6}, {"V": (2.32185717e-6, 5e-15)}),
     ("sparse", {"rho": 0.2, "alpha": 0.5, "Delta": 0.01}, {"V": (0.0245725068, 5e-11)}),
+    ("3-spin glass", {"T": 0.65}, {"q": (0.81442811, 5e-9), "m": (0.99682351, 5e-9)}),
     ("binary teacher", {"alpha": 1.3}, {"q": (1, 0), "value": (0, 0)}),
     (
         "one step",
@@ -97,6 +98,65 @@ def test_an_edge_counts():
     assert point.value == pytest.approx(-1 / 6 - 1.5 * math.log(2), abs=1e-12)
     slope = Potential(a * m, {m: (2, 3)}, extremize="max")
     assert [slope.solve(a=each)["m"] for each in (1, -1)] == [3, 2]
+
+
+@pytest.mark.parametrize("scale", [1e-30, 1e-9, 3e-6, 1e-5, 1, 1e6, 3e8])
+def test_a_well_and_its_barrier_on_any_scale(scale):
+    wells = Potential(
+        m**2 - sp.Rational(21, 10) * m**4 / a**2 + m**6 / a**4, {m: (0, sp.oo)}, extremize="min"
+    )
+    point = wells.solve(a=scale)
+    assert point["m"] / scale == pytest.approx(math.sqrt(0.7 + math.sqrt(0.49 - 1 / 3)), rel=1e-10)
+    assert [each.kind for each in point.others] == ["metastable", "unstable"]
+
+
+@pytest.mark.parametrize(
+    ("expr", "unknowns"),
+    [
+        ((m - 1) ** 2 / 2 + 0.6 * sp.sqrt(abs(m)), {m: (-1, 2)}),
+        (((m - 1) ** 2 + (u - 1) ** 2) / 2 + sp.Min(2 * abs(m), 0.52), {m: (-1, 3), u: (-1, 3)}),
+    ],
+    ids=["cusp", "valley"],
+)
+def test_a_smooth_well_does_not_stand_in_for_a_lower_kink(expr, unknowns):
+    with pytest.raises(NotConverged, match="kink"):
+        Potential(expr, unknowns, extremize="min").solve()
+
+
+@pytest.mark.parametrize("extremize", [{m: "min"}, {m: "min", u: "max"}], ids=str)
+def test_a_lagrange_multiplier(extremize):
+    expr = u * (m**2 - 1) / 2 - m / 10 - m**2 / 2
+    point = Potential(expr, {m: (-2, 2), u: (-sp.oo, sp.oo)}, extremize=extremize).solve()
+    assert (point["m"], point["u"], point.others[0]["m"]) == pytest.approx((1, 1.1, -1))
+
+
+@pytest.mark.parametrize(("low", "extremize"), [(0, {m: "min", u: "max"}), (-sp.oo, {m: "min"})], ids=str)
+def test_a_cold_paramagnet_is_metastable(low, extremize):
+    expr = m * u - m**3 - a * sp.log(2 * sp.cosh(u / a))
+    point = Potential(expr, {m: (0, 1), u: (low, sp.oo)}, extremize=extremize).solve(a=0.01)
+    assert (point["m"], point["u"]) == pytest.approx((1, 3))
+    assert [(each.kind, each["m"] == 0) for each in point.others] == [
+        ("metastable", True),
+        ("unstable", False),
+    ]
+
+
+def test_an_end_that_is_a_square_root():
+    end = sp.sqrt(sp.log(2))
+    random_energies = Potential(m - a * (sp.log(2) - m**2), {m: (-end, end)}, extremize="min")
+    assert [random_energies.solve(a=each)["m"] for each in (1, 0.5)] == pytest.approx([-0.5, -float(end)])
+
+
+@pytest.mark.parametrize(("expr", "domain"), [(m**0.01, (0, 1)), (1 / sp.log(m), (2, sp.oo))], ids=str)
+def test_the_bound_holds_at_an_edge_that_is_reached_slowly(expr, domain):
+    point = Potential(expr, {m: domain}, extremize="min").solve()
+    assert point.value <= point.uncertainty["value"]
+
+
+def test_a_point_of_a_continuum_says_so():
+    point = potential("3-spin glass").solve(T=0.66)
+    assert point.value == pytest.approx(-1 / (4 * 0.66) - 0.66 * math.log(2), abs=1e-10)
+    assert any("one of a continuum" in note for note in point.notes)
 
 
 def test_an_edge_at_which_the_value_diverges_is_no_solution():

@@ -120,9 +120,10 @@ class _Range(Family):
                 if (moved < 0.05).all():  # and not on the unstable branch between the two sides of a jump
                     break
         else:
+            advice = "Try a start nearer to that" if self._start else "To follow one branch, give start="
             raise NoSolution(
-                f"The expression changes sign at {self._name}={self._moving(position):.6g}, but has no zero there: "
-                "it jumps, or the stationary point changes branch. To follow one branch, give start=."
+                f"The expression changes sign at {self._name}={self._moving(position):.6g}, but not by a simple zero: "
+                f"it jumps, or the stationary point changes branch. {advice}."
             )
         found, kind, _, notes = near.context
         if len(changes) > 1:

@@ -71,6 +71,13 @@ class Descent(Quadratic):
         point = np.where(self._moves.any(axis=0), moved, self.point)
         return self.start(surface, point, self._moves, sense, resolution)
 
+    @property
+    def destination(self) -> Table:
+        """The point, or the wall where it is on its way there, and the value has become too flat to go on."""
+        ahead = self.modes @ self.step(1.0) @ self._moves if len(self._moves) else 0.0
+        is_leaving = (np.abs(self.point) > BOX / 2) & (ahead * np.sign(self.point) > 0.1)
+        return np.where(is_leaving, np.sign(self.point) * BOX, self.point)
+
     def gain_to(self, other: Self, step: Table) -> float:
         # A coarse rule's values do not resolve a small gain, but its slopes do.
         gain, change = self.value - other.value, self.modes @ step

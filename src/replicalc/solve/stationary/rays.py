@@ -177,8 +177,8 @@ def _along_a_ray(surface: Surface, rough: Rough, index: int, followers: Mask) ->
     if partner != index:
         yield from [rough._replace(place=places[1])] * bool(vanishes and not changes)
     elif vanishes or rises * surface.senses[index] < 0:
-        earlier, later = np.abs(slopes[last]) * surface.rates(list(places.T))[index]
-        diverges = bool(later > 0.9 * earlier and len(depths) > 1)
+        earlier, later = np.log([before, after]) + np.log(surface.rates(list(places.T))[index])
+        diverges = bool(later > earlier - 0.1 and len(depths) > 1)
         yield rough._replace(place=places[1], rises=np.where(own, rises, rough.rises), diverges=diverges)
 
 

@@ -89,7 +89,7 @@ def starts(surface: Surface, fixed: Table, resolution: int) -> Starts:
 def _descents(surface: Surface, origins: Table, free: Mask, sense: int, resolution: int) -> list[Table]:
     ends = []
     for end in filter(None, (descended(surface, each, free, sense, resolution) for each in origins)):
-        ends.append(end.point)
+        ends.append(end.destination)
         if free.sum() > len(NODES[surface.cost]) and end.distance < 1 and (np.abs(end.point) < BOX / 2).all():
             break  # with this many unknowns, one minimum well inside has to do
     return ends
