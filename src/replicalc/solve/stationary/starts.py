@@ -154,7 +154,7 @@ def _iterated(
     model.most_steps = 25
     end = newton(model, 3.0)
     # Towards a multiple root the steps shrink slowly. A balance jumps where its equation changes its form.
-    is_root = end.has_converged | (end.is_resolved & (end.length < 10 * ROUGHLY))
+    is_root = (end.has_converged & (end.error < 0.05)) | (end.is_resolved & (end.length < 10 * ROUGHLY))
     return end.point + end.step, is_root & ~(end.free & balanced & (np.abs(end.values) > 0.02)).any(axis=1)
 
 
