@@ -14,20 +14,12 @@ from replicalc.potential.code import Code, Program
 from replicalc_generated import parisi
 
 # The solver, in an order in which each module needs only those before it.
-_SOLVER = (
-    "errors",
-    "inputs",
-    "solve.accuracy",
-    *(
-        f"solve.stationary.{name}"
-        for name in ("system", "newton", "linear", "quadratic", "refinement", "scan")
-    ),
-    *(
-        f"solve.stationary.{name}"
-        for name in ("surface", "grid", "descent", "starts", "rays", "search", "choice")
-    ),
-    *(f"solve.stationary.{name}" for name in ("point", "coordinates", "landscape", "answer")),
+_STATIONARY = (
+    *("system", "newton", "linear", "quadratic", "refinement", "scan"),
+    *("surface", "grid", "descent", "starts", "rays", "limits", "search", "choice"),
+    *("point", "coordinates", "landscape", "answer"),
 )
+_SOLVER = ("errors", "inputs", "solve.accuracy", *(f"solve.stationary.{name}" for name in _STATIONARY))
 # The back end of nests of Parisi's form, likewise, and the generated formulas that it calls.
 _CHAIN = ("averages.chain.levels", "averages.chain.meshes", "averages.chain.nest")
 _LEVEL_FORMULAS = ("level_flow", "level_shift", "level_step")

@@ -5,22 +5,18 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from replicalc.solve.accuracy import Targets
+from replicalc.solve.stationary.limits import on_the_edge
 from replicalc.solve.stationary.rays import Rough, beyond_the_walls
 from replicalc.solve.stationary.refinement import root
 from replicalc.solve.stationary.starts import Starts, starts
 from replicalc.solve.stationary.surface import Candidate, Surface
 from replicalc.solve.stationary.system import Mask, Solution, Table
-
-# From the last depth one step back shows how far the fields are from their limits: less than this many times what that
-# changes, if they converge no more slowly than the fourth root of the distance.
-_TO_THE_LIMIT = 4.0
-_FURTHER = 24.0
 
 
 @dataclass
@@ -69,59 +65,8 @@ def _refined(surface: Surface, rough: Rough, free: Mask, targets: Targets) -> Ca
         point = np.where(rough.pinned, sides * np.inf, rough.place)
         return Candidate(Solution(point, fields, {"value": 0.0}), rough.place, *marks)
     deep = root(surface.system, rough.place, targets, moving)
-    if deep is None or not rough.pinned.any():
-        return Candidate(deep, deep.point, *marks) if deep else None
-
-    retreat = np.where(rough.pinned, sides, 0.0)
-    if (shallow := root(surface.system, deep.point - retreat, targets, moving)) is None:
-        return None
-    (slopes, errors), (before, _) = _equations(deep), _equations(shallow)
-    vanishes = (np.abs(slopes) <= errors) | (np.abs(slopes) < 0.9 * np.abs(before))
-    if not (vanishes | (slopes * sides * surface.senses < 0))[rough.pinned].all():
-        return None
-    drift = deep.point - shallow.point
-    # An unknown that moves further in that step than one with a limit would is on its way to an edge too.
-    settled = np.clip(math.exp(-np.abs(deep.point[rough.pinned]).min() / _TO_THE_LIMIT), 1e-7, 1e-3)
-    is_drifting = (np.abs(drift) > settled + deep.radius + shallow.radius) & (drift * deep.point > 0)
-    on_edge = rough.pinned | is_drifting
-    # A root may lie closer to the edge, but far closer if the equation is proportional to the distance.
-    doubts = np.nan_to_num(np.abs(math.e * slopes / before - 1) + errors / np.abs(slopes), nan=1.0)
-    share = min(1.0, 4 * np.where(rough.pinned, doubts, is_drifting).max())
-    limit, other = (_on_edges(surface, each, on_edge) for each in (deep, shallow))
-    rates = (surface.rates(list(each.point)) for each in (deep, shallow))
-    ratios = np.abs(slopes * next(rates) / (before * next(rates)))[
-        rough.pinned & (np.abs(slopes) > 100 * errors)
-    ]
-    to_the_limit = max(
-        _TO_THE_LIMIT, 3 / (1 - ratios[ratios < 1].max(initial=0.0))
-    )  # if it converges more slowly
-    left = {name: to_the_limit * abs(value - other.fields[name]) for name, value in limit.fields.items()}
-    # Where rounding has ended the ray early, the others can still follow it further.
-    is_early = share < 1 and targets.shortfall(limit.fields, left) > 0.1
-    if is_early and (far := root(surface.system, deep.point + _FURTHER * retreat, targets, moving)):
-        limit = _on_edges(surface, far, on_edge)
-        left = {name: each * math.exp(-_FURTHER / _TO_THE_LIMIT) for name, each in left.items()}
-    uncertainty = {
-        name: limit.uncertainty[name] + share * abs(value - deep.fields[name]) + left[name]
-        if math.isfinite(value)
-        else 0.0
-        for name, value in limit.fields.items()
-    }
-    return Candidate(replace(limit, uncertainty=uncertainty), deep.point, *marks)
-
-
-def _equations(solution: Solution) -> tuple[Table, Table]:
-    """All of them at a root of some, and their errors."""
-    n, models = len(solution.point), (solution.model, (solution.coarser or solution).model)
-    fine, coarse = ((each.values[0] + each.jacobian[0] @ each.step[0])[:n] for each in models)
-    carried = np.abs(models[0].jacobian[0, :n]).sum(axis=1) * solution.radius
-    return fine, models[0].rounding[0, :n] + 3 * np.abs(fine - coarse) + carried
-
-
-def _on_edges(surface: Surface, solution: Solution, on_edge: Mask) -> Solution:
-    point = np.where(on_edge, np.sign(solution.point) * np.inf, solution.point)
-    exact = {name: float(value) for name, (value, _) in surface.unknowns(list(point)).items()}
-    return replace(solution, point=point, fields=solution.fields | exact)
+    found = on_the_edge(surface, deep, rough.pinned, moving, targets) if deep and rough.pinned.any() else deep
+    return Candidate(found, deep.point, *marks) if deep and found else None
 
 
 def _add(surface: Surface, candidates: list[Candidate], new: Candidate) -> None:
