@@ -70,6 +70,13 @@ def test_an_unstable_committee_says_so():
     assert solve.gardner(K=3, alpha=1.5).notes == ()
 
 
+def test_the_replicon_turns_on_the_first_of_two_branches():
+    model = {"K": 1, "weights": "binary", "margin": -2.75}
+    onset = solve.capacity(**model, criterion="at")
+    assert onset.branch == "q > 0, 1 of 2"
+    assert solve.stability(**model, alpha=onset.alpha, r=1).replicon_011 == pytest.approx(0, abs=1e-8)
+
+
 def test_the_replicon_turns_at_a_deep_margin():
     assert solve.capacity(K=1, criterion="at", margin=-4).alpha == pytest.approx(262657.97, abs=0.005)
     for K, activation, margin in ((1, "sign", -3.8), (1, "sign", -5), (math.inf, "erf", -4)):

@@ -8,7 +8,7 @@ starts flat. The curve is tabulated once, and is the grid of the solver's scan a
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -67,15 +67,20 @@ class Curve:
 
     def minima(self, target: float) -> list[SignChange]:
         """Where the entropy has a minimum at the load exp(``target``), roughly. That at q = 0 is left out."""
-
-        def excess(t: Table) -> Table:
-            with np.errstate(all="ignore"):
-                return self.machine.log_load(self.machine.at(t, self.machine.energy.resolution))[0] - target
-
         table = self.t, self.loads - target
         if any(abs(each.height - target) < 0.1 for each in self.turns):  # a root may lie between two points
-            table = scan(excess, self.t, 8, 4, known=table[1])
+            table = scan(partial(self._excess, target), self.t, 8, 4, known=table[1])
         return [each for each in sign_changes(*table) if each.is_rising]
+
+    def _excess(self, target: float, t: Table) -> Table:
+        with np.errstate(all="ignore"):
+            return self.machine.log_load(self.machine.at(t, self.machine.energy.resolution))[0] - target
+
+    def closer(self, minimum: SignChange, target: float) -> float:
+        """One of the `minima`, from a finer scan of its cell."""
+        places = np.linspace(minimum.low, minimum.high, 8)
+        finer = sign_changes(places, self._excess(target, places))
+        return (finer[0] if finer else minimum).root
 
     def is_flat_minimum(self, target: float) -> bool:
         """Whether q = 0 is a minimum at the load exp(``target``)."""

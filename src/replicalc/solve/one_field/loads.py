@@ -40,7 +40,7 @@ class _Loads(Family):
         )
 
     def visit(self, position: float) -> Visit | None:
-        places = [each.root for each in self._curve.minima(position)]
+        places = [self._curve.closer(each, position) for each in self._curve.minima(position)]
         places += [-math.inf] * self._curve.is_flat_minimum(position)
         if not places:
             return None
