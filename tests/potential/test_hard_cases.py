@@ -1,7 +1,5 @@
 """Potentials on which a search, a quadrature rule or Newton's method is easily misled."""
 
-import ast
-import collections
 import math
 import tracemalloc
 
@@ -136,14 +134,6 @@ def test_a_whole_power_typed_as_a_float():
 def test_an_integral_is_named():
     with pytest.raises(InvalidInput, match="doit"):
         Potential(sp.Integral(exp(-m * x**2), (x, 0, 1)), {m: (0, 1)}).solve()
-
-
-def test_no_name_is_defined_twice_in_a_written_module():
-    body = ast.parse(FAMILIES["magnet"].potential.files()["potential.py"]).body
-    names = [each.name for each in body if isinstance(each, ast.FunctionDef | ast.ClassDef)]
-    targets = (target for each in body if isinstance(each, ast.Assign) for target in each.targets)
-    names += [each.id for target in targets for each in ast.walk(target) if isinstance(each, ast.Name)]
-    assert [name for name, count in collections.Counter(names).items() if count > 1] == []
 
 
 @pytest.mark.parametrize("beta", [30, 200])

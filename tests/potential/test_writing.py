@@ -39,8 +39,9 @@ def test_the_module_runs_on_its_own(model, tmp_path):
 def test_no_two_parts_of_the_module_share_a_name():
     tree = ast.parse(theory().files()["potential.py"])
     names = [node.name for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
-    names += [ast.unparse(node.targets[0]) for node in tree.body if isinstance(node, ast.Assign)]
-    assert len(names) == len(set(names))
+    targets = (target for node in tree.body if isinstance(node, ast.Assign) for target in node.targets)
+    names += [node.id for target in targets for node in ast.walk(target) if isinstance(node, ast.Name)]
+    assert [name for name in set(names) if names.count(name) > 1] == []
 
 
 def test_a_file_of_the_user_is_kept(tmp_path):

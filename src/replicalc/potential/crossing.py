@@ -11,10 +11,10 @@ import numpy as np
 from replicalc.errors import Ambiguous, InvalidInput, NoSolution, NotConverged, ReplicalcError
 from replicalc.inputs import real_number
 from replicalc.solve.accuracy import Targets
-from replicalc.solve.stationary.answer import Question, quietly, targets_of
+from replicalc.solve.stationary.answer import Question, targets_of
 from replicalc.solve.stationary.coordinates import Generated
 from replicalc.solve.stationary.crossing import Family, Visit
-from replicalc.solve.stationary.landscape import CONDITION, Landscape
+from replicalc.solve.stationary.landscape import CONDITION, Landscape, quietly
 from replicalc.solve.stationary.point import Point
 from replicalc.solve.stationary.refinement import root
 from replicalc.solve.stationary.system import Sample, Sampler, Solution, Table
@@ -38,7 +38,8 @@ def crossing(
     given, targets = landscape.numbers({**parameters, name: low}), targets_of(tol)
     if low == high:
         raise InvalidInput(f"The range of {name} is empty. Give two different ends.")
-    return quietly(_Range(landscape, condition, given, name, (low, high), start, targets).first_zero)
+    with quietly():
+        return _Range(landscape, condition, given, name, (low, high), start, targets).first_zero()
 
 
 class _Range(Family):

@@ -1,7 +1,7 @@
 """What `solve` answers for a potential: a `Point` with its notes and its rivals, or an error that says why not."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from scipy import special
 from replicalc.errors import Ambiguous, NoSolution, NotConverged, Unresolved
 from replicalc.solve.accuracy import Targets, checked_tolerance
 from replicalc.solve.stationary.choice import Kind, NotIsolated, equilibrium, kind_of, ranked, resolutions
-from replicalc.solve.stationary.landscape import Landscape
+from replicalc.solve.stationary.landscape import Landscape, quietly
 from replicalc.solve.stationary.point import Point
 from replicalc.solve.stationary.refinement import root
 from replicalc.solve.stationary.search import is_same_point, search
@@ -32,18 +32,13 @@ def targets_of(tol: object) -> Targets:
     return Targets(checked_tolerance(tol) or _DEFAULT_TOLERANCE)
 
 
-def quietly(function: Callable[[], Point]) -> Point:
-    """Whatever goes wrong in floating point shows in the values."""
-    with np.errstate(all="ignore"), special.errstate(all="ignore"):
-        return function()
-
-
 def stationary_point(
     landscape: Landscape, parameters: Mapping[str, object], start: object = None, tol: object = None
 ) -> Point:
     """The equilibrium if the senses are known, and otherwise the only point; or the one that ``start`` leads to."""
     question = Question(landscape, landscape.numbers(parameters), targets_of(tol))
-    return quietly(lambda: question.point(*question.answer(start)))
+    with quietly():
+        return question.point(*question.answer(start))
 
 
 class Answer(NamedTuple):
@@ -91,7 +86,8 @@ class Question:
         elif origin is not None:
             here = special.expit(origin)
             found.sort(key=lambda each: np.abs(special.expit(each[0].solution.point) - here).max())
-            notes = (_NOT_NEAR,) * bool(np.isfinite(origin).all() and not found[0][0].pinned.any())
+            if np.isfinite(origin).all() and not found[0][0].pinned.any():
+                notes = (_NOT_NEAR,)
         elif len(found) > 1 and not has_senses:
             raise self._ambiguous([each for each, _ in found])
         elif tied := [each for each, kind in found[1:] if kind == "equilibrium"]:

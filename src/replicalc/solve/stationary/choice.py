@@ -9,6 +9,7 @@ import numpy as np
 from replicalc.errors import Unresolved
 from replicalc.solve.accuracy import Targets
 from replicalc.solve.stationary.search import Survey, search
+from replicalc.solve.stationary.starts import Starts
 from replicalc.solve.stationary.surface import BOX, CONJUGATE, MAXIMUM, NESTED, Candidate, Surface
 from replicalc.solve.stationary.system import ROUNDING_SHARE, Mask, Solution, Table
 
@@ -50,7 +51,7 @@ class Choice(NamedTuple):
     others: list[Candidate]
 
 
-def resolutions(surface: Surface) -> tuple[int, ...]:
+def resolutions(surface: Surface) -> tuple[int, int]:
     """The rules for a search. The finer serves only where the coarser leaves a doubt."""
     return (0, 2) if surface.cost == NESTED else (1, 3) if len(surface.order) > 1 else (2, 4)
 
@@ -63,16 +64,14 @@ def equilibrium(
     None if there is no point at all. Raises `Unresolved` where the best that was found cannot be the equilibrium.
     """
     fixed = np.full(len(surface.order), np.nan) if fixed is None else fixed
-    *coarser, finest = resolutions(surface)
-    for resolution in coarser:
-        try:
-            if choice := _chosen(surface, fixed, targets, resolution, known):
-                return choice
-        except NotIsolated:
-            raise
-        except Unresolved:
-            continue
-    return _chosen(surface, fixed, targets, finest, known)
+    coarse, fine = resolutions(surface)
+    try:
+        choice = _chosen(surface, fixed, targets, coarse, known)
+    except NotIsolated:
+        raise
+    except Unresolved:
+        choice = None
+    return choice or _chosen(surface, fixed, targets, fine, known)
 
 
 def _chosen(
@@ -142,28 +141,30 @@ def _suspects(
     resolution: int,
 ) -> list[Table]:
     """The few places that, on a coarse rule, seem better than the ``best`` point."""
-    sense, (_, nodes, values) = surface.senses[outer[0]], survey.starts
-    axes = [index for index in range(nodes.shape[-1]) if surface.senses[index] and np.ptp(nodes[..., index])]
-    if values.ndim == len(axes):
-        for index in reversed(surface.order):
-            if index in axes and index not in outer:
-                along = np.nan_to_num(surface.senses[index] * values, nan=np.inf).argmin(
-                    axes.index(index), keepdims=True
-                )
-                values = np.take_along_axis(values, along, axes.index(index))
-                nodes = np.take_along_axis(nodes, along[..., None], axes.index(index))
-    places = [*survey.unresolved, *(each.place for each in points if each is not best)]
-    rough = [surface.evaluate(list(each), resolution)[0] for each in survey.unresolved]
-    rough += [each.value for each in points if each is not best]
-    if best:  # a finer rule has to confirm what this one sees
-        rough[: len(survey.unresolved)] = [
-            each - sense * 1e-4 * abs(each) for each in rough[: len(survey.unresolved)]
-        ]
-    lowest = np.argsort(np.nan_to_num(sense * values, nan=np.inf), axis=None)[:_MOST_SUSPECTS]
-    places += list(nodes.reshape(-1, nodes.shape[-1])[lowest])
-    heights = sense * np.append(rough, values.ravel()[lowest])
+    sense, others = surface.senses[outer[0]], [each for each in points if each is not best]
+    rough = np.array([surface.evaluate(list(each), resolution)[0] for each in survey.unresolved])
+    if best:  # this rule errs, so it gives them the benefit of the doubt
+        rough -= sense * 1e-4 * np.abs(rough)
+    nodes, values = _with_inner_at_their_best(surface, survey.starts, outer)
+    lowest = np.argsort(np.nan_to_num(sense * values, nan=np.inf))[:_MOST_SUSPECTS]
+    places = [*survey.unresolved, *(each.place for each in others), *nodes[lowest]]
+    heights = sense * np.array([*rough, *(each.value for each in others), *values[lowest]])
     bar = sense * best.value if best else math.inf
     return [places[k] for k in np.argsort(heights, kind="stable")[: 2 * _MOST_SUSPECTS] if heights[k] < bar]
+
+
+def _with_inner_at_their_best(surface: Surface, starts: Starts, outer: list[int]) -> tuple[Table, Table]:
+    """For each node of the ``outer`` unknowns, the one that the inner senses choose: in rows, with their values."""
+    _, nodes, values = starts
+    axes = [index for index in range(nodes.shape[-1]) if surface.senses[index] and np.ptp(nodes[..., index])]
+    if values.ndim == len(axes):  # or the nodes are scattered
+        for index in reversed(surface.order):
+            if index in axes and index not in outer:
+                axis, heights = axes.index(index), np.nan_to_num(surface.senses[index] * values, nan=np.inf)
+                along = heights.argmin(axis, keepdims=True)
+                values = np.take_along_axis(values, along, axis)
+                nodes = np.take_along_axis(nodes, along[..., None], axis)
+    return nodes.reshape(-1, nodes.shape[-1]), values.ravel()
 
 
 def _may_lie_on_its_edges(surface: Surface, candidate: Candidate, targets: Targets) -> bool:
@@ -203,10 +204,14 @@ def _pivots(surface: Surface, candidate: Candidate) -> Table:
     return np.where(candidate.exchanged, 0.0, signs)
 
 
+def _is_held(surface: Surface, candidate: Candidate) -> bool:
+    """Whether no unknown that lies on an edge would gain by leaving it."""
+    return bool((candidate.rises * surface.senses <= 0)[candidate.pinned].all())
+
+
 def _is_stable(surface: Surface, candidate: Candidate) -> bool:
     """Whether each unknown that has a sense is locally at its best."""
-    is_held = (candidate.rises * surface.senses <= 0) | ~candidate.pinned
-    return bool((is_held & (_pivots(surface, candidate) * surface.senses >= 0)).all())
+    return _is_held(surface, candidate) and bool((_pivots(surface, candidate) * surface.senses >= 0).all())
 
 
 def kind_of(surface: Surface, candidate: Candidate, best: Candidate | None) -> Kind:
@@ -220,8 +225,7 @@ def kind_of(surface: Surface, candidate: Candidate, best: Candidate | None) -> K
     if best and is_conjugate.any() and not np.any(is_fixed):
         pivots, reference = _pivots(surface, candidate), _pivots(surface, best)
         expected = (reference[is_conjugate] < 0).sum() + ((surface.senses == MAXIMUM) & (pivots != 0)).sum()
-        is_held = ((candidate.rises * surface.senses <= 0) | ~candidate.pinned).all()
-        is_stable = bool(is_held and (pivots < 0).sum() == expected)
+        is_stable = _is_held(surface, candidate) and bool((pivots < 0).sum() == expected)
     if not is_stable:
         return "unstable"
     return "equilibrium" if best and ties(candidate.solution, best.solution) else "metastable"

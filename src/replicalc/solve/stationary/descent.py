@@ -22,11 +22,13 @@ def descended(surface: Surface, point: Table, free: Mask, sense: int, resolution
     """
     alone, end = np.eye(len(point), dtype=bool)[free], None
     together = (surface.stairs == np.unique(surface.stairs[free])[:, None]) & free
-    stages = [(alone, each) for each in range(resolution, 5 if surface.cost == NESTED else resolution + 1, 2)]
+    stages = [(alone, each) for each in (range(resolution, 5, 2) if surface.cost == NESTED else [resolution])]
     if len(together) < len(alone):
         counts = np.bincount(surface.stairs)[surface.stairs]  # together they climb as far as one would
         point = np.where(free, np.log(np.expm1(np.logaddexp(0, point[surface.stairs]) / counts)), point)
-        stages = [(together, resolution), *stages[len(alone) > len(together) + 2 and len(stages) > 1 :]]
+        if len(alone) > len(together) + 2 and len(stages) > 1:
+            del stages[0]  # the coarsest rule does not show what so many steps gain
+        stages.insert(0, (together, resolution))
     for moves, rule in stages:
         if (start := Descent.start(surface, end.point if end else point, moves, sense, rule)) is None:
             break

@@ -43,6 +43,7 @@ class Grid:
         self._fixed, self._free = fixed, np.flatnonzero(np.isnan(fixed))
         self._has_walls, count = surface.cost != NESTED, len(self._free)
         self._axis = axis_of(NODES[surface.cost][count - 1], BOX if self._has_walls else 3.0)
+        self._has_one_sense = surface.has_one_sense(np.isnan(fixed))
         self._senses = surface.senses[self._free].reshape(-1, *[1] * count)
         axes = dict(
             zip(
@@ -90,7 +91,7 @@ class Grid:
         Beyond a wall, an equation whose terms have all died away may have its root at any depth. The unknown on the
         wall takes it, and gives its own in return.
         """
-        if not self._has_walls or abs(self._senses.sum()) == len(self._free):
+        if not self._has_walls or self._has_one_sense:
             return
         sizes, (changes, holds), on_wall = np.abs(self._slopes), self._signs, self._sides != 0
         usual = np.nanmedian(sizes, axis=tuple(range(1, sizes.ndim)), keepdims=True)

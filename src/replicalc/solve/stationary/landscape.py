@@ -1,7 +1,8 @@
 """A potential's generated code, as a back end of the solver."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -20,6 +21,13 @@ FINEST = 5  # the last resolution of the generated rules
 CONDITION = ""  # the name of that field, which no symbol has
 _ORDINARY = 6.0  # a coordinate within which no sensible expression overflows
 _COSTLY_BATCH = 16
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Whatever goes wrong in floating point shows in the values."""
+    with np.errstate(all="ignore"), special.errstate(all="ignore"):
+        yield
 
 
 @dataclass(frozen=True)
@@ -86,7 +94,7 @@ class Landscape(Domains):
             fields = dict(zip(map(str, range(len(shares))), shares, strict=True))
             return Solution(np.empty(0), fields, dict.fromkeys(fields, 0.0))
 
-        with np.errstate(all="ignore"), special.errstate(all="ignore"):
+        with quietly():
             for index, (name, value) in enumerate(zip(self.unknowns, values, strict=False)):
                 low, high, *_ = self.ends(index, arguments, given)
                 if not np.all((low < value) & (value < high)):

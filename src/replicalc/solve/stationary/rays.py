@@ -1,7 +1,7 @@
 """What lies between the wall of the box and the edge of a domain.
 
 An unknown that ends on the wall is scanned from there outwards, with the others following, for as long as the sign of
-its equation can be told. That finds the roots that lie within rounding of an edge, and the limit at the edge itself.
+its equation can be told. That finds the roots that lie within rounding of an edge, and whether the edge itself counts.
 """
 
 import itertools
@@ -175,7 +175,8 @@ def _along_a_ray(surface: Surface, rough: Rough, index: int, followers: Mask) ->
     before, after = np.abs(slopes[last])
     vanishes, rises = after < before / 2 or depths[-1] <= BOX, side * np.sign(slopes[-1])
     if partner != index:
-        yield from [rough._replace(place=places[1])] * bool(vanishes and not changes)
+        if vanishes and not changes:
+            yield rough._replace(place=places[1])
     elif vanishes or rises * surface.senses[index] < 0:
         earlier, later = np.log([before, after]) + np.log(surface.rates(list(places.T))[index])
         diverges = bool(later > earlier - 0.1 and len(depths) > 1)

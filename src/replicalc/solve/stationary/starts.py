@@ -71,7 +71,8 @@ def starts(surface: Surface, fixed: Table, resolution: int) -> Starts:
             found = np.vstack([found, reached(more)])
 
     # A descent is surer than a search for roots, and dearer unless the averages are nested.
-    for sense in senses[:1] if is_uniform else (1, -1) * (is_nested and not senses.any()):
+    both_ways = (1, -1) if is_nested and not senses.any() else ()
+    for sense in senses[:1] if is_uniform else both_ways:
         origins = best_nodes(nodes, sense * values, 3)
         if is_nested:
             origins = np.vstack([_scattered(fixed, 1), origins])
@@ -164,9 +165,8 @@ def roots(surface: Surface, points: Table, free: Mask, resolution: int) -> tuple
     ends, is_root = _iterated(surface, points, free, resolution, ~surface.is_signed)
     if not (is_root.all() or surface.is_signed.all()):
         again = ~is_root
-        ends[again], is_root[again] = _iterated(
-            surface, points[again], free[again], resolution, free[0] & False
-        )
+        plain = np.zeros_like(surface.is_signed)
+        ends[again], is_root[again] = _iterated(surface, points[again], free[again], resolution, plain)
     return ends, is_root
 
 
