@@ -1,6 +1,6 @@
 """Every stationary point of a potential that can be found, inside its domains and on their edges.
 
-`starts` looks within a box of the coordinates, and `rays` beyond it. What they find is refined here.
+`starts` looks within a box of the coordinates, and `walls` beyond it. What they find is refined here.
 """
 
 import math
@@ -12,11 +12,11 @@ import numpy as np
 
 from replicalc.solve.accuracy import Targets
 from replicalc.solve.stationary.limits import on_the_edge
-from replicalc.solve.stationary.rays import Rough, beyond_the_walls
 from replicalc.solve.stationary.refinement import root
 from replicalc.solve.stationary.starts import Starts, starts
 from replicalc.solve.stationary.surface import Candidate, Surface
 from replicalc.solve.stationary.system import Mask, Solution, Table
+from replicalc.solve.stationary.walls import Rough, beyond_the_walls
 
 
 @dataclass

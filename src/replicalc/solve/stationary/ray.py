@@ -1,0 +1,132 @@
+"""One unknown on its way from the wall of the box to an edge, with the others following at their own roots."""
+
+import itertools
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from replicalc.solve.accuracy import Targets
+from replicalc.solve.stationary.refinement import root_on
+from replicalc.solve.stationary.scan import SignChange, root_between
+from replicalc.solve.stationary.surface import BOX, NESTED, Surface
+from replicalc.solve.stationary.system import ROUNDING_SHARE, Mask, Sample, Solution, System, Table
+
+# It looks back as well, since a step may have overshot the wall.
+DEPTHS = np.array([BOX, 11.5, 9, 15, 18.5, 24, 31, 40, 55, 80, 120, 190, 300])
+_DEEP = 31.0
+# With no followers, by the cost of a point: close enough for a well and its barrier, on whatever scale they lie.
+_CLOSE_DEPTHS = (np.arange(7, 300.1, 0.25), np.append(np.arange(7.2, _DEEP, 0.7), DEPTHS[DEPTHS > _DEEP]))
+_CLEAR = 100.0  # times its rounding, an equation has a root that can be refined
+
+
+def followers_at(surface: Surface, start: Table, followers: Mask, rows: Any, tol: float) -> Solution | None:
+    """Their root, with the equations in these ``rows`` as its fields."""
+
+    def sample(points: Table, resolution: int) -> Sample:
+        equations = surface.equations(points, resolution).equations
+        return Sample(equations, {str(row): equations[row] for row in rows})
+
+    found = root_on(System(sample, (), most_steps=10), 3, start, Targets(tol), free=followers)
+    if found is None or found.radius > 0.1:
+        return None
+    # No second rule checks the last step, whose slopes are off if an unknown's scale is small.
+    last = np.abs(found.model.jacobian[0, len(start) :] @ found.model.step[0]) / 100
+    errors = {name: each + more for (name, each), more in zip(found.uncertainty.items(), last, strict=True)}
+    return replace(found, uncertainty=errors)
+
+
+class Ray:
+    """One unknown on its way to an edge, with the ``followers`` at their own roots."""
+
+    def __init__(self, surface: Surface, start: Table, index: int, followers: Mask) -> None:
+        self._surface, self._index, self._followers = surface, index, followers
+        self._side, self._places = np.sign(start[index]), {BOX: start}
+        self._slopes: dict[float, float] = {}
+        self.is_lost = False  # whether the followers have no root at the wall already
+        self.is_stepwise = followers.any() or surface.cost == NESTED
+        self.ladder = DEPTHS if self.is_stepwise else _CLOSE_DEPTHS[surface.cost]
+
+    def place(self, depth: float) -> Table:
+        """The coordinates at a depth, along the line through the two nearest that are known."""
+        near, *far = sorted(self._places, key=lambda each: abs(each - depth))[:2]
+        place = self._places[near].copy()
+        for other in far:
+            place += (self._places[other] - place) * (depth - near) / (other - near)
+        place[self._index] = self._side * depth
+        return place
+
+    def root(self, change: SignChange) -> Table:
+        """The coordinates at a change of sign."""
+
+        def slope(depth: float) -> float:
+            if depth not in self._slopes:
+                self.slopes(np.array([depth]))
+            return self._slopes[depth]
+
+        # Mostly the equation is linear in the distance.
+        low, high, near, far = change.low, change.high, slope(change.low), slope(change.high)
+        guess = low - math.log((near * math.exp(low - high) - far) / (near - far))
+        if abs(slope(guess)) > min(abs(near), abs(far)) / 50:
+            other = high if (slope(guess) > 0) == (near > 0) else low
+            guess = root_between(slope, guess, other, min(0.05, (high - low) / 10))
+        return self.place(guess)
+
+    def slopes(self, depths: Table) -> Table:
+        """The unknown's equation at each depth. NaN where its sign cannot be told, or would show nothing new."""
+        table, count = np.full((2, len(depths)), np.nan), len(depths)
+        ends: Any = range(count + 1)
+        if not self.is_stepwise:
+            # The rule for an average is that of the deepest point in a batch.
+            ends = sorted({0, int((depths <= _DEEP).sum()) * bool(self._surface.cost), count})
+        for start, end in itertools.pairwise(ends):
+            table[:, start:end] = (self._followed if self._followers.any() else self._alone)(
+                depths[start:end]
+            )
+            is_ladder = depths is self.ladder and end > 4
+            if self.is_lost or (is_ladder and self._has_settled(depths[end - 1], *table[:, end - 2 : end])):
+                break
+        self._slopes.update(zip(depths.tolist(), np.nan_to_num(table[0]).tolist(), strict=True))
+        return table[0]
+
+    def _alone(self, depths: Table) -> Table:
+        """The slopes, and the sizes of their terms."""
+        at, row = list(self._places[BOX]), 2 * self._index + 2
+        at[self._index] = self._side * depths
+        slopes, sizes = self._surface.evaluate(at, 3)[row : row + 2]
+        coarser = self._surface.evaluate(at, 2)[row] if self._surface.cost else slopes
+        errors = _CLEAR * ROUNDING_SHARE * sizes + 3 * np.abs(slopes - coarser)
+        return np.array([np.where(np.abs(slopes) > errors, slopes, np.nan), sizes])
+
+    def _followed(self, depths: Table, tol: float = 1e-3) -> Table:
+        """The same at one depth, once the followers are solved for."""
+        (depth,), lost, name = depths.tolist(), np.full((2, 1), np.nan), str(self._index)
+        found = followers_at(self._surface, self.place(depth), self._followers, [self._index], tol)
+        if found is None:
+            self.is_lost = depth == BOX and self._surface.cost != NESTED
+            return lost
+        self._places[depth], slope, at = found.point, found.fields[name], found.model
+        errors = _CLEAR * at.rounding[0, :-1]
+        if self._surface.cost:
+            errors += 3 * np.abs(self._surface.evaluate(list(at.point[0]), 2)[2::2] - at.values[0, :-1])
+        carried = np.abs(at.jacobian[0, -1] @ at.inverse[0]) @ np.where(self._followers, errors, 0.0)
+        if abs(slope) <= errors[self._index] + carried:
+            return lost
+        if abs(slope) <= 3 * found.uncertainty[name]:  # a small slope needs the followers to more digits
+            return self._followed(depths, 1e-12) if tol > 1e-12 else lost
+        return np.array([[slope], [at.rounding[0, -1] / ROUNDING_SHARE]])
+
+    def _has_settled(self, depth: float, slopes: Table, sizes: Table) -> bool:
+        """Whether, after these two, a greater depth would show nothing new, or too little for what it costs."""
+        if np.isnan(slopes).all():
+            return True
+        sense = self._surface.senses[self._index]
+        is_held = slopes[1] * self._side * sense < 0
+        is_constant, is_power = (abs(each[1] / each[0] - 1) < 0.01 for each in (slopes, slopes / sizes))
+        # A steeper power may still take over, as it does at a large load.
+        is_steady = is_constant or (is_power and self.is_stepwise and (sense or depth >= 80))
+        if is_steady and not is_held and abs(slopes[1]) > abs(slopes[0]) / 2:
+            return True
+        change = abs(slopes[1]) * self._surface.rates(list(self.place(depth)))[self._index]
+        return self._surface.cost == NESTED and (depth >= 80 or (depth >= 24 and not 1e-13 < change < 1e8))
