@@ -8,15 +8,17 @@ import numpy as np
 
 from replicalc.errors import Unresolved
 from replicalc.solve.accuracy import Targets
+from replicalc.solve.stationary.linear import Linear
 from replicalc.solve.stationary.search import Survey, search
 from replicalc.solve.stationary.starts import Starts
-from replicalc.solve.stationary.surface import BOX, CONJUGATE, MAXIMUM, NESTED, Candidate, Surface
+from replicalc.solve.stationary.surface import BOX, CONJUGATE, MAXIMUM, MINIMUM, NESTED, Candidate, Surface
 from replicalc.solve.stationary.system import ROUNDING_SHARE, Mask, Solution, Table
 
 Kind = Literal["equilibrium", "metastable", "unstable"]
 Ranked = TypeVar("Ranked")
 
 _MOST_SUSPECTS = 3
+_OUTER_DEPTH = 100.0  # a coordinate beyond which the inner unknowns can still go further
 
 
 def ties(first: Solution, second: Solution) -> bool:
@@ -87,18 +89,39 @@ def _chosen(
             value, size = surface.evaluate(list(place), 3)[:2]
             return value, 1e3 * ROUNDING_SHARE * size + 1e-7 * size * (surface.senses == CONJUGATE).any()
         partly = np.where(np.isin(np.arange(len(fixed)), outer), place, fixed)
-        if (choice := equilibrium(surface, targets, fixed=partly)) is None:
+        try:
+            choice = equilibrium(surface, targets, fixed=partly)
+        except Unresolved:
+            if surface.senses.all():
+                raise
+            choice = None  # the conjugates need not have a root everywhere
+        if choice is None:
             return math.nan, 0.0
         return choice.equilibrium.value, choice.equilibrium.solution.uncertainty["value"]
 
     points = [each for each in survey.candidates if _may_lie_on_its_edges(surface, each, targets)]
     points = ranked(points, lambda each: each.solution, sense)
-    stable = ranked((each for each in points if _is_stable(surface, each)), lambda each: each.solution, sense)
+    told = [each for each in points if _is_stable(surface, each) and not _is_untold(surface, each)]
+    points = [
+        each
+        for each in points
+        if not (_is_untold(surface, each) and any(ties(each.solution, other.solution) for other in told))
+    ]
+    stable = [each for each in points if _is_stable(surface, each)]
+    bar = min((sense * each.value for each in stable if math.isfinite(each.value)), default=math.inf)
+    folded = [each for each in points if sense * each.value < bar and _is_past_a_fold(surface, each, targets)]
+    stable = ranked([*stable, *folded], lambda each: each.solution, sense)
 
     def is_attained(candidate: Candidate) -> bool:
         """The inner unknowns have the opposite sense, so a point at which they could do better seems too good."""
         if math.isinf(candidate.value):
-            return bool(sense * candidate.value < 0) or not any(math.isfinite(each.value) for each in stable)
+            if (finite := next((each for each in stable if math.isfinite(each.value)), None)) is None:
+                return True
+            if sense * candidate.value > 0 or not candidate.rises[outer].any():
+                return False  # it is an inner unknown or a conjugate that diverges
+            return not inner or not _exceeds(
+                finite, *attained(np.clip(candidate.place, -_OUTER_DEPTH, _OUTER_DEPTH)), sense
+            )
         if not inner or _are_multipliers(surface, candidate)[np.concatenate(inner)].all():
             return True
         return not _exceeds(candidate, *attained(candidate.place), sense)
@@ -146,11 +169,30 @@ def _suspects(
     if best:  # this rule errs, so it gives them the benefit of the doubt
         rough -= sense * 1e-4 * np.abs(rough)
     nodes, values = _with_inner_at_their_best(surface, survey.starts, outer)
-    lowest = np.argsort(np.nan_to_num(sense * values, nan=np.inf))[:_MOST_SUSPECTS]
+    bar = sense * best.value if best else math.inf
+    # Past a fold, the values on either side of the point are the better ones.
+    lowest = np.flatnonzero((sense * values < bar) & (best is None or _is_stable(surface, best)))
+    lowest = lowest[_are_on_its_branch(surface, nodes[lowest], best, resolution)]
+    lowest = lowest[np.argsort(sense * values[lowest])[:_MOST_SUSPECTS]]
     places = [*survey.unresolved, *(each.place for each in others), *nodes[lowest]]
     heights = sense * np.array([*rough, *(each.value for each in others), *values[lowest]])
-    bar = sense * best.value if best else math.inf
     return [places[k] for k in np.argsort(heights, kind="stable")[: 2 * _MOST_SUSPECTS] if heights[k] < bar]
+
+
+def _are_on_its_branch(surface: Surface, nodes: Table, best: Candidate | None, resolution: int) -> Mask:
+    """Whether the conjugates are at a root, and at one that no fold parts from theirs at the ``best`` point.
+
+    Values beyond a fold hide no well: they may go on improving until that root of the conjugates ends.
+    """
+    free = surface.senses == CONJUGATE
+    if not (best and free.any() and len(nodes)):
+        return np.ones(len(nodes), dtype=bool)
+    points = np.vstack([nodes, best.place])
+    at = Linear(lambda at: surface.equations(at, resolution), points, np.tile(free, (len(points), 1)), 1.0)
+    signs = np.linalg.slogdet(at.jacobian[:, free][:, :, free])[0] * at.is_resolved
+    is_off = at.is_resolved & (at.length > 0.05)
+    is_parted = (signs * signs[-1] < 0) & ~(best.pinned | best.exchanged)[free].any()
+    return ~(is_off | is_parted)[:-1]
 
 
 def _with_inner_at_their_best(surface: Surface, starts: Starts, outer: list[int]) -> tuple[Table, Table]:
@@ -167,20 +209,60 @@ def _with_inner_at_their_best(surface: Surface, starts: Starts, outer: list[int]
     return nodes.reshape(-1, nodes.shape[-1]), values.ravel()
 
 
-def _may_lie_on_its_edges(surface: Surface, candidate: Candidate, targets: Targets) -> bool:
-    """Conjugates do only where their equations have no root inside the domains."""
+def _inner_roots(surface: Surface, candidate: Candidate, targets: Targets) -> list[Table]:
+    """Those of the conjugates' equations, with the other unknowns where the candidate has them."""
     is_conjugate = surface.senses == CONJUGATE
-    if not (candidate.pinned & is_conjugate & ~candidate.exchanged).any():
-        return True
     fixed, nowhere = (
         np.where(is_conjugate, np.nan, candidate.place),
         np.zeros((2, len(is_conjugate)), dtype=bool),
     )
-    inside = search(surface, fixed, targets, resolutions(surface)[0], nowhere).candidates
-    # A root may go to that very edge, as an outer unknown goes to its own.
-    has_outer_edge = np.isinf(candidate.solution.point[~is_conjugate]).any()
-    depths = ((each.place * np.sign(candidate.place))[candidate.pinned] for each in inside)
-    return all(has_outer_edge and (each > BOX / 2).all() for each in depths)
+    return [
+        each.place for each in search(surface, fixed, targets, resolutions(surface)[0], nowhere).candidates
+    ]
+
+
+def _have_another_root(surface: Surface, candidate: Candidate, targets: Targets) -> bool:
+    return any(
+        np.abs(each - candidate.place).max() > 0.01 for each in _inner_roots(surface, candidate, targets)
+    )
+
+
+def _may_lie_on_its_edges(surface: Surface, candidate: Candidate, targets: Targets) -> bool:
+    """Conjugates do only where their equations have no root inside the domains."""
+    point, is_conjugate = candidate.solution.point, surface.senses == CONJUGATE
+    on_edge = is_conjugate & np.isinf(point) & ~candidate.exchanged
+    if (on_edge & candidate.pinned).any():
+        # A root may go to that very edge, as an outer unknown goes to its own.
+        has_outer_edge = np.isinf(point[~is_conjugate]).any()
+        depths = (
+            (each * np.sign(point))[candidate.pinned] for each in _inner_roots(surface, candidate, targets)
+        )
+        return all(has_outer_edge and (each > BOX / 2).all() for each in depths)
+    # One that follows an outer unknown towards a finite end, and lags far behind, may never get there.
+    lags = on_edge & np.isfinite(surface.values(list(point))) & (candidate.place * np.sign(point) < BOX)
+    return not (lags.any() and _have_another_root(surface, candidate, targets))
+
+
+def _is_past_a_fold(surface: Surface, candidate: Candidate, targets: Targets) -> bool:
+    """Whether it seems unstable only because the conjugates' equations have folded over.
+
+    At a fold a conjugate's curvature passes through 0, and that of an unknown through infinity. Both change sign, but
+    the whole Hessian stays regular. So it is with q and its conjugate in a spin glass in a strong field.
+    """
+    is_conjugate, pivots = surface.senses == CONJUGATE, _pivots(surface, candidate)
+    if not (is_conjugate.any() and pivots[is_conjugate].all() and _is_held(surface, candidate)):
+        return False
+    return all(
+        ((surface.senses == sense) & (pivots == -sense)).sum() <= (pivots[is_conjugate] == sense).sum()
+        for sense in (MINIMUM, MAXIMUM)
+    ) and _have_another_root(surface, candidate, targets)
+
+
+def _is_untold(surface: Surface, candidate: Candidate) -> bool:
+    """Whether it lies on an edge towards which the value is too flat to show a slope."""
+    return bool(
+        (candidate.pinned & ~candidate.exchanged & (candidate.rises == 0) & (surface.senses != 0)).any()
+    )
 
 
 def _are_multipliers(surface: Surface, candidate: Candidate) -> Mask:
@@ -224,7 +306,8 @@ def kind_of(surface: Surface, candidate: Candidate, best: Candidate | None) -> K
     is_fixed = [(each.pinned | each.exchanged) & is_conjugate for each in (candidate, best) if each]
     if best and is_conjugate.any() and not np.any(is_fixed):
         pivots, reference = _pivots(surface, candidate), _pivots(surface, best)
-        expected = (reference[is_conjugate] < 0).sum() + ((surface.senses == MAXIMUM) & (pivots != 0)).sum()
+        maxima = [((surface.senses == MAXIMUM) & (each != 0)).sum() for each in (pivots, reference)]
+        expected = (reference < 0).sum() + maxima[0] - maxima[1]  # one that lies on an edge has no curvature
         is_stable = _is_held(surface, candidate) and bool((pivots < 0).sum() == expected)
     if not is_stable:
         return "unstable"

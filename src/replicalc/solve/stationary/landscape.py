@@ -65,6 +65,9 @@ class Landscape(Domains):
         senses = {name: MINIMUM if sense == "min" else MAXIMUM for name, sense in self.extremize}
         return Surface(
             partial(self._searched, given),
+            lambda coordinates: np.array(
+                np.broadcast_arrays(*self.placed(coordinates, given)[: 3 * len(coordinates) : 3])
+            ),
             lambda coordinates: np.array(np.broadcast_arrays(*self.charted(coordinates, given)[1])),
             lambda coordinates: self._unknowns(self.placed(coordinates, given)),
             self.system(lambda points, resolution: self.sample(given, points, resolution)),

@@ -20,7 +20,7 @@ _FURTHER = 24.0
 
 
 def on_the_edge(
-    surface: Surface, deep: Solution, pinned: Mask, moving: Mask, targets: Targets
+    surface: Surface, deep: Solution, pinned: Mask, moving: Mask, targets: Targets, has_root_beyond: Mask
 ) -> Solution | None:
     """The limit of a ``deep`` root of the ``moving`` unknowns. None unless the others are stationary or held there."""
     outwards = np.sign(deep.point) * pinned
@@ -28,14 +28,16 @@ def on_the_edge(
         return None
     (slopes, errors), (before, _) = _equations(deep), _equations(shallow)
     vanishes = (np.abs(slopes) <= errors) | (np.abs(slopes) < 0.9 * np.abs(before))
-    if not (vanishes | (slopes * outwards * surface.senses < 0))[pinned].all():
+    if not (vanishes | has_root_beyond | (slopes * outwards * surface.senses < 0))[pinned].all():
         return None
 
     # An unknown that moves further than one with a limit would is on its way to an edge too.
     drift = deep.point - shallow.point
     settled = np.clip(math.exp(-np.abs(deep.point[pinned]).min() / _SLOWEST), 1e-7, 1e-3)
-    on_edge = pinned | ((np.abs(drift) > settled + deep.radius + shallow.radius) & (drift * deep.point > 0))
-    limit, other = (_on_edges(surface, each, on_edge) for each in (deep, shallow))
+    is_leaving = (drift * deep.point > 0) | (np.abs(deep.point[pinned]).min() >= _FURTHER)
+    on_edge = pinned | ((np.abs(drift) > settled + deep.radius + shallow.radius) & is_leaving)
+    sides = np.sign(drift) * on_edge
+    limit, other = (_on_edges(surface, each, sides) for each in (deep, shallow))
 
     # The changes that are still to come form a geometric series.
     ratios = np.abs(slopes / before) * surface.rates(list(deep.point)) / surface.rates(list(shallow.point))
@@ -48,7 +50,7 @@ def on_the_edge(
     share = min(1.0, 4 * float(np.where(pinned, misfits, on_edge).max()))
     is_early = share < 1 and targets.shortfall(limit.fields, left) > 0.1  # since rounding has ended the ray
     if is_early and (far := root(surface.system, deep.point + _FURTHER * outwards, targets, moving)):
-        limit = _on_edges(surface, far, on_edge)
+        limit = _on_edges(surface, far, sides)
         left = {name: each * math.exp(-_FURTHER / _SLOWEST) for name, each in left.items()}
 
     def error(name: str, value: float) -> float:
@@ -66,7 +68,7 @@ def _equations(solution: Solution) -> tuple[Table, Table]:
     return fine, models[0].rounding[0, :n] + 3 * np.abs(fine - coarse) + carried
 
 
-def _on_edges(surface: Surface, solution: Solution, on_edge: Mask) -> Solution:
-    point = np.where(on_edge, np.sign(solution.point) * np.inf, solution.point)
+def _on_edges(surface: Surface, solution: Solution, sides: Table) -> Solution:
+    point = np.where(sides, sides * np.inf, solution.point)
     exact = {name: float(value) for name, (value, _) in surface.unknowns(list(point)).items()}
     return replace(solution, point=point, fields=solution.fields | exact)

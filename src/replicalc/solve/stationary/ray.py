@@ -15,20 +15,22 @@ from replicalc.solve.stationary.system import ROUNDING_SHARE, Mask, Sample, Solu
 
 # It looks back as well, since a step may have overshot the wall.
 DEPTHS = np.array([BOX, 11.5, 9, 15, 18.5, 24, 31, 40, 55, 80, 120, 190, 300])
-_DEEP = 31.0
+_EARLY, _DEEP = 20.0, 31.0
 # With no followers, by the cost of a point: close enough for a well and its barrier, on whatever scale they lie.
 _CLOSE_DEPTHS = (np.arange(7, 300.1, 0.25), np.append(np.arange(7.2, _DEEP, 0.7), DEPTHS[DEPTHS > _DEEP]))
 _CLEAR = 100.0  # times its rounding, an equation has a root that can be refined
 
 
-def followers_at(surface: Surface, start: Table, followers: Mask, rows: Any, tol: float) -> Solution | None:
+def followers_at(
+    surface: Surface, start: Table, followers: Mask, rows: Any, tol: float, most_steps: int = 10
+) -> Solution | None:
     """Their root, with the equations in these ``rows`` as its fields."""
 
     def sample(points: Table, resolution: int) -> Sample:
         equations = surface.equations(points, resolution).equations
         return Sample(equations, {str(row): equations[row] for row in rows})
 
-    found = root_on(System(sample, (), most_steps=10), 3, start, Targets(tol), free=followers)
+    found = root_on(System(sample, (), most_steps=most_steps), 3, start, Targets(tol), free=followers)
     if found is None or found.radius > 0.1:
         return None
     # No second rule checks the last step, whose slopes are off if an unknown's scale is small.
@@ -41,12 +43,17 @@ class Ray:
     """One unknown on its way to an edge, with the ``followers`` at their own roots."""
 
     def __init__(self, surface: Surface, start: Table, index: int, followers: Mask) -> None:
-        self._surface, self._index, self._followers = surface, index, followers
+        self.surface, self.index, self.followers = surface, index, followers
         self._side, self._places = np.sign(start[index]), {BOX: start}
         self._slopes: dict[float, float] = {}
-        self.is_lost = False  # whether the followers have no root at the wall already
+        self.lost: list[float] = []  # the depths at which the followers have no root
         self.is_stepwise = followers.any() or surface.cost == NESTED
         self.ladder = DEPTHS if self.is_stepwise else _CLOSE_DEPTHS[surface.cost]
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether they have none at the wall already. In a nest, that may be the fault of a coarse rule."""
+        return BOX in self.lost and self.surface.cost != NESTED
 
     def place(self, depth: float) -> Table:
         """The coordinates at a depth, along the line through the two nearest that are known."""
@@ -54,7 +61,7 @@ class Ray:
         place = self._places[near].copy()
         for other in far:
             place += (self._places[other] - place) * (depth - near) / (other - near)
-        place[self._index] = self._side * depth
+        place[self.index] = self._side * depth
         return place
 
     def root(self, change: SignChange) -> Table:
@@ -79,11 +86,9 @@ class Ray:
         ends: Any = range(count + 1)
         if not self.is_stepwise:
             # The rule for an average is that of the deepest point in a batch.
-            ends = sorted({0, int((depths <= _DEEP).sum()) * bool(self._surface.cost), count})
+            ends = sorted({0, int((depths <= _DEEP).sum()) * bool(self.surface.cost), count})
         for start, end in itertools.pairwise(ends):
-            table[:, start:end] = (self._followed if self._followers.any() else self._alone)(
-                depths[start:end]
-            )
+            table[:, start:end] = (self._followed if self.followers.any() else self._alone)(depths[start:end])
             is_ladder = depths is self.ladder and end > 4
             if self.is_lost or (is_ladder and self._has_settled(depths[end - 1], *table[:, end - 2 : end])):
                 break
@@ -92,26 +97,26 @@ class Ray:
 
     def _alone(self, depths: Table) -> Table:
         """The slopes, and the sizes of their terms."""
-        at, row = list(self._places[BOX]), 2 * self._index + 2
-        at[self._index] = self._side * depths
-        slopes, sizes = self._surface.evaluate(at, 3)[row : row + 2]
-        coarser = self._surface.evaluate(at, 2)[row] if self._surface.cost else slopes
+        at, row = list(self._places[BOX]), 2 * self.index + 2
+        at[self.index] = self._side * depths
+        slopes, sizes = self.surface.evaluate(at, 3)[row : row + 2]
+        coarser = self.surface.evaluate(at, 2)[row] if self.surface.cost else slopes
         errors = _CLEAR * ROUNDING_SHARE * sizes + 3 * np.abs(slopes - coarser)
         return np.array([np.where(np.abs(slopes) > errors, slopes, np.nan), sizes])
 
     def _followed(self, depths: Table, tol: float = 1e-3) -> Table:
         """The same at one depth, once the followers are solved for."""
-        (depth,), lost, name = depths.tolist(), np.full((2, 1), np.nan), str(self._index)
-        found = followers_at(self._surface, self.place(depth), self._followers, [self._index], tol)
+        (depth,), lost, name = depths.tolist(), np.full((2, 1), np.nan), str(self.index)
+        found = followers_at(self.surface, self.place(depth), self.followers, [self.index], tol)
         if found is None:
-            self.is_lost = depth == BOX and self._surface.cost != NESTED
+            self.lost.append(depth)
             return lost
         self._places[depth], slope, at = found.point, found.fields[name], found.model
         errors = _CLEAR * at.rounding[0, :-1]
-        if self._surface.cost:
-            errors += 3 * np.abs(self._surface.evaluate(list(at.point[0]), 2)[2::2] - at.values[0, :-1])
-        carried = np.abs(at.jacobian[0, -1] @ at.inverse[0]) @ np.where(self._followers, errors, 0.0)
-        if abs(slope) <= errors[self._index] + carried:
+        if self.surface.cost:
+            errors += 3 * np.abs(self.surface.evaluate(list(at.point[0]), 2)[2::2] - at.values[0, :-1])
+        carried = np.abs(at.jacobian[0, -1] @ at.inverse[0]) @ np.where(self.followers, errors, 0.0)
+        if abs(slope) <= errors[self.index] + carried:
             return lost
         if abs(slope) <= 3 * found.uncertainty[name]:  # a small slope needs the followers to more digits
             return self._followed(depths, 1e-12) if tol > 1e-12 else lost
@@ -121,12 +126,62 @@ class Ray:
         """Whether, after these two, a greater depth would show nothing new, or too little for what it costs."""
         if np.isnan(slopes).all():
             return True
-        sense = self._surface.senses[self._index]
+        sense = self.surface.senses[self.index]
         is_held = slopes[1] * self._side * sense < 0
         is_constant, is_power = (abs(each[1] / each[0] - 1) < 0.01 for each in (slopes, slopes / sizes))
         # A steeper power may still take over, as it does at a large load.
         is_steady = is_constant or (is_power and self.is_stepwise and (sense or depth >= 80))
         if is_steady and not is_held and abs(slopes[1]) > abs(slopes[0]) / 2:
             return True
-        change = abs(slopes[1]) * self._surface.rates(list(self.place(depth)))[self._index]
-        return self._surface.cost == NESTED and (depth >= 80 or (depth >= 24 and not 1e-13 < change < 1e8))
+        change = abs(slopes[1]) * self.surface.rates(list(self.place(depth)))[self.index]
+        return self.surface.cost == NESTED and (depth >= 80 or (depth >= 24 and not 1e-13 < change < 1e8))
+
+
+class RayEnd:
+    """What the last stretches of a ray say about the rest of the way.
+
+    Attributes
+    ----------
+    rises
+        1 if the value rises towards the edge, and -1 if it falls.
+    vanishes, diverges
+        Whether the equation does so at the edge, and whether the value does.
+    has_root_beyond
+        Whether the equation falls like the logarithm of the distance, as that of an entropy does.
+    runaway
+        For each follower that does not slow down, the direction in which it goes. 0 for the others.
+    collides
+        Whether it then meets an end of its domain, which it does at a finite depth.
+    is_cut_short
+        Whether the followers were lost just beyond the wall.
+    """
+
+    def __init__(self, ray: Ray, depths: Table, slopes: Table) -> None:
+        surface, index = ray.surface, ray.index
+        earlier = max(int(np.searchsorted(depths, 0.8 * depths[-1])) - 1, 0)
+        self.place = ray.place(depths[-1])
+        self.rises = float(np.sign(self.place[index]) * np.sign(slopes[-1]))
+        before, after = np.abs(slopes[[earlier, -1]])
+        self.vanishes = bool(after < before / 2 or depths[-1] <= BOX)
+        rates = surface.rates(list(np.transpose([ray.place(depths[earlier]), self.place])))[index]
+        growth = np.diff(np.log([before, after]) + np.log(rates))[0]
+        self.diverges = bool(growth > -0.1 and len(depths) > 1)
+        self.is_cut_short = any(depths[-1] < each < _EARLY for each in ray.lost)
+
+        self.has_root_beyond, self.runaway = False, np.zeros(len(self.place))
+        self.collides = np.zeros(len(self.place), dtype=bool)
+        if len(depths) < 3:
+            return
+        middle = min(max(earlier, 1), len(depths) - 2)
+        last = [max(int(np.searchsorted(depths, 0.8 * depths[middle])) - 1, 0), middle, -1]
+        lengths = np.diff(depths[last])
+        first, second = np.diff(slopes[last] / slopes[-1]) / lengths
+        self.has_root_beyond = bool(second < -1e-12 and abs(second / first - 1) < 0.03)
+        if ray.followers.any():
+            places = np.array([ray.place(each) for each in depths[last]])
+            first, second = np.diff(surface.values(list(places.T))).T / lengths[:, None]
+            drift = places[2] - places[1]
+            self.runaway = np.sign(drift) * (ray.followers & (second / first > 0.85) & (np.abs(drift) > 1e-3))
+            for each in np.flatnonzero(self.runaway):
+                at_end = [*self.place[:each], self.runaway[each] * np.inf, *self.place[each + 1 :]]
+                self.collides[each] = np.isfinite(surface.values(at_end)[each])

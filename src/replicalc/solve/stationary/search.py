@@ -3,7 +3,6 @@
 `starts` looks within a box of the coordinates, and `walls` beyond it. What they find is refined here.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -42,11 +41,11 @@ def search(
     """
     free = np.isnan(fixed)
     survey = Survey(starts(surface, fixed, resolution), list(known))
-    for rough in beyond_the_walls(surface, survey.starts.points, free, resolution):
+    for rough in beyond_the_walls(surface, survey.starts.points, fixed, resolution):
         may_count = edges[(rough.place > 0).astype(int), np.arange(len(fixed))]
-        if not may_count[rough.pinned].all():
+        if not may_count[rough.pinned & ~rough.has_root_beyond].all():
             continue
-        found = _refined(surface.paired(rough.rows), rough, free, targets)
+        found = None if rough.is_unresolved else _refined(surface.paired(rough.rows), rough, free, targets)
         # At a kink Newton's method moves on, to a root that may be worse.
         if found is None or np.abs(found.place - rough.place).max() > (
             0.02 if surface.senses[free].all() else 1
@@ -59,13 +58,14 @@ def search(
 
 def _refined(surface: Surface, rough: Rough, free: Mask, targets: Targets) -> Candidate | None:
     moving, sides = free & ~rough.pinned, np.sign(rough.place)
-    marks = rough.pinned, rough.rises, rough.rows != np.arange(len(free))
-    if rough.diverges:
-        fields = {"value": math.copysign(math.inf, rough.rises[rough.pinned][-1])}
+    marks = rough.pinned, rough.rises, (rough.rows != np.arange(len(free))) | rough.has_root_beyond
+    if rough.infinity:
         point = np.where(rough.pinned, sides * np.inf, rough.place)
-        return Candidate(Solution(point, fields, {"value": 0.0}), rough.place, *marks)
+        return Candidate(Solution(point, {"value": rough.infinity}, {"value": 0.0}), rough.place, *marks)
     deep = root(surface.system, rough.place, targets, moving)
-    found = on_the_edge(surface, deep, rough.pinned, moving, targets) if deep and rough.pinned.any() else deep
+    found = deep
+    if deep and rough.pinned.any():
+        found = on_the_edge(surface, deep, rough.pinned, moving, targets, rough.has_root_beyond)
     return Candidate(found, deep.point, *marks) if deep and found else None
 
 

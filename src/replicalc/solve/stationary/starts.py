@@ -20,6 +20,7 @@ from replicalc.solve.stationary.surface import BOX, CONJUGATE, NESTED, Surface
 from replicalc.solve.stationary.system import Mask, Table
 
 _STARTS = (160, 16, 3)  # of each kind, by the cost of a point
+_FAR_BOX = 48.0
 _SAME_START = 5e-3
 _SMALL = np.geomspace(1e-12, 3e-3, 20)
 
@@ -168,6 +169,26 @@ def roots(surface: Surface, points: Table, free: Mask, resolution: int) -> tuple
         plain = np.zeros_like(surface.is_signed)
         ends[again], is_root[again] = _iterated(surface, points[again], free[again], resolution, plain)
     return ends, is_root
+
+
+def far_roots(surface: Surface, points: Table, fixed: Table, resolution: int) -> Table:
+    """The roots beyond the walls to which the points on them lead, for unknowns whose scale is far from 1.
+
+    A ray moves one unknown at a time, and so misses a root that several must leave the box for.
+    """
+    free = np.isnan(fixed)
+    if resolution > 1:  # the first search has left a doubt
+        faces = BOX * np.eye(len(free))[free]
+        points = np.vstack([points, np.where(free, np.vstack([faces, -faces]) + OFF_CENTRE, fixed)])
+    points = points[(free & (np.abs(points) >= BOX - 1)).any(axis=1)]
+    if free.sum() < 2 or surface.cost == NESTED or not len(points):
+        return points[:0]
+    moving, balanced = np.tile(free, (len(points), 1)), ~surface.is_signed
+    model = Linear(lambda at: surface.equations(at, resolution, balanced), points, moving, ROUGHLY, _FAR_BOX)
+    model.most_steps, model.longest_step = 10, 16.0
+    end = newton(model, 8.0)
+    is_root = end.has_converged & (end.error < 0.05) & (end.free == free).all(axis=1)
+    return distinct((end.point + end.step)[is_root & (free & (np.abs(end.point) > BOX)).any(axis=1)])
 
 
 def distinct(points: Table) -> Table:

@@ -22,8 +22,8 @@ class Surface:
     evaluate
         Also takes a resolution. Gives rows: the value and then the derivative in each unknown, each followed by the
         size of the terms that cancel in it.
-    rates
-        The derivative of each unknown in its coordinate.
+    values, rates
+        Each unknown, and its derivative in its coordinate.
     unknowns
         The fields that the coordinates set directly. They may be infinite here.
     system
@@ -37,6 +37,7 @@ class Surface:
     """
 
     evaluate: Callable[[Sequence[Any], int], Table]
+    values: Callable[[Sequence[Any]], Table]
     rates: Callable[[Sequence[Any]], Table]
     unknowns: Callable[[Sequence[Any]], dict[str, Bounded]]
     system: System
@@ -87,8 +88,8 @@ class Candidate:
     rises
         For a pinned unknown, 1 if the value rises towards its edge, -1 if it falls, and 0 if that cannot be told.
     exchanged
-        The unknowns that are fixed by each other's equations. One that is pinned then has a root closer to its edge
-        than any double.
+        The unknowns that are fixed by each other's equations, and those with a root out of reach. One that is pinned
+        then has a root closer to its edge than any double.
     """
 
     solution: Solution

@@ -4,19 +4,22 @@ An unknown that ends on the wall is scanned from there outwards, with the others
 its equation can be told. That finds the roots that lie within rounding of an edge, and whether the edge itself counts.
 """
 
+import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from replicalc.solve.stationary.linear import Linear
-from replicalc.solve.stationary.ray import DEPTHS, Ray, followers_at
+from replicalc.solve.stationary.ray import DEPTHS, Ray, RayEnd, followers_at
 from replicalc.solve.stationary.scan import scan, sign_changes
+from replicalc.solve.stationary.starts import far_roots
 from replicalc.solve.stationary.surface import BOX, CONJUGATE, NESTED, Surface
 from replicalc.solve.stationary.system import ROUNDING_SHARE, Mask, Table
 
 _SHALLOW = np.array([3.0, 6])  # for an equation that rounding has swallowed at the wall already
+_DEEP_DOWN = 55.0
 _FAR = 1e4  # a longer Newton step from the wall comes from an equation that has reached its limit
 
 
@@ -27,31 +30,51 @@ class Rough(NamedTuple):
     ----------
     rows
         For each unknown, the index of the equation that fixes it.
+    has_root_beyond
+        For each pinned unknown, whether its equation is on its way to a root that lies out of reach.
+    infinity
+        The value, if it diverges on this edge. Otherwise 0.
+    is_unresolved
+        Whether it is not known what lies beyond.
     """
 
     place: Table
     pinned: Mask
     rises: Table
     rows: NDArray[np.intp]
-    diverges: bool = False
+    has_root_beyond: Any = np.False_
+    infinity: float = 0.0
+    is_unresolved: bool = False
 
     def is_like(self, other: "Rough") -> bool:
         is_near = np.abs(self.place - other.place) < 5e-3
         return bool((is_near & (self.pinned == other.pinned) & (self.rows == other.rows)).all())
 
 
-def beyond_the_walls(surface: Surface, starts: Table, free: Mask, resolution: int) -> Iterator[Rough]:
+def beyond_the_walls(surface: Surface, starts: Table, fixed: Table, resolution: int) -> Iterator[Rough]:
     """The starts that lie inside the box, and the roots and edges to which the others lead."""
-    seen: list[Rough] = []
+    free, seen = np.isnan(fixed), list[Rough]()
+
+    def inner_first(marked: Mask) -> list[int]:
+        """They must be at their roots when the outer ones move."""
+        return [k for k in reversed(surface.order) if marked[k]]
 
     def outwards(rough: Rough, waiting: list[int]) -> Iterator[Rough]:
         """For each of the ``waiting`` unknowns in turn."""
-        if not waiting or rough.diverges:
+        if not waiting or rough.infinity:
             yield rough
         elif not any(map(rough.is_like, seen)):
             seen.append(rough)
-            for end in _along_a_ray(surface.paired(rough.rows), rough, waiting[0], free & ~rough.pinned):
-                yield from outwards(end, waiting[1:])
+            for end in _along_a_ray(surface, rough, waiting[0], free):
+                if end.pinned[waiting[0]] or (end.rows != rough.rows).any():
+                    yield from outwards(end, waiting[1:])
+                else:  # it has found a root, beside which those that went before may fare differently
+                    again = end.pinned & (end.rows == np.arange(len(free)))
+                    place = np.where(again, np.sign(end.place) * BOX, end.place)
+                    yield from outwards(end._replace(place=place), inner_first(again))
+
+    for each in far_roots(surface, starts, fixed, resolution):
+        yield Rough(each, np.zeros_like(free), np.zeros(len(free)), np.arange(len(free)))
 
     # Inner unknowns are to follow the outermost to an edge, and not the other way round.
     outermost, is_inner = surface.order[0], surface.senses != surface.senses[surface.order[0]]
@@ -60,14 +83,14 @@ def beyond_the_walls(surface: Surface, starts: Table, free: Mask, resolution: in
     turned[:, outermost] = np.sign(turned[:, outermost]) * BOX
     for start in _worth_following(surface, np.vstack([starts, turned]), free, resolution):
         pinned = free & (np.abs(start) >= BOX)
-        # Inner unknowns come first, since they must be at their roots when the outer ones move.
-        waiting = [k for k in reversed(surface.order) if pinned[k]]
+        waiting = inner_first(pinned)
         rough, ends = Rough(start, pinned, 0.0 * pinned, np.arange(len(free))), []
-        if (exchanged := _exchanged(surface, rough, free)) is not rough:
+        if exchanged := _exchanged(surface, rough, pinned, free):
             if any(map(exchanged.is_like, seen)):
                 continue
             ends = list(outwards(exchanged, waiting))
-        if not ends or (exchanged.rises * surface.senses > 0).any():  # behind a pass lies an edge that holds
+        # Behind a pass lies an edge that holds.
+        if not (exchanged and ends) or (exchanged.rises * surface.senses > 0).any():
             ends += outwards(rough, waiting)
         yield from ends
 
@@ -88,15 +111,15 @@ def _worth_following(surface: Surface, points: Table, free: Mask, resolution: in
     return points[~(on_wall & is_clear & ~is_held & ~has_root_beyond).any(axis=1)]
 
 
-def _exchanged(surface: Surface, rough: Rough, free: Mask) -> Rough:
+def _exchanged(surface: Surface, rough: Rough, may_give: Mask, free: Mask) -> Rough | None:
     """Where an unknown's equation ignores its depth and a follower's sets it, each takes that of the other.
 
     In the pair u = J m and m = tanh(u/T), the second sets 1 - m and the first sets u. Paired as derivatives, u would
     creep towards J as the depth grows, and reach it only where 1 - m has long underflowed.
     """
     followers, rows = free & ~rough.pinned, rough.rows.copy()
-    if not (followers.any() and rough.pinned.any()) or surface.has_one_sense(free):
-        return rough
+    if not (followers.any() and may_give.any()) or surface.has_one_sense(free):
+        return None
 
     def linear(place: Table) -> tuple[Linear, Table]:
         """With how much each equation depends on each unknown, over how much it does on the followers."""
@@ -105,15 +128,15 @@ def _exchanged(surface: Surface, rough: Rough, free: Mask) -> Rough:
         return model, np.nan_to_num(slopes / slopes[:, followers].max(axis=1, keepdims=True), nan=1.0)
 
     here, shares = linear(rough.place)
-    for index in np.flatnonzero(rough.pinned & (shares.diagonal() < 0.01)):
+    for index in np.flatnonzero(may_give & (shares.diagonal() < 0.01)):
         if (is_open := followers & (rows == rough.rows)).any():
             partner = np.where(is_open, shares[:, index], -1.0).argmax()
             rows[[index, partner]] = partner, index
     if not (givers := rough.pinned & (rows != rough.rows)).any():
-        return rough
+        return None
     at_edges, paired = np.where(givers, np.sign(rough.place) * DEPTHS[-1], rough.place), surface.paired(rows)
-    if (found := followers_at(paired, at_edges, followers, np.flatnonzero(givers), 1e-8)) is None:
-        return rough
+    if (found := followers_at(paired, at_edges, followers, np.flatnonzero(givers), 1e-8, 30)) is None:
+        return None
     # The followers will stay where they are. So neither the depth nor their own errors may matter.
     place = np.where(givers, rough.place, found.point)
     there, shares = linear(place)
@@ -122,17 +145,19 @@ def _exchanged(surface: Surface, rough: Rough, free: Mask) -> Rough:
     slopes, errors = (np.array(list(each.values())) for each in (found.fields, found.uncertainty))
     is_clear = errors <= np.abs(slopes) / 100 + 3 * found.model.rounding[0, len(free) :]
     if not (is_clear.all() and ((shifts < 0.02) & (gains < 0.1))[givers].all()):
-        return rough
+        return None
     curvatures = np.sign(np.nan_to_num(here.inverse[0].diagonal(), posinf=0.0)) * here.is_resolved
     return rough._replace(place=place, rows=rows, rises=np.where(givers, -curvatures, 0.0))
 
 
-def _along_a_ray(surface: Surface, rough: Rough, index: int, followers: Mask) -> Iterator[Rough]:
+def _along_a_ray(surface: Surface, rough: Rough, index: int, free: Mask) -> Iterator[Rough]:
     """The roots of one unknown beyond the wall, and its edge if the equation holds there or the sense leads there."""
-    side, own, partner = np.sign(rough.place[index]), np.arange(len(followers)) == index, rough.rows[index]
-    ray = Ray(surface, rough.place, index, followers & (partner == index))
+    own, partner = np.arange(len(free)) == index, rough.rows[index]
+    ray = Ray(surface.paired(rough.rows), rough.place, index, free & ~rough.pinned & (partner == index))
     depths, slopes = scan(ray.slopes, ray.ladder, 2 if ray.is_stepwise else 4, 4)
     if ray.is_lost:
+        if exchanged := _exchanged_deep_down(surface, rough, index, free):
+            yield from _along_a_ray(surface, exchanged, index, free)
         return
     if not depths.size:
         depths, slopes = scan(ray.slopes, _SHALLOW, 2, 0)
@@ -140,18 +165,52 @@ def _along_a_ray(surface: Surface, rough: Rough, index: int, followers: Mask) ->
     rows[[index, partner]] = index, partner
     for change in changes:
         yield rough._replace(place=ray.root(change), pinned=rough.pinned & ~own, rows=rows)
-    if not depths.size:
+    if not depths.size or (
+        partner == index and _is_flat_on_the_edges(surface, rough, ray.place(depths[-1]), index)
+    ):
         yield rough
         return
+    end = RayEnd(ray, depths, slopes)
+    if partner == index:
+        yield from _at_the_end(surface, rough._replace(place=end.place), index, free, end)
+    elif end.vanishes and not changes:
+        yield rough._replace(place=end.place)
 
-    last = [max(int(np.searchsorted(depths, 0.8 * depths[-1])) - 1, 0), -1]
-    places = np.array([ray.place(each) for each in depths[last]])
-    before, after = np.abs(slopes[last])
-    vanishes, rises = after < before / 2 or depths[-1] <= BOX, side * np.sign(slopes[-1])
-    if partner != index:
-        if vanishes and not changes:
-            yield rough._replace(place=places[1])
-    elif vanishes or rises * surface.senses[index] < 0:
-        earlier, later = np.log([before, after]) + np.log(surface.rates(list(places.T))[index])
-        diverges = bool(later > earlier - 0.1 and len(depths) > 1)
-        yield rough._replace(place=places[1], rises=np.where(own, rises, rough.rises), diverges=diverges)
+
+def _at_the_end(surface: Surface, rough: Rough, index: int, free: Mask, end: RayEnd) -> Iterator[Rough]:
+    """The edge, or the root that lies deeper than the ray went."""
+    own, sense = np.arange(len(free)) == index, surface.senses[index]
+    rough = rough._replace(rises=np.where(own, end.rises, rough.rises))
+    if end.runaway.any():  # they may stop at a root of this unknown's equation
+        exchanged = _exchanged_deep_down(surface, rough, index, free)
+        if exchanged and ((exchanged.place - rough.place) * end.runaway >= 0).all():
+            yield from _along_a_ray(surface, exchanged._replace(rises=rough.rises), index, free)
+            return
+    if (end.collides & ((surface.senses == CONJUGATE) | (sense == CONJUGATE))).any():
+        return  # this root of the conjugates does not reach the edge
+    if end.vanishes or end.has_root_beyond or end.rises * sense < 0:
+        is_unresolved = (end.has_root_beyond and end.runaway.any()) or (end.diverges and end.is_cut_short)
+        yield rough._replace(
+            has_root_beyond=rough.has_root_beyond | (own & end.has_root_beyond & (sense == CONJUGATE)),
+            infinity=end.rises * math.inf if end.diverges and not end.has_root_beyond else 0.0,
+            is_unresolved=bool(rough.is_unresolved or is_unresolved),
+        )
+
+
+def _is_flat_on_the_edges(surface: Surface, rough: Rough, place: Table, index: int) -> bool:
+    """Whether all of the slope comes from how far the unknowns that went before still are from their edges."""
+    has_gone = rough.pinned & (np.abs(rough.place) > BOX) & (rough.rows == np.arange(len(place)))
+    if not has_gone.any() or surface.cost == NESTED:
+        return False
+    places = np.transpose([place, place + 3 * np.sign(place) * has_gone])
+    here, deeper = np.abs(surface.evaluate(list(places), 3)[2 * index + 2])
+    return bool(deeper < here / 2)
+
+
+def _exchanged_deep_down(surface: Surface, rough: Rough, index: int, free: Mask) -> Rough | None:
+    """`_exchanged` for an equation that still feels the depth at the wall."""
+    own = np.arange(len(free)) == index
+    if (rough.rows != np.arange(len(free))).any():
+        return None
+    deep = rough._replace(place=np.where(own, np.sign(rough.place) * _DEEP_DOWN, rough.place))
+    return _exchanged(surface, deep, own, free)
