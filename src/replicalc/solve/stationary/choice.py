@@ -229,18 +229,13 @@ def _have_another_root(surface: Surface, candidate: Candidate, targets: Targets)
 
 def _may_lie_on_its_edges(surface: Surface, candidate: Candidate, targets: Targets) -> bool:
     """Conjugates do only where their equations have no root inside the domains."""
-    point, is_conjugate = candidate.solution.point, surface.senses == CONJUGATE
-    on_edge = is_conjugate & np.isinf(point) & ~candidate.exchanged
-    if (on_edge & candidate.pinned).any():
-        # A root may go to that very edge, as an outer unknown goes to its own.
-        has_outer_edge = np.isinf(point[~is_conjugate]).any()
-        depths = (
-            (each * np.sign(point))[candidate.pinned] for each in _inner_roots(surface, candidate, targets)
-        )
-        return all(has_outer_edge and (each > BOX / 2).all() for each in depths)
-    # One that follows an outer unknown towards a finite end, and lags far behind, may never get there.
-    lags = on_edge & np.isfinite(surface.values(list(point))) & (candidate.place * np.sign(point) < BOX)
-    return not (lags.any() and _have_another_root(surface, candidate, targets))
+    is_conjugate = surface.senses == CONJUGATE
+    if not (candidate.pinned & is_conjugate & ~candidate.exchanged).any():
+        return not (candidate.lags and _have_another_root(surface, candidate, targets))
+    # A root may go to that very edge, as an outer unknown goes to its own.
+    has_outer_edge = np.isinf(candidate.solution.point[~is_conjugate]).any()
+    roots, sides = _inner_roots(surface, candidate, targets), np.sign(candidate.place)
+    return all(has_outer_edge and ((each * sides)[candidate.pinned] > BOX / 2).all() for each in roots)
 
 
 def _is_past_a_fold(surface: Surface, candidate: Candidate, targets: Targets) -> bool:

@@ -150,8 +150,8 @@ class RayEnd:
         Whether the equation falls like the logarithm of the distance, as that of an entropy does.
     runaway
         For each follower that does not slow down, the direction in which it goes. 0 for the others.
-    collides
-        Whether it then meets an end of its domain, which it does at a finite depth.
+    has_an_end, is_far
+        For each follower that still moves: whether it is towards a finite end, and whether it is still in the box.
     is_cut_short
         Whether the followers were lost just beyond the wall.
     """
@@ -169,7 +169,7 @@ class RayEnd:
         self.is_cut_short = any(depths[-1] < each < _EARLY for each in ray.lost)
 
         self.has_root_beyond, self.runaway = False, np.zeros(len(self.place))
-        self.collides = np.zeros(len(self.place), dtype=bool)
+        self.has_an_end, self.is_far = np.zeros((2, len(self.place)), dtype=bool)
         if len(depths) < 3:
             return
         middle = min(max(earlier, 1), len(depths) - 2)
@@ -182,6 +182,7 @@ class RayEnd:
             first, second = np.diff(surface.values(list(places.T))).T / lengths[:, None]
             drift = places[2] - places[1]
             self.runaway = np.sign(drift) * (ray.followers & (second / first > 0.85) & (np.abs(drift) > 1e-3))
-            for each in np.flatnonzero(self.runaway):
-                at_end = [*self.place[:each], self.runaway[each] * np.inf, *self.place[each + 1 :]]
-                self.collides[each] = np.isfinite(surface.values(at_end)[each])
+            self.is_far = (np.abs(drift) > 0.05) & (self.place * np.sign(drift) < BOX)
+            for each in np.flatnonzero(ray.followers & (np.abs(drift) > 1e-3)):
+                at_end = [*self.place[:each], drift[each] * np.inf, *self.place[each + 1 :]]
+                self.has_an_end[each] = np.isfinite(surface.values(at_end)[each])

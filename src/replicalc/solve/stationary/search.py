@@ -13,7 +13,7 @@ from replicalc.solve.accuracy import Targets
 from replicalc.solve.stationary.limits import on_the_edge
 from replicalc.solve.stationary.refinement import root
 from replicalc.solve.stationary.starts import Starts, starts
-from replicalc.solve.stationary.surface import Candidate, Surface
+from replicalc.solve.stationary.surface import CONJUGATE, Candidate, Surface
 from replicalc.solve.stationary.system import Mask, Solution, Table
 from replicalc.solve.stationary.walls import Rough, beyond_the_walls
 
@@ -58,7 +58,12 @@ def search(
 
 def _refined(surface: Surface, rough: Rough, free: Mask, targets: Targets) -> Candidate | None:
     moving, sides = free & ~rough.pinned, np.sign(rough.place)
-    marks = rough.pinned, rough.rises, (rough.rows != np.arange(len(free))) | rough.has_root_beyond
+    marks = (
+        rough.pinned,
+        rough.rises,
+        (rough.rows != np.arange(len(free))) | rough.has_root_beyond,
+        rough.lags,
+    )
     if rough.infinity:
         point = np.where(rough.pinned, sides * np.inf, rough.place)
         return Candidate(Solution(point, {"value": rough.infinity}, {"value": 0.0}), rough.place, *marks)
@@ -72,12 +77,17 @@ def _refined(surface: Surface, rough: Rough, free: Mask, targets: Targets) -> Ca
 def _add(surface: Surface, candidates: list[Candidate], new: Candidate) -> None:
     """Of two that are the same point, the one that is known more closely stays.
 
-    But the slope at an edge tells its kind only if the inner unknowns have followed the outermost there.
+    But the slope at an edge tells its kind only if the inner unknowns and the conjugates have followed the outermost.
     """
 
-    def doubt(each: Candidate) -> tuple[bool, float]:
+    def doubt(each: Candidate) -> tuple[bool, bool, float]:
         is_inside_out = np.isinf(each.solution.point[surface.order[0]]) and not each.pinned[surface.order[0]]
-        return bool(is_inside_out), sum(each.solution.uncertainty.values())
+        is_led = each.pinned & ~each.exchanged & (surface.senses == CONJUGATE)
+        return (
+            bool(is_inside_out),
+            bool(is_led.any() and surface.senses.any()),
+            sum(each.solution.uncertainty.values()),
+        )
 
     for k, old in enumerate(candidates):
         if is_same_point(old, new):

@@ -90,6 +90,8 @@ class Candidate:
     exchanged
         The unknowns that are fixed by each other's equations, and those with a root out of reach. One that is pinned
         then has a root closer to its edge than any double.
+    lags
+        Whether a conjugate is on its way to a finite end, but so far behind that it may never get there.
     """
 
     solution: Solution
@@ -97,6 +99,7 @@ class Candidate:
     pinned: Mask
     rises: Table
     exchanged: Mask
+    lags: bool = False
 
     @property
     def value(self) -> float:

@@ -45,6 +45,7 @@ class Rough(NamedTuple):
     has_root_beyond: Any = np.False_
     infinity: float = 0.0
     is_unresolved: bool = False
+    lags: bool = False
 
     def is_like(self, other: "Rough") -> bool:
         is_near = np.abs(self.place - other.place) < 5e-3
@@ -186,13 +187,14 @@ def _at_the_end(surface: Surface, rough: Rough, index: int, free: Mask, end: Ray
         if exchanged and ((exchanged.place - rough.place) * end.runaway >= 0).all():
             yield from _along_a_ray(surface, exchanged._replace(rises=rough.rises), index, free)
             return
-    if (end.collides & ((surface.senses == CONJUGATE) | (sense == CONJUGATE))).any():
+    if ((end.runaway != 0) & end.has_an_end & ((surface.senses == CONJUGATE) | (sense == CONJUGATE))).any():
         return  # this root of the conjugates does not reach the edge
     if end.vanishes or end.has_root_beyond or end.rises * sense < 0:
         is_unresolved = (end.has_root_beyond and end.runaway.any()) or (end.diverges and end.is_cut_short)
         yield rough._replace(
             has_root_beyond=rough.has_root_beyond | (own & end.has_root_beyond & (sense == CONJUGATE)),
             infinity=end.rises * math.inf if end.diverges and not end.has_root_beyond else 0.0,
+            lags=bool(rough.lags or (end.has_an_end & end.is_far & (surface.senses == CONJUGATE)).any()),
             is_unresolved=bool(rough.is_unresolved or is_unresolved),
         )
 
