@@ -18,7 +18,7 @@ Kind = Literal["equilibrium", "metastable", "unstable"]
 Ranked = TypeVar("Ranked")
 
 _MOST_SUSPECTS = 3
-_OUTER_DEPTH = 100.0  # a coordinate beyond which the inner unknowns can still go further
+_OUTER_DEPTH = 80.0  # a coordinate beyond which the inner unknowns can still go further
 
 
 def ties(first: Solution, second: Solution) -> bool:
@@ -209,12 +209,11 @@ def _with_inner_at_their_best(surface: Surface, starts: Starts, outer: list[int]
     return nodes.reshape(-1, nodes.shape[-1]), values.ravel()
 
 
-def _inner_roots(surface: Surface, candidate: Candidate, targets: Targets) -> list[Table]:
-    """Those of the conjugates' equations, with the other unknowns where the candidate has them."""
-    is_conjugate = surface.senses == CONJUGATE
+def _inner_roots(surface: Surface, place: Table, targets: Targets) -> list[Table]:
+    """Those of the conjugates' equations, with the other unknowns in this place."""
     fixed, nowhere = (
-        np.where(is_conjugate, np.nan, candidate.place),
-        np.zeros((2, len(is_conjugate)), dtype=bool),
+        np.where(surface.senses == CONJUGATE, np.nan, place),
+        np.zeros((2, len(place)), dtype=bool),
     )
     return [
         each.place for each in search(surface, fixed, targets, resolutions(surface)[0], nowhere).candidates
@@ -222,9 +221,7 @@ def _inner_roots(surface: Surface, candidate: Candidate, targets: Targets) -> li
 
 
 def _have_another_root(surface: Surface, candidate: Candidate, targets: Targets) -> bool:
-    return any(
-        np.abs(each - candidate.place).max() > 0.01 for each in _inner_roots(surface, candidate, targets)
-    )
+    return len(_inner_roots(surface, np.clip(candidate.place, -_OUTER_DEPTH, _OUTER_DEPTH), targets)) > 1
 
 
 def _may_lie_on_its_edges(surface: Surface, candidate: Candidate, targets: Targets) -> bool:
@@ -234,7 +231,7 @@ def _may_lie_on_its_edges(surface: Surface, candidate: Candidate, targets: Targe
         return not (candidate.lags and _have_another_root(surface, candidate, targets))
     # A root may go to that very edge, as an outer unknown goes to its own.
     has_outer_edge = np.isinf(candidate.solution.point[~is_conjugate]).any()
-    roots, sides = _inner_roots(surface, candidate, targets), np.sign(candidate.place)
+    roots, sides = _inner_roots(surface, candidate.place, targets), np.sign(candidate.place)
     return all(has_outer_edge and ((each * sides)[candidate.pinned] > BOX / 2).all() for each in roots)
 
 

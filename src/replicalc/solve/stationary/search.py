@@ -41,7 +41,7 @@ def search(
     """
     free = np.isnan(fixed)
     survey = Survey(starts(surface, fixed, resolution), list(known))
-    for rough in beyond_the_walls(surface, survey.starts.points, fixed, resolution):
+    for rough in beyond_the_walls(surface, survey.starts.points, free, resolution):
         may_count = edges[(rough.place > 0).astype(int), np.arange(len(fixed))]
         if not may_count[rough.pinned & ~rough.has_root_beyond].all():
             continue

@@ -56,6 +56,9 @@ def starts(surface: Surface, fixed: Table, resolution: int) -> Starts:
     else:
         likely, nodes = found, _scattered(fixed, 8 * count)
         values = surface.evaluate(list(nodes.T), resolution)[0] + (0.0 if senses.all() else np.nan)
+    if resolution > 1 and not is_nested:  # the first search has left a doubt, so each wall gets a start too
+        walls = BOX * np.eye(len(free))[free]
+        likely = np.vstack([likely, np.where(free, np.vstack([walls, -walls]), fixed)])
     if not (is_nested and is_uniform):
         best = [best_nodes(nodes, sense * values, count) for sense in (1, -1)]
         found = distinct(np.vstack([found, reached(np.vstack([likely, _scattered(fixed, count), *best]))]))
@@ -171,16 +174,12 @@ def roots(surface: Surface, points: Table, free: Mask, resolution: int) -> tuple
     return ends, is_root
 
 
-def far_roots(surface: Surface, points: Table, fixed: Table, resolution: int) -> Table:
+def far_roots(surface: Surface, points: Table, free: Mask, resolution: int) -> Table:
     """The roots beyond the walls to which the points on them lead, for unknowns whose scale is far from 1.
 
     A ray moves one unknown at a time, and so misses a root that several must leave the box for.
     """
-    free = np.isnan(fixed)
-    if resolution > 1:  # the first search has left a doubt
-        faces = BOX * np.eye(len(free))[free]
-        points = np.vstack([points, np.where(free, np.vstack([faces, -faces]) + OFF_CENTRE, fixed)])
-    points = points[(free & (np.abs(points) >= BOX - 1)).any(axis=1)]
+    points = points[(free & (np.abs(points) >= BOX)).any(axis=1)]
     if free.sum() < 2 or surface.cost == NESTED or not len(points):
         return points[:0]
     moving, balanced = np.tile(free, (len(points), 1)), ~surface.is_signed

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from replicalc.solve.stationary.grid import signed
 from replicalc.solve.stationary.linear import Linear
 from replicalc.solve.stationary.ray import DEPTHS, Ray, RayEnd, followers_at
 from replicalc.solve.stationary.scan import scan, sign_changes
@@ -52,9 +53,9 @@ class Rough(NamedTuple):
         return bool((is_near & (self.pinned == other.pinned) & (self.rows == other.rows)).all())
 
 
-def beyond_the_walls(surface: Surface, starts: Table, fixed: Table, resolution: int) -> Iterator[Rough]:
+def beyond_the_walls(surface: Surface, starts: Table, free: Mask, resolution: int) -> Iterator[Rough]:
     """The starts that lie inside the box, and the roots and edges to which the others lead."""
-    free, seen = np.isnan(fixed), list[Rough]()
+    seen: list[Rough] = []
 
     def inner_first(marked: Mask) -> list[int]:
         """They must be at their roots when the outer ones move."""
@@ -67,14 +68,16 @@ def beyond_the_walls(surface: Surface, starts: Table, fixed: Table, resolution: 
         elif not any(map(rough.is_like, seen)):
             seen.append(rough)
             for end in _along_a_ray(surface, rough, waiting[0], free):
-                if end.pinned[waiting[0]] or (end.rows != rough.rows).any():
-                    yield from outwards(end, waiting[1:])
-                else:  # it has found a root, beside which those that went before may fare differently
-                    again = end.pinned & (end.rows == np.arange(len(free)))
+                turned = _have_turned(surface, end, waiting[0])
+                rises = np.where(turned, -end.rises, end.rises)
+                yield from outwards(end._replace(rises=rises), waiting[1:])
+                if (
+                    again := turned & (rises * surface.senses >= 0)
+                ).any():  # a root may lie beside the edge now
                     place = np.where(again, np.sign(end.place) * BOX, end.place)
-                    yield from outwards(end._replace(place=place), inner_first(again))
+                    yield from outwards(end._replace(place=place), inner_first(again) + waiting[1:])
 
-    for each in far_roots(surface, starts, fixed, resolution):
+    for each in far_roots(surface, starts, free, resolution):
         yield Rough(each, np.zeros_like(free), np.zeros(len(free)), np.arange(len(free)))
 
     # Inner unknowns are to follow the outermost to an edge, and not the other way round.
@@ -94,6 +97,16 @@ def beyond_the_walls(surface: Surface, starts: Table, fixed: Table, resolution: 
         if not (exchanged and ends) or (exchanged.rises * surface.senses > 0).any():
             ends += outwards(rough, waiting)
         yield from ends
+
+
+def _have_turned(surface: Surface, rough: Rough, index: int) -> Mask:
+    """The unknowns on an edge whose slopes have changed sign, now that this one has moved."""
+    is_told = rough.pinned & (rough.rises != 0) & (rough.rows == np.arange(len(rough.rows)))
+    is_told[index] = False
+    if surface.cost == NESTED or not is_told.any():
+        return np.zeros_like(is_told)
+    slopes = signed(surface.evaluate(list(rough.place), 3))
+    return is_told & (slopes * np.sign(rough.place) * rough.rises < 0)
 
 
 def _worth_following(surface: Surface, points: Table, free: Mask, resolution: int) -> Table:
@@ -145,20 +158,28 @@ def _exchanged(surface: Surface, rough: Rough, may_give: Mask, free: Mask) -> Ro
     gains = shares.diagonal() / shares[rows, rough.rows]
     slopes, errors = (np.array(list(each.values())) for each in (found.fields, found.uncertainty))
     is_clear = errors <= np.abs(slopes) / 100 + 3 * found.model.rounding[0, len(free) :]
-    if not (is_clear.all() and ((shifts < 0.02) & (gains < 0.1))[givers].all()):
+    if not (is_clear.all() and ((shifts < 0.02) & ~(gains >= 0.1))[givers].all()):
         return None
     curvatures = np.sign(np.nan_to_num(here.inverse[0].diagonal(), posinf=0.0)) * here.is_resolved
-    return rough._replace(place=place, rows=rows, rises=np.where(givers, -curvatures, 0.0))
+    rises = np.where(givers & _leads(surface, rows), -curvatures, 0.0)
+    return rough._replace(place=place, rows=rows, rises=rises)
+
+
+def _leads(surface: Surface, rows: NDArray[np.intp]) -> Mask:
+    """Whether an unknown's partner lies no further out. Only then does its slope, with that one following, count."""
+    ranks = np.argsort(surface.order)
+    return ranks[rows] >= ranks
 
 
 def _along_a_ray(surface: Surface, rough: Rough, index: int, free: Mask) -> Iterator[Rough]:
     """The roots of one unknown beyond the wall, and its edge if the equation holds there or the sense leads there."""
     own, partner = np.arange(len(free)) == index, rough.rows[index]
     ray = Ray(surface.paired(rough.rows), rough.place, index, free & ~rough.pinned & (partner == index))
+    if np.abs(rough.place[index]) > BOX and partner != index:  # nothing says that its root is near the wall
+        ray.ladder = np.append(_SHALLOW, ray.ladder)
     depths, slopes = scan(ray.slopes, ray.ladder, 2 if ray.is_stepwise else 4, 4)
     if ray.is_lost:
-        if exchanged := _exchanged_deep_down(surface, rough, index, free):
-            yield from _along_a_ray(surface, exchanged, index, free)
+        yield from _deep_down(surface, rough, index, free)
         return
     if not depths.size:
         depths, slopes = scan(ray.slopes, _SHALLOW, 2, 0)
@@ -169,6 +190,9 @@ def _along_a_ray(surface: Surface, rough: Rough, index: int, free: Mask) -> Iter
     if not depths.size or (
         partner == index and _is_flat_on_the_edges(surface, rough, ray.place(depths[-1]), index)
     ):
+        # The value cannot place this unknown, but the equation of one that went before may.
+        for other in np.flatnonzero(rough.pinned & (np.abs(rough.place) > BOX)).tolist():
+            yield from _deep_down(surface, rough._replace(pinned=rough.pinned & ~own), other, free)
         yield rough
         return
     end = RayEnd(ray, depths, slopes)
@@ -185,10 +209,18 @@ def _at_the_end(surface: Surface, rough: Rough, index: int, free: Mask, end: Ray
     if end.runaway.any():  # they may stop at a root of this unknown's equation
         exchanged = _exchanged_deep_down(surface, rough, index, free)
         if exchanged and ((exchanged.place - rough.place) * end.runaway >= 0).all():
-            yield from _along_a_ray(surface, exchanged._replace(rises=rough.rises), index, free)
+            rises = rough.rises * _leads(surface, exchanged.rows)
+            yield from _along_a_ray(surface, exchanged._replace(rises=rises), index, free)
             return
     if ((end.runaway != 0) & end.has_an_end & ((surface.senses == CONJUGATE) | (sense == CONJUGATE))).any():
-        return  # this root of the conjugates does not reach the edge
+        # This root of the conjugates does not reach the edge. Where it ends, a follower's own root may lie deep down.
+        for other in np.flatnonzero(end.runaway * end.has_an_end).tolist():
+            is_other = np.arange(len(free)) == other
+            turned = rough._replace(
+                place=np.where(is_other, end.runaway, rough.place), pinned=rough.pinned & ~own | is_other
+            )
+            yield from _deep_down(surface, turned, other, free)
+        return
     if end.vanishes or end.has_root_beyond or end.rises * sense < 0:
         is_unresolved = (end.has_root_beyond and end.runaway.any()) or (end.diverges and end.is_cut_short)
         yield rough._replace(
@@ -207,6 +239,12 @@ def _is_flat_on_the_edges(surface: Surface, rough: Rough, place: Table, index: i
     places = np.transpose([place, place + 3 * np.sign(place) * has_gone])
     here, deeper = np.abs(surface.evaluate(list(places), 3)[2 * index + 2])
     return bool(deeper < here / 2)
+
+
+def _deep_down(surface: Surface, rough: Rough, index: int, free: Mask) -> Iterator[Rough]:
+    """What this unknown finds along its ray, if it can exchange its equation far down there."""
+    if exchanged := _exchanged_deep_down(surface, rough, index, free):
+        yield from _along_a_ray(surface, exchanged, index, free)
 
 
 def _exchanged_deep_down(surface: Surface, rough: Rough, index: int, free: Mask) -> Rough | None:
