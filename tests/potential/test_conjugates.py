@@ -131,8 +131,11 @@ def assert_the_same(name, **parameters):
         ("glass in a field", {"T": 0.05, "h": 0.5}),
         ("glass in a field", {"T": 0.001, "h": 0.5}),
         ("glass in a field", {"T": 1.5, "h": 3}),
-        ("glass", {"T": 0.001}),
-        ("glass with a coupling", {"T": 0.5, "J": 2}),
+        ("glass in a field", {"T": 0.001, "h": 0}),
+        ("glass in a field", {"T": 0.001, "h": 3}),
+        ("glass with a coupling", {"T": 0.28, "J": 2.63}),
+        ("glass with a coupling", {"T": 1.37, "J": 0.563}),
+        ("glass with a coupling", {"T": 1.04, "J": 0.555}),
     ],
     ids=str,
 )
@@ -142,7 +145,12 @@ def test_a_hard_point(name, parameters):
 
 @pytest.mark.parametrize(
     ("name", "parameters"),
-    [("spiked covariance", {"alpha": 20, "snr": 30}), ("multiple access", {"alpha": 1.8, "Delta": 0.001})],
+    [
+        ("spiked covariance", {"alpha": 20, "snr": 30}),
+        ("spiked covariance", {"alpha": 1, "snr": 1000}),
+        ("multiple access", {"alpha": 1.8, "Delta": 0.001}),
+        ("multiple access", {"alpha": 0.1, "Delta": 0.001}),
+    ],
     ids=str,
 )
 def test_a_corner_that_is_flat_to_rounding_does_not_tie_with_the_root(name, parameters):

@@ -110,6 +110,21 @@ def test_a_well_and_its_barrier_on_any_scale(scale):
     assert [each.kind for each in point.others] == ["metastable", "unstable"]
 
 
+@pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
+@pytest.mark.parametrize(("coupling", "squares"), [(0.5, (0.6, 0.8)), (2, (0, 1.1))])
+def test_two_unknowns_on_any_scale(scale, coupling, squares):
+    expr = (m**4 + u**4) / 4 + coupling * m**2 * u**2 / 2 - a**2 * (m**2 + 1.1 * u**2) / 2
+    point = Potential(expr, {m: (0, sp.oo), u: (0, sp.oo)}, extremize="min").solve(a=scale)
+    assert [(point[each] / scale) ** 2 for each in "mu"] == pytest.approx(squares, rel=1e-9)
+
+
+def test_the_roots_of_an_entropy_count_however_close_to_the_edges_they_lie():
+    entropy = -sum(each * sp.log(each) for each in ((1 + m) / 2, (1 - m) / 2))
+    with pytest.raises(Ambiguous) as caught:
+        Potential(-(m**2) / 2 - m / 10 - a * entropy, {m: (-1, 1)}).solve(a=0.001)
+    assert [each["m"] for each in caught.value.points] == pytest.approx([1, -1, -0.1], rel=0.002)
+
+
 @pytest.mark.parametrize(
     ("expr", "unknowns"),
     [

@@ -16,7 +16,8 @@ from replicalc_generated import parisi
 # The solver, in an order in which each module needs only those before it.
 _STATIONARY = (
     *("system", "newton", "linear", "quadratic", "refinement", "scan"),
-    *("surface", "grid", "descent", "starts", "ray", "walls", "limits", "search", "choice"),
+    *("surface", "grid", "descent", "starts", "ray", "exchange", "walls", "limits"),
+    *("search", "kinds", "choice"),
     *("point", "coordinates", "landscape", "answer"),
 )
 _SOLVER = ("errors", "inputs", "solve.accuracy", *(f"solve.stationary.{name}" for name in _STATIONARY))

@@ -10,7 +10,8 @@ from replicalc.model.activations.overlap_map import CLOSED_FORM
 from replicalc.model.machine import PERCEPTRON, Bounded, Machine, State
 from replicalc.solve.accuracy import ROUNDING, Targets
 from replicalc.solve.one_field.curve import Fields, curve_of
-from replicalc.solve.stationary.choice import ranked, ties
+from replicalc.solve.stationary.choice import ranked
+from replicalc.solve.stationary.kinds import ties
 from replicalc.solve.stationary.system import Solution
 from replicalc_generated import wide
 

@@ -11,11 +11,12 @@ from scipy import special
 
 from replicalc.errors import Ambiguous, NoSolution, NotConverged, Unresolved
 from replicalc.solve.accuracy import Targets, checked_tolerance
-from replicalc.solve.stationary.choice import Kind, NotIsolated, equilibrium, kind_of, ranked, resolutions
+from replicalc.solve.stationary.choice import NotIsolated, equilibrium, ranked
+from replicalc.solve.stationary.kinds import Kind, kind_of
 from replicalc.solve.stationary.landscape import Landscape, quietly
 from replicalc.solve.stationary.point import Point
 from replicalc.solve.stationary.refinement import root
-from replicalc.solve.stationary.search import is_same_point, search
+from replicalc.solve.stationary.search import is_same_point, resolutions, search
 from replicalc.solve.stationary.starts import roots
 from replicalc.solve.stationary.surface import BOX, Candidate, Surface
 from replicalc.solve.stationary.system import Solution, Table

@@ -1,30 +1,30 @@
-"""Which of several stationary points is the equilibrium, and of what kind the others are."""
+"""Which of several stationary points is the equilibrium, by the senses of the unknowns."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from replicalc.errors import Unresolved
 from replicalc.solve.accuracy import Targets
+from replicalc.solve.stationary.kinds import (
+    are_multipliers,
+    is_past_a_fold,
+    is_stable,
+    is_untold,
+    may_lie_on_its_edges,
+    ties,
+)
 from replicalc.solve.stationary.linear import Linear
-from replicalc.solve.stationary.search import Survey, search
+from replicalc.solve.stationary.search import Survey, resolutions, search
 from replicalc.solve.stationary.starts import Starts
-from replicalc.solve.stationary.surface import BOX, CONJUGATE, MAXIMUM, MINIMUM, NESTED, Candidate, Surface
+from replicalc.solve.stationary.surface import BOX, CONJUGATE, NESTED, Candidate, Surface
 from replicalc.solve.stationary.system import ROUNDING_SHARE, Mask, Solution, Table
 
-Kind = Literal["equilibrium", "metastable", "unstable"]
 Ranked = TypeVar("Ranked")
 
 _MOST_SUSPECTS = 3
-_OUTER_DEPTH = 80.0  # a coordinate beyond which the inner unknowns can still go further
-
-
-def ties(first: Solution, second: Solution) -> bool:
-    """Whether their values cannot be told apart."""
-    a, b = first.fields["value"], second.fields["value"]
-    return a == b or abs(a - b) <= first.uncertainty["value"] + second.uncertainty["value"]
 
 
 def ranked(
@@ -51,11 +51,6 @@ class Choice(NamedTuple):
 
     equilibrium: Candidate
     others: list[Candidate]
-
-
-def resolutions(surface: Surface) -> tuple[int, int]:
-    """The rules for a search. The finer serves only where the coarser leaves a doubt."""
-    return (0, 2) if surface.cost == NESTED else (1, 3) if len(surface.order) > 1 else (2, 4)
 
 
 def equilibrium(
@@ -99,18 +94,8 @@ def _chosen(
             return math.nan, 0.0
         return choice.equilibrium.value, choice.equilibrium.solution.uncertainty["value"]
 
-    points = [each for each in survey.candidates if _may_lie_on_its_edges(surface, each, targets)]
-    points = ranked(points, lambda each: each.solution, sense)
-    told = [each for each in points if _is_stable(surface, each) and not _is_untold(surface, each)]
-    points = [
-        each
-        for each in points
-        if not (_is_untold(surface, each) and any(ties(each.solution, other.solution) for other in told))
-    ]
-    stable = [each for each in points if _is_stable(surface, each)]
-    bar = min((sense * each.value for each in stable if math.isfinite(each.value)), default=math.inf)
-    folded = [each for each in points if sense * each.value < bar and _is_past_a_fold(surface, each, targets)]
-    stable = ranked([*stable, *folded], lambda each: each.solution, sense)
+    points = ranked(_counting(surface, survey.candidates, targets), lambda each: each.solution, sense)
+    stable = ranked(_contenders(surface, points, sense, targets), lambda each: each.solution, sense)
 
     def is_attained(candidate: Candidate) -> bool:
         """The inner unknowns have the opposite sense, so a point at which they could do better seems too good."""
@@ -119,10 +104,8 @@ def _chosen(
                 return True
             if sense * candidate.value > 0 or not candidate.rises[outer].any():
                 return False  # it is an inner unknown or a conjugate that diverges
-            return not inner or not _exceeds(
-                finite, *attained(np.clip(candidate.place, -_OUTER_DEPTH, _OUTER_DEPTH)), sense
-            )
-        if not inner or _are_multipliers(surface, candidate)[np.concatenate(inner)].all():
+            return not inner or not _exceeds(finite, *attained(candidate.shallower), sense)
+        if not inner or are_multipliers(surface, candidate)[np.concatenate(inner)].all():
             return True
         return not _exceeds(candidate, *attained(candidate.place), sense)
 
@@ -136,6 +119,26 @@ def _chosen(
                 )
             raise Unresolved("the best value lies where no stationary point could be resolved")
     return Choice(best, [each for each in points if each is not best]) if best else None
+
+
+def _counting(surface: Surface, candidates: list[Candidate], targets: Targets) -> list[Candidate]:
+    """Those on an edge that is allowed. One that ties with a well, and shows no slope, is only the rim of that well."""
+    points = [each for each in candidates if may_lie_on_its_edges(surface, each, targets)]
+    wells = [each.solution for each in points if is_stable(surface, each) and not is_untold(surface, each)]
+    return [
+        each
+        for each in points
+        if not (is_untold(surface, each) and any(ties(each.solution, well) for well in wells))
+    ]
+
+
+def _contenders(surface: Surface, points: list[Candidate], sense: float, targets: Targets) -> list[Candidate]:
+    """The stable points, and any better one that only seems unstable."""
+    stable = [each for each in points if is_stable(surface, each)]
+    bar = min((sense * each.value for each in stable if math.isfinite(each.value)), default=math.inf)
+    return stable + [
+        each for each in points if sense * each.value < bar and is_past_a_fold(surface, each, targets)
+    ]
 
 
 def _exceeds(candidate: Candidate, value: float, error: float, sense: float) -> bool:
@@ -171,7 +174,7 @@ def _suspects(
     nodes, values = _with_inner_at_their_best(surface, survey.starts, outer)
     bar = sense * best.value if best else math.inf
     # Past a fold, the values on either side of the point are the better ones.
-    lowest = np.flatnonzero((sense * values < bar) & (best is None or _is_stable(surface, best)))
+    lowest = np.flatnonzero((sense * values < bar) & (best is None or is_stable(surface, best)))
     lowest = lowest[_are_on_its_branch(surface, nodes[lowest], best, resolution)]
     lowest = lowest[np.argsort(sense * values[lowest])[:_MOST_SUSPECTS]]
     places = [*survey.unresolved, *(each.place for each in others), *nodes[lowest]]
@@ -207,100 +210,3 @@ def _with_inner_at_their_best(surface: Surface, starts: Starts, outer: list[int]
                 values = np.take_along_axis(values, along, axis)
                 nodes = np.take_along_axis(nodes, along[..., None], axis)
     return nodes.reshape(-1, nodes.shape[-1]), values.ravel()
-
-
-def _inner_roots(surface: Surface, place: Table, targets: Targets) -> list[Table]:
-    """Those of the conjugates' equations, with the other unknowns in this place."""
-    fixed, nowhere = (
-        np.where(surface.senses == CONJUGATE, np.nan, place),
-        np.zeros((2, len(place)), dtype=bool),
-    )
-    return [
-        each.place for each in search(surface, fixed, targets, resolutions(surface)[0], nowhere).candidates
-    ]
-
-
-def _have_another_root(surface: Surface, candidate: Candidate, targets: Targets) -> bool:
-    return len(_inner_roots(surface, np.clip(candidate.place, -_OUTER_DEPTH, _OUTER_DEPTH), targets)) > 1
-
-
-def _may_lie_on_its_edges(surface: Surface, candidate: Candidate, targets: Targets) -> bool:
-    """Conjugates do only where their equations have no root inside the domains."""
-    is_conjugate = surface.senses == CONJUGATE
-    if not (candidate.pinned & is_conjugate & ~candidate.exchanged).any():
-        return not (candidate.lags and _have_another_root(surface, candidate, targets))
-    # A root may go to that very edge, as an outer unknown goes to its own.
-    has_outer_edge = np.isinf(candidate.solution.point[~is_conjugate]).any()
-    roots, sides = _inner_roots(surface, candidate.place, targets), np.sign(candidate.place)
-    return all(has_outer_edge and ((each * sides)[candidate.pinned] > BOX / 2).all() for each in roots)
-
-
-def _is_past_a_fold(surface: Surface, candidate: Candidate, targets: Targets) -> bool:
-    """Whether it seems unstable only because the conjugates' equations have folded over.
-
-    At a fold a conjugate's curvature passes through 0, and that of an unknown through infinity. Both change sign, but
-    the whole Hessian stays regular. So it is with q and its conjugate in a spin glass in a strong field.
-    """
-    is_conjugate, pivots = surface.senses == CONJUGATE, _pivots(surface, candidate)
-    if not (is_conjugate.any() and pivots[is_conjugate].all() and _is_held(surface, candidate)):
-        return False
-    return all(
-        ((surface.senses == sense) & (pivots == -sense)).sum() <= (pivots[is_conjugate] == sense).sum()
-        for sense in (MINIMUM, MAXIMUM)
-    ) and _have_another_root(surface, candidate, targets)
-
-
-def _is_untold(surface: Surface, candidate: Candidate) -> bool:
-    """Whether it lies on an edge towards which the value is too flat to show a slope."""
-    return bool(
-        (candidate.pinned & ~candidate.exchanged & (candidate.rises == 0) & (surface.senses != 0)).any()
-    )
-
-
-def _are_multipliers(surface: Surface, candidate: Candidate) -> Mask:
-    """Whether an unknown, of another sense than the outermost, has no part in its own equation."""
-    if (model := candidate.solution.model) is None:
-        return np.zeros(len(surface.order), dtype=bool)
-    is_inner = surface.senses != surface.senses[surface.order[0]]
-    return is_inner & model.free[0] & ~candidate.exchanged & (model.jacobian[0].diagonal() == 0)
-
-
-def _pivots(surface: Surface, candidate: Candidate) -> Table:
-    """The sign of the curvature in each free unknown, with all that lie further in at their roots. 0 for the others."""
-    model, signs = candidate.solution.model, np.zeros(len(surface.order))
-    free = [] if model is None else [index for index in surface.order if model.free[0, index]]
-    hessian = model.jacobian[0][np.ix_(free, free)] if free else np.empty((0, 0))
-    # A Lagrange multiplier has no curvature. It is the limit of a stiff penalty.
-    stiff = -1e-9 * surface.senses[surface.order[0]] * _are_multipliers(surface, candidate)[free]
-    hessian = hessian + np.diag(stiff * np.abs(hessian).max(axis=1, initial=0.0))
-    minors = [np.linalg.slogdet(hessian[k:, k:])[0] or 1.0 for k in range(len(free))]
-    signs[free] = np.multiply(minors, [*minors[1:], 1.0][: len(free)])
-    return np.where(candidate.exchanged, 0.0, signs)
-
-
-def _is_held(surface: Surface, candidate: Candidate) -> bool:
-    """Whether no unknown that lies on an edge would gain by leaving it."""
-    return bool((candidate.rises * surface.senses <= 0)[candidate.pinned].all())
-
-
-def _is_stable(surface: Surface, candidate: Candidate) -> bool:
-    """Whether each unknown that has a sense is locally at its best."""
-    return _is_held(surface, candidate) and bool((_pivots(surface, candidate) * surface.senses >= 0).all())
-
-
-def kind_of(surface: Surface, candidate: Candidate, best: Candidate | None) -> Kind:
-    """The kind of a point, beside the ``best``.
-
-    No rule says which way the value curves in a conjugate. So the whole Hessian has to have as many negative
-    eigenvalues as at the equilibrium, which changes only where it is singular.
-    """
-    is_stable, is_conjugate = _is_stable(surface, candidate), surface.senses == CONJUGATE
-    is_fixed = [(each.pinned | each.exchanged) & is_conjugate for each in (candidate, best) if each]
-    if best and is_conjugate.any() and not np.any(is_fixed):
-        pivots, reference = _pivots(surface, candidate), _pivots(surface, best)
-        maxima = [((surface.senses == MAXIMUM) & (each != 0)).sum() for each in (pivots, reference)]
-        expected = (reference < 0).sum() + maxima[0] - maxima[1]  # one that lies on an edge has no curvature
-        is_stable = _is_held(surface, candidate) and bool((pivots < 0).sum() == expected)
-    if not is_stable:
-        return "unstable"
-    return "equilibrium" if best and ties(candidate.solution, best.solution) else "metastable"

@@ -162,9 +162,7 @@ class RayEnd:
         self.place = ray.place(depths[-1])
         self.rises = float(np.sign(self.place[index]) * np.sign(slopes[-1]))
         before, after = np.abs(slopes[[earlier, -1]])
-        has_crossed = (slopes[earlier] > 0) != (
-            slopes[-1] > 0
-        )  # then it has fallen towards a root, not the edge
+        has_crossed = (slopes[earlier] > 0) != (slopes[-1] > 0)  # then it fell towards a root
         self.vanishes = bool((after < before / 2 and not has_crossed) or depths[-1] <= BOX)
         rates = surface.rates(list(np.transpose([ray.place(depths[earlier]), self.place])))[index]
         growth = np.diff(np.log([before, after]) + np.log(rates))[0]

@@ -13,9 +13,9 @@ from replicalc.solve.accuracy import Targets
 from replicalc.solve.stationary.limits import on_the_edge
 from replicalc.solve.stationary.refinement import root
 from replicalc.solve.stationary.starts import Starts, starts
-from replicalc.solve.stationary.surface import CONJUGATE, Candidate, Surface
+from replicalc.solve.stationary.surface import CONJUGATE, NESTED, Candidate, Rough, Surface
 from replicalc.solve.stationary.system import Mask, Solution, Table
-from replicalc.solve.stationary.walls import Rough, beyond_the_walls
+from replicalc.solve.stationary.walls import beyond_the_walls
 
 
 @dataclass
@@ -25,6 +25,11 @@ class Survey:
     starts: Starts
     candidates: list[Candidate] = field(default_factory=list)
     unresolved: list[Table] = field(default_factory=list)
+
+
+def resolutions(surface: Surface) -> tuple[int, int]:
+    """The rules for a search. The finer serves only where the coarser leaves a doubt."""
+    return (0, 2) if surface.cost == NESTED else (1, 3) if len(surface.order) > 1 else (2, 4)
 
 
 def search(

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from replicalc.solve.stationary.system import ROUNDING_SHARE, Bounded, Mask, Sample, Solution, System, Table
 
@@ -105,3 +106,37 @@ class Candidate:
     def value(self) -> float:
         """It is infinite on an edge at which the potential diverges."""
         return self.solution.fields["value"]
+
+    @property
+    def shallower(self) -> Table:
+        """Its place, but no deeper than leaves room for other unknowns to go as a power of the distance."""
+        return np.clip(self.place, -80.0, 80.0)
+
+
+class Rough(NamedTuple):
+    """A `Candidate` before it is refined.
+
+    Attributes
+    ----------
+    rows
+        For each unknown, the index of the equation that fixes it.
+    has_root_beyond
+        For each pinned unknown, whether its equation is on its way to a root that lies out of reach.
+    infinity
+        The value, if it diverges on this edge. Otherwise 0.
+    is_unresolved
+        Whether it is not known what lies beyond.
+    """
+
+    place: Table
+    pinned: Mask
+    rises: Table
+    rows: NDArray[np.intp]
+    has_root_beyond: Any = np.False_
+    infinity: float = 0.0
+    is_unresolved: bool = False
+    lags: bool = False
+
+    def is_like(self, other: "Rough") -> bool:
+        is_near = np.abs(self.place - other.place) < 5e-3
+        return bool((is_near & (self.pinned == other.pinned) & (self.rows == other.rows)).all())

@@ -6,51 +6,20 @@ its equation can be told. That finds the roots that lie within rounding of an ed
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from replicalc.solve.stationary.exchange import exchanged_at, exchanged_deep_down, leads
 from replicalc.solve.stationary.grid import signed
 from replicalc.solve.stationary.linear import Linear
-from replicalc.solve.stationary.ray import DEPTHS, Ray, RayEnd, followers_at
+from replicalc.solve.stationary.ray import Ray, RayEnd
 from replicalc.solve.stationary.scan import scan, sign_changes
 from replicalc.solve.stationary.starts import far_roots
-from replicalc.solve.stationary.surface import BOX, CONJUGATE, NESTED, Surface
+from replicalc.solve.stationary.surface import BOX, CONJUGATE, NESTED, Rough, Surface
 from replicalc.solve.stationary.system import ROUNDING_SHARE, Mask, Table
 
 _SHALLOW = np.array([3.0, 6])  # for an equation that rounding has swallowed at the wall already
-_DEEP_DOWN = 55.0
 _FAR = 1e4  # a longer Newton step from the wall comes from an equation that has reached its limit
-
-
-class Rough(NamedTuple):
-    """A `Candidate` before it is refined.
-
-    Attributes
-    ----------
-    rows
-        For each unknown, the index of the equation that fixes it.
-    has_root_beyond
-        For each pinned unknown, whether its equation is on its way to a root that lies out of reach.
-    infinity
-        The value, if it diverges on this edge. Otherwise 0.
-    is_unresolved
-        Whether it is not known what lies beyond.
-    """
-
-    place: Table
-    pinned: Mask
-    rises: Table
-    rows: NDArray[np.intp]
-    has_root_beyond: Any = np.False_
-    infinity: float = 0.0
-    is_unresolved: bool = False
-    lags: bool = False
-
-    def is_like(self, other: "Rough") -> bool:
-        is_near = np.abs(self.place - other.place) < 5e-3
-        return bool((is_near & (self.pinned == other.pinned) & (self.rows == other.rows)).all())
 
 
 def beyond_the_walls(surface: Surface, starts: Table, free: Mask, resolution: int) -> Iterator[Rough]:
@@ -89,7 +58,7 @@ def beyond_the_walls(surface: Surface, starts: Table, free: Mask, resolution: in
         pinned = free & (np.abs(start) >= BOX)
         waiting = inner_first(pinned)
         rough, ends = Rough(start, pinned, 0.0 * pinned, np.arange(len(free))), []
-        if exchanged := _exchanged(surface, rough, pinned, free):
+        if exchanged := exchanged_at(surface, rough, pinned, free):
             if any(map(exchanged.is_like, seen)):
                 continue
             ends = list(outwards(exchanged, waiting))
@@ -123,52 +92,6 @@ def _worth_following(surface: Surface, points: Table, free: Mask, resolution: in
     # The slope in an unknown with a sense says nothing until the conjugates are at their roots.
     is_clear &= is_conjugate | ~(on_wall & is_conjugate).any(axis=1, keepdims=True)
     return points[~(on_wall & is_clear & ~is_held & ~has_root_beyond).any(axis=1)]
-
-
-def _exchanged(surface: Surface, rough: Rough, may_give: Mask, free: Mask) -> Rough | None:
-    """Where an unknown's equation ignores its depth and a follower's sets it, each takes that of the other.
-
-    In the pair u = J m and m = tanh(u/T), the second sets 1 - m and the first sets u. Paired as derivatives, u would
-    creep towards J as the depth grows, and reach it only where 1 - m has long underflowed.
-    """
-    followers, rows = free & ~rough.pinned, rough.rows.copy()
-    if not (followers.any() and may_give.any()) or surface.has_one_sense(free):
-        return None
-
-    def linear(place: Table) -> tuple[Linear, Table]:
-        """With how much each equation depends on each unknown, over how much it does on the followers."""
-        model = Linear(lambda at: surface.equations(at, 2), place[None], free[None], 1.0)
-        slopes = np.abs(model.jacobian[0])
-        return model, np.nan_to_num(slopes / slopes[:, followers].max(axis=1, keepdims=True), nan=1.0)
-
-    here, shares = linear(rough.place)
-    for index in np.flatnonzero(may_give & (shares.diagonal() < 0.01)):
-        if (is_open := followers & (rows == rough.rows)).any():
-            partner = np.where(is_open, shares[:, index], -1.0).argmax()
-            rows[[index, partner]] = partner, index
-    if not (givers := rough.pinned & (rows != rough.rows)).any():
-        return None
-    at_edges, paired = np.where(givers, np.sign(rough.place) * DEPTHS[-1], rough.place), surface.paired(rows)
-    if (found := followers_at(paired, at_edges, followers, np.flatnonzero(givers), 1e-8, 30)) is None:
-        return None
-    # The followers will stay where they are. So neither the depth nor their own errors may matter.
-    place = np.where(givers, rough.place, found.point)
-    there, shares = linear(place)
-    shifts = np.abs(there.values[0]) / np.abs(there.jacobian[0][:, followers]).max(axis=1)
-    gains = shares.diagonal() / shares[rows, rough.rows]
-    slopes, errors = (np.array(list(each.values())) for each in (found.fields, found.uncertainty))
-    is_clear = errors <= np.abs(slopes) / 100 + 3 * found.model.rounding[0, len(free) :]
-    if not (is_clear.all() and ((shifts < 0.02) & ~(gains >= 0.1))[givers].all()):
-        return None
-    curvatures = np.sign(np.nan_to_num(here.inverse[0].diagonal(), posinf=0.0)) * here.is_resolved
-    rises = np.where(givers & _leads(surface, rows), -curvatures, 0.0)
-    return rough._replace(place=place, rows=rows, rises=rises)
-
-
-def _leads(surface: Surface, rows: NDArray[np.intp]) -> Mask:
-    """Whether an unknown's partner lies no further out. Only then does its slope, with that one following, count."""
-    ranks = np.argsort(surface.order)
-    return ranks[rows] >= ranks
 
 
 def _along_a_ray(surface: Surface, rough: Rough, index: int, free: Mask) -> Iterator[Rough]:
@@ -207,9 +130,9 @@ def _at_the_end(surface: Surface, rough: Rough, index: int, free: Mask, end: Ray
     own, sense = np.arange(len(free)) == index, surface.senses[index]
     rough = rough._replace(rises=np.where(own, end.rises, rough.rises))
     if end.runaway.any():  # they may stop at a root of this unknown's equation
-        exchanged = _exchanged_deep_down(surface, rough, index, free)
+        exchanged = exchanged_deep_down(surface, rough, index, free, 30)
         if exchanged and ((exchanged.place - rough.place) * end.runaway >= 0).all():
-            rises = rough.rises * _leads(surface, exchanged.rows)
+            rises = rough.rises * leads(surface, exchanged.rows)
             yield from _along_a_ray(surface, exchanged._replace(rises=rises), index, free)
             return
     if ((end.runaway != 0) & end.has_an_end & ((surface.senses == CONJUGATE) | (sense == CONJUGATE))).any():
@@ -243,14 +166,5 @@ def _is_flat_on_the_edges(surface: Surface, rough: Rough, place: Table, index: i
 
 def _deep_down(surface: Surface, rough: Rough, index: int, free: Mask) -> Iterator[Rough]:
     """What this unknown finds along its ray, if it can exchange its equation far down there."""
-    if exchanged := _exchanged_deep_down(surface, rough, index, free):
+    if exchanged := exchanged_deep_down(surface, rough, index, free):
         yield from _along_a_ray(surface, exchanged, index, free)
-
-
-def _exchanged_deep_down(surface: Surface, rough: Rough, index: int, free: Mask) -> Rough | None:
-    """`_exchanged` for an equation that still feels the depth at the wall."""
-    own = np.arange(len(free)) == index
-    if (rough.rows != np.arange(len(free))).any():
-        return None
-    deep = rough._replace(place=np.where(own, np.sign(rough.place) * _DEEP_DOWN, rough.place))
-    return _exchanged(surface, deep, own, free)

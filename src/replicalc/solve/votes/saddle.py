@@ -10,7 +10,8 @@ from replicalc.committee.problem import LOWEST_LOGIT, Problem, Rule
 from replicalc.committee.storage import Gardner
 from replicalc.errors import Unresolved
 from replicalc.solve.accuracy import Targets
-from replicalc.solve.stationary.choice import ranked, ties
+from replicalc.solve.stationary.choice import ranked
+from replicalc.solve.stationary.kinds import ties
 from replicalc.solve.stationary.system import Solution
 from replicalc.solve.votes.branches import Branch, branches
 from replicalc.solve.votes.rules import refined
