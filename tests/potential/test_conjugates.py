@@ -161,6 +161,23 @@ def test_a_corner_that_is_flat_to_rounding_does_not_tie_with_the_root(name, para
     assert point.notes == ()
 
 
+def _bipartite_glass(domain):
+    layers = sum(Average(log(2 * cosh((h + sqrt(each / 2) * x) / T)), x) for each in (q, a))
+    expr = layers / 2 + (1 - q) * (1 - a) / (8 * T**2)
+    return Potential(expr, {q: OVERLAP, a: domain}, extremize={q: "min"})
+
+
+def test_where_the_root_of_a_conjugate_leaves_its_domain_is_no_corner():
+    narrow, wide = _bipartite_glass(OVERLAP), _bipartite_glass(POSITIVE)
+    for potential, temperature, field in ((narrow, 0.03, 0.3), (wide, 0.1, 1), (wide, 0.02, 1.2)):
+        point = potential.solve(T=temperature, h=field)
+        same_layers = potentials("glass in a field")[1].solve(T=temperature * 2**0.5, h=field * 2**0.5)
+        assert (point["q"], point["a"]) == pytest.approx((same_layers["q"],) * 2, rel=1e-8)
+    for temperature, field in ((0.1, 1), (0.02, 1.2)):
+        with pytest.raises(NotConverged, match="root of a conjugate leaves its domain"):
+            narrow.solve(T=temperature, h=field)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_at_random_parameters(name):

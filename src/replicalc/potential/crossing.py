@@ -122,6 +122,8 @@ class _Range(Family):
                     break
         else:
             advice = "Try a start nearer to that" if self._start else "To follow one branch, give start="
+            if len(changes) > 1:
+                advice += f", or a range around the next change, near {self._moving(changes[1]):.3g}"
             raise NoSolution(
                 f"The expression changes sign at {self._name}={self._moving(position):.6g}, but not by a simple zero: "
                 f"it jumps, or the stationary point changes branch. {advice}."

@@ -179,9 +179,12 @@ class Question:
                     f"The equilibrium{self._place} is no isolated point: {error}, as where two levels of broken "
                     "symmetry merge. Solve the potential that is left there, such as that with fewer steps."
                 ) from error
+            conjugates = (
+                "" if self._surface.senses.all() else " where the root of a conjugate leaves its domain,"
+            )
             raise NotConverged(
-                f"The equilibrium{self._place} was not found: {error}. That happens at a kink, and where the "
-                "potential is too flat for double precision, as right at a critical point. If you know where it "
+                f"The equilibrium{self._place} was not found: {error}. That happens at a kink,{conjugates} and where "
+                "the potential is too flat for double precision, as right at a critical point. If you know where it "
                 "lies, give start=."
             ) from error
         if choice is None:

@@ -110,6 +110,8 @@ def _chosen(
         return not _exceeds(candidate, *attained(candidate.place), sense)
 
     best = next(filter(is_attained, stable), None)
+    if best and best.lags:
+        raise Unresolved("the best value lies on an edge, to which the root of a conjugate may not reach")
     suspects = _suspects(surface, survey, points, outer, best, resolution)
     for place in suspects:
         if best is None or _exceeds(best, *attained(place), -sense):

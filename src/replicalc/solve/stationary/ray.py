@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from replicalc.solve.accuracy import Targets
+from replicalc.solve.stationary.grid import signed
 from replicalc.solve.stationary.refinement import root_on
 from replicalc.solve.stationary.scan import SignChange, root_between
 from replicalc.solve.stationary.surface import BOX, NESTED, Surface
@@ -63,6 +64,17 @@ class Ray:
             place += (self._places[other] - place) * (depth - near) / (other - near)
         place[self.index] = self._side * depth
         return place
+
+    def has_left_its_domain(self, follower: int, side: float, depth: float) -> bool:
+        """Whether it was lost beyond this depth because its root has passed the end on that side."""
+        if self.surface.cost == NESTED or not (lost := [each for each in self.lost if each > depth]):
+            return False
+        at = list(self.place(min(lost)))
+        at[follower] = np.append(self._places[depth][follower], side * DEPTHS[DEPTHS >= BOX])
+        slopes = signed(self.surface.evaluate(at, 3))[follower]
+        clear = slopes[np.isfinite(slopes)] / slopes[0]
+        # Its equation keeps its sign on the way there, and does not die away.
+        return bool(len(clear) > 2 and (clear > 0).all() and clear[-1] > clear[-2] / 2)
 
     def root(self, change: SignChange) -> Table:
         """The coordinates at a change of sign."""
@@ -149,7 +161,8 @@ class RayEnd:
     has_root_beyond
         Whether the equation falls like the logarithm of the distance, as that of an entropy does.
     runaway
-        For each follower that does not slow down, the direction in which it goes. 0 for the others.
+        For each follower that does not slow down, or that reaches its end first, the direction in which it goes.
+        0 for the others.
     has_an_end, is_far
         For each follower that still moves: whether it is towards a finite end, and whether it is still in the box.
     is_cut_short
@@ -187,3 +200,5 @@ class RayEnd:
             for each in np.flatnonzero(ray.followers & (np.abs(drift) > 1e-3)):
                 at_end = [*self.place[:each], drift[each] * np.inf, *self.place[each + 1 :]]
                 self.has_an_end[each] = np.isfinite(surface.values(at_end)[each])
+                if self.has_an_end[each] and ray.has_left_its_domain(each, np.sign(drift[each]), depths[-1]):
+                    self.runaway[each] = np.sign(drift[each])
