@@ -115,9 +115,10 @@ def assert_the_same(name, **parameters):
             point
         )
     for each, (_, value) in MODELS[name].conjugates.items():
-        assert point[each.name] == pytest.approx(float(value.subs(expected.values)), rel=1e-7, abs=1e-7), (
-            point
-        )
+        # A point may miss the accuracy only if it says so, and then has to keep its bound.
+        error = point.uncertainty[each.name] if any("not reached" in note for note in point.notes) else 0.0
+        by_hand = float(value.subs(expected.values))
+        assert point[each.name] == pytest.approx(by_hand, rel=1e-7, abs=max(1e-7, error)), point
 
 
 @pytest.mark.parametrize(
@@ -136,6 +137,7 @@ def assert_the_same(name, **parameters):
         ("glass with a coupling", {"T": 0.28, "J": 2.63}),
         ("glass with a coupling", {"T": 1.37, "J": 0.563}),
         ("glass with a coupling", {"T": 1.04, "J": 0.555}),
+        ("glass with two conjugates", {"T": 1.41, "J": 0.7}),
     ],
     ids=str,
 )

@@ -11,7 +11,7 @@ from replicalc.solve.accuracy import Targets
 from replicalc.solve.stationary.grid import signed
 from replicalc.solve.stationary.refinement import root_on
 from replicalc.solve.stationary.scan import SignChange, root_between
-from replicalc.solve.stationary.surface import BOX, NESTED, Surface
+from replicalc.solve.stationary.surface import BOX, CONJUGATE, NESTED, Surface
 from replicalc.solve.stationary.system import ROUNDING_SHARE, Mask, Sample, Solution, System, Table
 
 # It looks back as well, since a step may have overshot the wall.
@@ -200,5 +200,6 @@ class RayEnd:
             for each in np.flatnonzero(ray.followers & (np.abs(drift) > 1e-3)):
                 at_end = [*self.place[:each], drift[each] * np.inf, *self.place[each + 1 :]]
                 self.has_an_end[each] = np.isfinite(surface.values(at_end)[each])
-                if self.has_an_end[each] and ray.has_left_its_domain(each, np.sign(drift[each]), depths[-1]):
+            for each in np.flatnonzero(self.has_an_end & self.is_far & (surface.senses == CONJUGATE)):
+                if ray.has_left_its_domain(each, np.sign(drift[each]), depths[-1]):
                     self.runaway[each] = np.sign(drift[each])

@@ -49,12 +49,7 @@ def beyond_the_walls(surface: Surface, starts: Table, free: Mask, resolution: in
     for each in far_roots(surface, starts, free, resolution):
         yield Rough(each, np.zeros_like(free), np.zeros(len(free)), np.arange(len(free)))
 
-    # Inner unknowns are to follow the outermost to an edge, and not the other way round.
-    outermost, is_inner = surface.order[0], surface.senses != surface.senses[surface.order[0]]
-    turned = starts[(np.abs(starts[:, is_inner & free]) >= BOX).any(axis=1) & free[outermost]]
-    turned = turned[(np.abs(turned[:, outermost]) > BOX / 2) & (np.abs(turned[:, outermost]) < BOX)]
-    turned[:, outermost] = np.sign(turned[:, outermost]) * BOX
-    for start in _worth_following(surface, np.vstack([starts, turned]), free, resolution):
+    for start in _worth_following(surface, _with_outer_on_the_wall(surface, starts, free), free, resolution):
         pinned = free & (np.abs(start) >= BOX)
         waiting = inner_first(pinned)
         rough, ends = Rough(start, pinned, 0.0 * pinned, np.arange(len(free))), []
@@ -66,6 +61,18 @@ def beyond_the_walls(surface: Surface, starts: Table, free: Mask, resolution: in
         if not (exchanged and ends) or (exchanged.rises * surface.senses > 0).any():
             ends += outwards(rough, waiting)
         yield from ends
+
+
+def _with_outer_on_the_wall(surface: Surface, starts: Table, free: Mask) -> Table:
+    """With more starts, so that inner unknowns follow an outer one to an edge, and not the other way round."""
+    ranks = np.argsort(surface.order)
+    for outer in (each for each in reversed(surface.order) if free[each] and surface.senses[each]):
+        is_inner = free & (ranks > ranks[outer]) & (surface.senses != surface.senses[outer])
+        is_near = (np.abs(starts[:, outer]) > BOX / 2) & (np.abs(starts[:, outer]) < BOX)
+        turned = starts[is_near & (np.abs(starts[:, is_inner]) >= BOX).any(axis=1)]
+        turned[:, outer] = np.sign(turned[:, outer]) * BOX
+        starts = np.vstack([starts, turned])
+    return starts
 
 
 def _have_turned(surface: Surface, rough: Rough, index: int) -> Mask:
