@@ -197,9 +197,10 @@ class RayEnd:
             drift = places[2] - places[1]
             self.runaway = np.sign(drift) * (ray.followers & (second / first > 0.85) & (np.abs(drift) > 1e-3))
             self.is_far = (np.abs(drift) > 0.05) & (self.place * np.sign(drift) < BOX)
-            for each in np.flatnonzero(ray.followers & (np.abs(drift) > 1e-3)):
+            for each in np.flatnonzero(ray.followers & (np.abs(drift) > 1e-3)).tolist():
                 at_end = [*self.place[:each], drift[each] * np.inf, *self.place[each + 1 :]]
                 self.has_an_end[each] = np.isfinite(surface.values(at_end)[each])
-            for each in np.flatnonzero(self.has_an_end & self.is_far & (surface.senses == CONJUGATE)):
+            far = self.has_an_end & self.is_far & (surface.senses == CONJUGATE)
+            for each in np.flatnonzero(far).tolist():
                 if ray.has_left_its_domain(each, np.sign(drift[each]), depths[-1]):
                     self.runaway[each] = np.sign(drift[each])
