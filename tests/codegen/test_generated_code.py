@@ -157,7 +157,7 @@ def test_only_what_is_used_is_computed_and_only_once():
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        (sp.besselj(0, a), "besselj"),
+        (sp.polylog(3, a), "polylog"),
         (sp.Function("H")(a), "node H"),
         (sp.Symbol("a"), "assumptions differ"),
         (Average(Average(H(x + y), y) ** 2, x), "Nested"),

@@ -6,7 +6,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import sympy as sp
-from scipy import special
+from scipy import optimize, special
 from sympy import exp, log, oo
 
 from random_potentials import FAMILIES, every_point, hazard, mean
@@ -131,11 +131,6 @@ def test_a_whole_power_typed_as_a_float():
     assert Potential((m - 1) ** 2.0, {m: (-oo, oo)}).solve()["m"] == pytest.approx(1)
 
 
-def test_an_integral_is_named():
-    with pytest.raises(InvalidInput, match="doit"):
-        Potential(sp.Integral(exp(-m * x**2), (x, 0, 1)), {m: (0, 1)}).solve()
-
-
 @pytest.mark.parametrize("beta", [30, 200])
 def test_storage_at_a_low_temperature(beta):
     def entropy(q):
@@ -178,16 +173,18 @@ def test_a_kinked_integrand_with_weight_far_in_the_tail(integrand, expected):
     assert point.uncertainty["value"] < 1e-9 * expected
 
 
-def test_a_narrow_peak_that_cannot_be_located_is_refused():
-    c, z = sp.symbols("c z")
-    inner = z + sp.tanh(z) - 1
-    for shape in (
-        sp.exp(-c * inner**2),
-        1 + sp.exp(-c * inner**2),
-        1 / (1 + c * inner**2),
-        1 + sp.sech(c * inner),
-    ):
-        with pytest.raises(NotConverged):
-            Potential(Average(shape, z)).solve(c=1e8)
-    wide = Potential(Average(sp.exp(-c * inner**2), z)).solve(c=2).value
-    assert wide == pytest.approx(float(Average(sp.exp(-2 * inner**2), z)), rel=1e-8)
+@pytest.mark.parametrize(
+    ("shape", "area", "floor"),
+    [
+        (lambda u: exp(-(u**2)), math.sqrt(math.pi), 0),
+        (lambda u: 1 + exp(-(u**2)), math.sqrt(math.pi), 1),
+        (lambda u: 1 / (1 + u**4), math.pi / math.sqrt(2), 0),
+        (lambda u: 1 + sp.sech(u), math.pi, 1),
+    ],
+)
+def test_a_narrow_peak_whose_place_cannot_be_solved_for(shape, area, floor):
+    place = optimize.brentq(lambda z: z + math.tanh(z) - 1, 0, 1, xtol=1e-15)
+    expected = area * math.exp(-(place**2) / 2) / math.sqrt(2 * math.pi) / (1 + math.cosh(place) ** -2) / 1e6
+    point = Potential(Average(shape(10**6 * (x + sp.tanh(x) - 1)), x)).solve()
+    assert_within(point, "value", floor + expected, 1e-10 * expected)
+    assert point.uncertainty["value"] < 1e-6 * expected

@@ -20,6 +20,10 @@ from replicalc.symbolic.tilted import LogAverage, Tilt
 Bound = tuple[sp.Symbol, ...]  # the variables of the averages around an expression, the innermost last
 
 
+def _is_double(number: sp.Number) -> bool:
+    return max(abs(number.p), number.q) < 10**308 if number.is_Rational else 1e-308 < abs(number) < 1e308
+
+
 class Lowering:
     """Builds the terms of one function. ``labels`` holds the names that the derivation gave to some."""
 
@@ -51,6 +55,8 @@ class Lowering:
         name = type(expr).__name__
         if expr.is_Symbol:
             return self._symbol(expr, bound)
+        if expr.is_Number and expr.is_finite and expr and self._target.arrays and not _is_double(expr):
+            raise DerivationError("A number lies beyond the range of doubles.")
         if expr.is_Rational:
             return self._rational(expr)
         if expr.is_Float:

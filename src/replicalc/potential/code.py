@@ -7,22 +7,33 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import sympy as sp
 
+from replicalc.averages.adaptive.circuit import Circuit
 from replicalc.averages.chain.nest import Nest, with_nests
+from replicalc.codegen.circuits import Circuitry
 from replicalc.codegen.layers import all_layers
 from replicalc.codegen.modules import compiled, reserved_names
 from replicalc.errors import DerivationError, InvalidInput
+from replicalc.potential.diagnosis import check_real
 from replicalc.potential.nests import FIELD, ParisiNest, without_nests
+from replicalc.potential.reading import declarations
 from replicalc.solve.stationary.coordinates import Generated
 from replicalc.solve.stationary.landscape import Landscape
+from replicalc.solve.stationary.scrutiny import as_generated
+from replicalc.solve.stationary.system import ROUNDING_SHARE
+from replicalc.symbolic.arguments import plain_symbol
 from replicalc.symbolic.calculus import Magnitude, derivative, magnitude, prepared
 from replicalc.symbolic.domains import Unknown, in_distances, rates
+from replicalc.symbolic.functions import in_known_functions
 from replicalc.symbolic.nodes import Average, H, LogH
 from replicalc.symbolic.precision import sympy_lock
 from replicalc.symbolic.records import RESOLUTION, Routine
 from replicalc.symbolic.saturation import slope
+from replicalc.symbolic.singular import comoving_derivative
+from replicalc.symbolic.spellings import without_indices
+from replicalc.symbolic.steps import with_cases
+from replicalc.symbolic.tameness import is_tame
 
 MAX_NESTING = 3
 _MODULE = "potential"
@@ -46,18 +57,22 @@ class NestCode:
     gradient: tuple[sp.Expr, ...]
 
 
-@dataclass(frozen=True)
 class Program:
-    """The routine of an expression, which also takes the results of its ``nests``."""
+    """The ``routine`` of an expression, which also takes the results of its ``nests``.
 
-    routine: Routine
-    nests: tuple[NestCode, ...]
+    Attributes
+    ----------
+    outer
+        The expression around the nests, as it was written.
+    compiled
+        The whole as a function of the unknowns, the parameters and the resolution.
+    """
 
-    def compiled(self) -> Generated:
-        """As a function of the unknowns, the parameters and the resolution."""
-        (routine,) = compiled([self.routine])
-        nests = [Nest(*each.counts, *compiled(each.routines)) for each in self.nests]
-        return with_nests(routine, *nests) if nests else routine
+    def __init__(self, routine: Routine, nests: tuple[NestCode, ...], outer: sp.Expr, is_tame: bool) -> None:
+        self.routine, self.nests, self.outer, self.is_tame = routine, nests, outer, is_tame
+        self.chains = tuple(Nest(*each.counts, *compiled(each.routines)) for each in nests)
+        (function,) = compiled([routine])
+        self.compiled: Generated = with_nests(function, *self.chains) if nests else function
 
 
 @dataclass(frozen=True)
@@ -107,7 +122,7 @@ class Code:
     def _variables(self) -> dict[tuple[str, int], sp.Symbol]:
         return {}
 
-    def _ready(self, expr: sp.Expr, more: Mapping[sp.Symbol, sp.Symbol]) -> sp.Expr:
+    def _renamed(self, expr: sp.Expr, more: Mapping[sp.Symbol, sp.Symbol]) -> sp.Expr:
         """``expr`` in the safe symbols and ``more``, with a variable of its own for each depth of its averages."""
         variables = self._variables
 
@@ -125,7 +140,9 @@ class Code:
                 f"The averages are nested {nesting(expr)} deep. The limit for numbers is {MAX_NESTING}, "
                 "unless they have Parisi's form."
             )
-        safe = in_distances(renamed(expr, {**self._symbols, **more}, 0), self.unknowns)
+        return in_distances(renamed(expr, {**self._symbols, **more}, 0), self.unknowns)
+
+    def _prepared(self, safe: sp.Expr) -> sp.Expr:
         return in_distances(prepared(safe), self.unknowns)
 
     @functools.cached_property
@@ -146,7 +163,10 @@ class Code:
     def _nest_code(self, name: str, nest: ParisiNest) -> NestCode:
         """What the chain needs to evaluate a nest, and the chain rule from its results to the unknowns."""
         field, arguments, depth = self._safe("field"), self._arguments(self.unknowns), len(nest.sizes)
-        ready = functools.partial(self._ready, more={FIELD: field})
+
+        def ready(expr: sp.Expr) -> sp.Expr:
+            return self._prepared(self._renamed(expr, {FIELD: field}))
+
         f, offset = ready(nest.innermost), ready(nest.offset)
         variances, sizes = list(map(ready, nest.variances)), list(map(ready, nest.sizes))
         rise = derivative(f, {field: 1})
@@ -187,26 +207,72 @@ class Code:
         magnitudes = {each: self._safe(f"{each}_size") for each in results}
         return NestCode((depth, len(moving), used), routines, magnitudes, tuple(gradient))
 
-    def _program(self, name: str, summary: str, expr: sp.Expr, unknowns: Sequence[Unknown]) -> Program:
-        """The code of ``expr`` and of its derivatives in ``unknowns``."""
-        expr, found = without_nests(expr)
-        nests = tuple(self._nest_code(f"{name}_nest_{k}", each) for k, each in enumerate(found.values()))
-        values = [next(iter(each.results)) for each in nests]
-        results = [self._ready(expr, dict(zip(found, values, strict=True)))]
-        for k, unknown in enumerate(unknowns):
-            changes = {value: each.gradient[k] for value, each in zip(values, nests, strict=True)}
-            results.append(self._derivative(results[0], unknown, changes))
-        pairs = [pair for each in nests for pair in each.results.items()]
-        known = {Magnitude(result): size for result, size in pairs}
-        body = tuple(each.xreplace(known) for each in self._with_magnitudes(results))
-        arguments = (*self._arguments(self.unknowns), *(each for pair in pairs for each in pair), RESOLUTION)
-        return Program(Routine(_MODULE, name, summary, arguments, body), nests)
+    def _program(self, name: str, summary: str, expr: sp.Expr, unknowns: Sequence[Unknown]) -> Program | None:
+        """The code of ``expr`` and of its derivatives in ``unknowns``. None if only a circuit can evaluate it."""
+        try:
+            expr, found = without_nests(in_known_functions(expr))
+            nests = tuple(self._nest_code(f"{name}_nest_{k}", each) for k, each in enumerate(found.values()))
+            values = [next(iter(each.results)) for each in nests]
+            outer = self._renamed(expr, dict(zip(found, values, strict=True)))
+            results = [self._prepared(outer)]
+            for k, unknown in enumerate(unknowns):
+                changes = {value: each.gradient[k] for value, each in zip(values, nests, strict=True)}
+                results.append(self._derivative(results[0], unknown, changes))
+            pairs = [pair for each in nests for pair in each.results.items()]
+            known = {Magnitude(result): size for result, size in pairs}
+            body = tuple(each.xreplace(known) for each in self._with_magnitudes(results))
+            arguments = (
+                *self._arguments(self.unknowns),
+                *(each for pair in pairs for each in pair),
+                RESOLUTION,
+            )
+            return Program(
+                Routine(_MODULE, name, summary, arguments, body), nests, outer, is_tame(results[0])
+            )
+        except DerivationError:
+            return None
 
     @functools.cached_property
-    def program(self) -> Program:
+    def program(self) -> Program | None:
         """The code of the potential and its gradient."""
+        if not self.domains and nesting(self.expr) < 2:
+            return None  # one evaluation is quicker than generating it
         summary = "The potential and its derivative in each unknown, each followed by the size of its terms."
         return self._program("_evaluate", summary, self.expr, self.unknowns)
+
+    def _circuit(self, expr: sp.Expr, program: Program | None, unknowns: Sequence[Unknown]) -> Circuit:
+        """The circuit of ``expr`` and of its derivatives in ``unknowns``. It shares the nests of its ``program``."""
+        nests = program.nests if program else ()
+        outer = program.outer if program else self._renamed(in_known_functions(expr), {})
+        given, values = self._arguments(self.unknowns), [next(iter(each.results)) for each in nests]
+        moving = {*given[: 3 * len(unknowns)], *values}
+        results = [in_distances(with_cases(outer, moving=moving), self.unknowns)]
+        for k, unknown in enumerate(unknowns):
+            changes = {value: each.gradient[k] for value, each in zip(values, nests, strict=True)}
+            results.append(
+                in_distances(comoving_derivative(results[0], self._rates[unknown] | changes), self.unknowns)
+            )
+        inputs = {each: (k, 2.0**-52 * (k < 3 * len(self.unknowns)), k) for k, each in enumerate(given)}
+        for k, result in enumerate(result for each in nests for result in each.results):
+            inputs[result] = (len(given) + 2 * k, ROUNDING_SHARE, len(given) + 2 * k + 1)
+        names = {safe: each for each, safe in self._symbols.items()}
+        names |= {safe: sp.Symbol(name) for (name, _), safe in self._variables.items()}
+        for each in self.unknowns:
+            distances = {each.above: each.symbol - each.low, each.below: each.high - each.symbol}
+            names |= {symbol: distance.xreplace(names) for symbol, distance in distances.items()}
+        operations = Circuitry(inputs, names).circuit(results, moving)
+        return Circuit(*operations, nesting(outer), program.chains if program else ())
+
+    @functools.lru_cache(maxsize=64)  # noqa: B019
+    @sympy_lock()
+    def circuit(self) -> Circuit:
+        """The circuit of the potential and its gradient. A tame potential seldom needs it."""
+        try:
+            return self._circuit(self.expr, self.program, self.unknowns)
+        except DerivationError as error:
+            if "ImaginaryUnit" in str(error):  # SymPy has seen that a root's argument is negative throughout
+                self.diagnose(dict.fromkeys((each.name for each in self._symbols), 0.5))
+            raise _refusal(error) from error
 
     @functools.cached_property
     def domain_routines(self) -> list[Routine]:
@@ -236,60 +302,60 @@ class Code:
             "has_averages": self.expr.has(Average),
             "has_tails": self.expr.has(*_TAILS),
             "is_nested": nesting(self.expr) > 1,
+            "is_tame": bool(self.program and self.program.is_tame),
+            "has_steps": self.expr.has(sp.Heaviside, sp.sign, sp.Piecewise),
+            "is_adaptive": not self.program,
+            "declarations": declarations(self._symbols),
         }
 
     @functools.cached_property
     def landscape(self) -> Landscape:
         """The generated code, ready to be solved."""
         try:
-            evaluate, domains = self.program.compiled(), compiled(self.domain_routines)
+            domains = compiled(self.domain_routines)
         except DerivationError as error:
-            if "ImaginaryUnit" in str(error):  # SymPy has seen that a root's argument is negative throughout
-                self.diagnose(dict.fromkeys((each.name for each in self._symbols), 0.5))
             raise _refusal(error) from error
         return Landscape(
-            evaluate=evaluate, domains=tuple(domains), diagnose=self.diagnose, **self.description
+            evaluate=self.program.compiled if self.program else as_generated(self.circuit()),
+            circuit=self.circuit,
+            domains=tuple(domains),
+            diagnose=self.diagnose,
+            **self.description,
         )
 
     @functools.lru_cache(maxsize=64)  # noqa: B019 (as many are kept by `code_of`)
     def function_of(self, expr: sp.Expr) -> Generated:
-        """The generated code of another expression in the same symbols."""
+        """The code of another expression in the same symbols."""
+        program = self._program("_condition", "An expression, and the size of its terms.", expr, ())
         try:
-            return self._program(
-                "_condition", "An expression, and the size of its terms.", expr, ()
-            ).compiled()
+            return (
+                program.compiled
+                if program and program.is_tame
+                else as_generated(self._circuit(expr, program, ()))
+            )
         except DerivationError as error:
             raise _refusal(error) from error
 
-    @sympy_lock()
     def diagnose(self, values: dict[str, float]) -> None:
         """Raise `InvalidInput` if a root, a logarithm or the like has no real value here."""
-        at = {each: sp.Float(values[each.name]) for each in self._symbols}
-        has_nests = bool(without_nests(self.expr)[1])
-        for node in sp.postorder_traversal(self.expr):
-            if has_nests and node.has(Average):  # SymPy's own quadrature would never end
-                continue
-            if (node.is_Pow and not node.exp.is_integer) or isinstance(node, _RESTRICTED):
-                fields = node.free_symbols - at.keys()
-                for field in np.linspace(-4, 4, 17) if fields else [0.0]:
-                    number = node.xreplace(at | dict.fromkeys(fields, sp.Float(field))).evalf(8)
-                    if number.is_number and number.has(sp.I):
-                        place = [f"{name}={value:.6g}" for name, value in values.items()]
-                        place += [f"{each}={field:g}" for each in sorted(fields, key=str)]
-                        raise InvalidInput(
-                            f"The expression is not real on its domain: {node} has no real value"
-                            f"{' at ' * bool(place)}{', '.join(place)}. Narrow the domains, whose ends may be earlier "
-                            "unknowns, or change the parameters."
-                        )
+        check_real(self.expr, {each: values[each.name] for each in self._symbols})
 
 
 _TAILS = (sp.exp, sp.cosh, sp.sinh, sp.tanh, sp.sech, sp.erf, sp.erfc, H, LogH)
-_RESTRICTED = (sp.log, sp.asin, sp.acos, sp.atanh, sp.acosh, sp.erfinv)
 
 
 def _refusal(error: DerivationError) -> InvalidInput:
     return InvalidInput(f"The expression cannot be evaluated. {error.__cause__ or error}")
 
 
-# A worker of a sweep gets a copy of the potential with each chunk of rows, and generates its code only once.
-code_of = functools.lru_cache(maxsize=64)(Code)
+@functools.lru_cache(maxsize=64)
+def code_of(
+    expr: sp.Expr,
+    domains: tuple[tuple[sp.Symbol, tuple[sp.Expr, sp.Expr]], ...],
+    parameters: tuple[sp.Symbol, ...],
+) -> Code:
+    """Kept, since a worker of a sweep gets a copy of the potential with each chunk of rows."""
+    plain = tuple(
+        (plain_symbol(each), (without_indices(low), without_indices(high))) for each, (low, high) in domains
+    )
+    return Code(without_indices(expr), plain, tuple(map(plain_symbol, parameters)))

@@ -34,6 +34,7 @@ def crossing(
             "Give one parameter as the two ends of a range, as in alpha=(0.5, 1.0), and the others as numbers."
         )
     (name,) = ranges
+    landscape.numbers({**parameters, name: max(real_number(name, each) for each in ends)})
     low, high = sorted(real_number(name, each) for each in ends)
     given, targets = landscape.numbers({**parameters, name: low}), targets_of(tol)
     if low == high:
@@ -76,10 +77,11 @@ class _Range(Family):
     def visit(self, position: float) -> Visit | None:
         given = self._parameters(position)
         try:
-            answer = Question(self._landscape, given, _ROUGHLY).answer(self._start)
+            question, answer = Question(self._landscape, given, _ROUGHLY).checked(self._start)
         except (NoSolution, NotConverged, Ambiguous) as error:
             self._failures[position] = error
             return None
+        self._landscape = question.landscape  # generated code that has failed once is not asked again
         value = float(self._condition(*self._landscape.placed(list(answer.point.place), given), 3)[0])
         return (
             Visit(answer.point.solution.point, value, bool(answer.others), answer)

@@ -7,6 +7,7 @@ import textwrap
 
 import sympy as sp
 
+from replicalc.averages.adaptive.circuit import Circuit
 from replicalc.codegen.modules import MARK, module_source
 from replicalc.codegen.targets import NUMPY
 from replicalc.formulas import latex
@@ -18,11 +19,15 @@ _STATIONARY = (
     *("system", "newton", "linear", "quadratic", "refinement", "scan"),
     *("surface", "grid", "descent", "starts", "ray", "exchange", "walls", "limits"),
     *("search", "kinds", "choice"),
-    *("point", "coordinates", "landscape", "answer"),
+    *("point", "coordinates", "scrutiny", "landscape", "answer"),
 )
 _SOLVER = ("errors", "inputs", "solve.accuracy", *(f"solve.stationary.{name}" for name in _STATIONARY))
 # The back end of nests of Parisi's form, likewise, and the generated formulas that it calls.
 _CHAIN = ("averages.chain.levels", "averages.chain.meshes", "averages.chain.nest")
+# What runs a circuit, likewise.
+_ADAPTIVE = tuple(
+    f"averages.adaptive.{name}" for name in ("balls", "functions", "places", "panels", "circuit")
+)
 _LEVEL_FORMULAS = ("level_flow", "level_shift", "level_step")
 _SUMMARY = """A potential, its stationarity equations, and a solver for them. It needs NumPy and SciPy only.
 
@@ -31,7 +36,8 @@ LaTeX file beside this one has the formulas. The generated code of the potential
 """
 _INTERFACE = '''
 _LANDSCAPE = Landscape(
-    evaluate=_evaluate,
+    evaluate={evaluate},
+    circuit=_circuit,
     domains=({domains}),
 {description}
 )
@@ -81,38 +87,54 @@ def document(formulas: str) -> str:
 def module_text(code: Code, extremize: tuple[tuple[str, str], ...]) -> str:
     """The generated routines with their prelude, the solver's own source, and the functions to call."""
     count = len(code.landscape.domains)  # which also refuses what cannot be generated
-    nests = code.program.nests
-    routines = [
-        code.program.routine,
-        *(each for nest in nests for each in nest.routines),
-        *code.domain_routines,
-    ]
+    program = code.program
+    nests = program.nests if program else ()
+    routines = [*([program.routine] if program else []), *(each for nest in nests for each in nest.routines)]
+    routines += code.domain_routines
     parts = [module_source(routines, NUMPY, {}, summary=_SUMMARY, source="a Potential", standalone=True)]
-    if nests:
-        parts.append(_with_chain(code.program))
+    parts += [_with_chain(program)] if program and nests else ["_NESTS = ()"]
     interface = _INTERFACE.format(
+        evaluate="_evaluate" if program else "as_generated(_circuit())",
         domains="".join(f"_domain_{index}, " for index in range(count)).strip(),
         description="\n".join(
             f"    {name}={value!a}," for name, value in (code.description | {"extremize": extremize}).items()
         ),
     )
-    return "\n\n\n".join(part.strip() for part in (*parts, *map(_source, _SOLVER), interface)) + "\n"
+    parts += [*map(_source, _SOLVER), _with_circuit(code.circuit()), interface]
+    return "\n\n\n".join(part.strip() for part in parts) + "\n"
+
+
+def _function(signature: str, *body: str) -> str:
+    """A function, inside which the names of the modules in its ``body`` stay."""
+    return f"def {signature}:\n" + textwrap.indent("\n\n".join(part.strip() for part in body), "    ")
+
+
+def _with_circuit(circuit: Circuit) -> str:
+    operations = "".join(f"    {each!a},\n" for each in circuit.operations)
+    return "@functools.cache\n" + _function(
+        "_circuit() -> Any",
+        '"""The potential as a list of operations, which checks the generated code, and what runs that list."""',
+        *map(_source, _ADAPTIVE),
+        f"inf, nan = math.inf, math.nan\noperations = (\n{operations})",
+        f"return Circuit(operations, {circuit.results}, {circuit.depth}, _NESTS)",
+    )
 
 
 def _with_chain(program: Program) -> str:
-    """The statements that give a routine the results of its nests. The chain's names stay inside a function."""
+    """The statements that give a routine the results of its nests."""
     name = program.routine.name
     nests = (
         ", ".join([*map(repr, nest.counts), *(each.name for each in nest.routines)]) for nest in program.nests
     )
-    body = [
-        '"""``routine`` with its nested averages, which a chain of tables evaluates."""',
+    function = _function(
+        "_chained(routine: Any) -> Any",
+        '"""``routine`` with its nested averages, which a chain of tables evaluates; and those nests."""',
         *(inspect.getsource(getattr(parisi, each)) for each in _LEVEL_FORMULAS),
         *map(_source, _CHAIN),
-        "return with_nests(\n    routine,\n" + "".join(f"    Nest({each}),\n" for each in nests) + ")",
-    ]
-    indented = textwrap.indent("\n\n".join(part.strip() for part in body), "    ")
-    return f"def _chained(routine: Any) -> Any:\n{indented}\n\n\n{name} = _chained({name})"
+        "nests = (\n" + "".join(f"    Nest({each}),\n" for each in nests) + ")",
+        "return with_nests(routine, *nests), nests",
+    )
+    return f"{function}\n\n\n{name}, _NESTS = _chained({name})"
 
 
 def _source(name: str) -> str:

@@ -15,12 +15,14 @@ from replicalc.formulas import Step
 from replicalc.potential import export, reading
 from replicalc.potential.code import Code, code_of
 from replicalc.potential.crossing import crossing
-from replicalc.potential.peaks import check_peaks
 from replicalc.solve.stationary.answer import stationary_point
 from replicalc.solve.stationary.landscape import Landscape
-from replicalc.solve.stationary.point import Point, hint
-from replicalc.symbolic.calculus import derivative
+from replicalc.solve.stationary.point import Point, hint, own_name
+from replicalc.symbolic.arguments import plain_symbol
+from replicalc.symbolic.functions import ReciprocalGamma, in_known_functions
 from replicalc.symbolic.precision import sympy_lock
+from replicalc.symbolic.singular import comoving_derivative
+from replicalc.symbolic.spellings import without_indices
 from replicalc.symbolic.steps import as_piecewise, with_cases
 
 
@@ -82,7 +84,7 @@ class Potential:
     @property
     def _code(self) -> Code:
         return code_of(
-            self.expr, tuple(self.unknowns.items()), tuple(self._symbols[name] for name in self.parameters)
+            self.expr, tuple(self.unknowns.items()), tuple(map(self._symbols.get, self.parameters))
         )
 
     @property
@@ -102,8 +104,13 @@ class Potential:
     @functools.cached_property
     def _equations(self) -> tuple[sp.Expr, ...]:
         try:
-            stepwise = with_cases(self.expr)
-            return tuple(as_piecewise(derivative(stepwise, {each: 1})) for each in self.unknowns)
+            plain = {each: plain_symbol(each) for each in self._symbols.values()}
+            expr, back = self.expr.xreplace(plain), {new: old for old, new in plain.items()}
+            stepwise = with_cases(in_known_functions(expr), moving={plain[each] for each in self.unknowns})
+            slopes = (as_piecewise(comoving_derivative(stepwise, {plain[each]: 1})) for each in self.unknowns)
+            return tuple(
+                each.replace(ReciprocalGamma, lambda u: 1 / sp.gamma(u)).xreplace(back) for each in slopes
+            )
         except DerivationError as error:
             raise InvalidInput(f"The expression cannot be differentiated. {error}") from error
 
@@ -126,11 +133,7 @@ class Potential:
         ------
         InvalidInput, NoSolution, NotConverged, Ambiguous
         """
-        return self._checked(stationary_point(self._landscape(self._code), parameters, start, tol))
-
-    def _checked(self, point: Point) -> Point:
-        check_peaks(self.expr, {symbol: point.values[name] for name, symbol in self._symbols.items()})
-        return point
+        return stationary_point(self._landscape(self._code), parameters, start, tol)
 
     @sympy_lock()
     def crossing(
@@ -151,6 +154,7 @@ class Potential:
             expr = expr.lhs - expr.rhs
         symbols = dict(self._symbols)
         condition = reading.by_name(reading.expression(expr, "The expression"), symbols)
+        parameters = {own_name(name, list(symbols)): value for name, value in parameters.items()}
         values = {
             symbols[name]: parameters.pop(name)
             for name in symbols.keys() - self._symbols.keys() & parameters.keys()
@@ -161,8 +165,8 @@ class Potential:
         if values:  # parameters of the expression alone
             code = code_of(code.expr, code.domains, (*code.parameters, *sorted(values, key=str)))
             parameters |= {each.name: value for each, value in values.items()}
-        return self._checked(
-            crossing(self._landscape(code), code.function_of(condition), parameters, start, tol)
+        return crossing(
+            self._landscape(code), code.function_of(without_indices(condition)), parameters, start, tol
         )
 
     @sympy_lock()

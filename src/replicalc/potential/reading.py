@@ -10,7 +10,9 @@ from sympy.core.function import AppliedUndef
 
 from replicalc.errors import InvalidInput
 from replicalc.solve.stationary.point import hint
+from replicalc.symbolic.arguments import plain_symbol
 from replicalc.symbolic.nodes import Average
+from replicalc.symbolic.spellings import check_variable, in_averages
 
 MAX_UNKNOWNS = 21  # those of ten steps of broken symmetry
 MAX_NODES = 20_000
@@ -30,6 +32,24 @@ def expression(value: object, role: str) -> sp.Expr:
         value = sp.Integer(int(value)) if isinstance(value, numbers.Integral) else sp.Float(float(value))
     if not isinstance(value, sp.Expr) or value.is_Matrix:
         raise InvalidInput(f"{role} is a {type(value).__name__}. Give a SymPy expression, or a number.")
+    _check_size(value, role)
+    value = in_averages(value)
+    _check_size(value, role)
+    if value.has(sp.I, sp.nan, sp.zoo):
+        culprit = min(
+            value.atoms(sp.Mul, sp.Add) | {value},
+            key=lambda e: (not e.has(sp.I, sp.nan, sp.zoo), e.count_ops()),
+        )
+        raise InvalidInput(f"{role} is not real: it holds {culprit}.")
+    for power in value.atoms(sp.Pow):
+        if power.base.is_Number and power.base < 0 and power.exp.is_Number and not power.exp % 1 == 0:
+            raise InvalidInput(f"{role} is not real: it holds {power}.")
+    for function in value.atoms(AppliedUndef):
+        raise InvalidInput(f"{role} holds {function}, which has no definition. Write the function out.")
+    return value
+
+
+def _check_size(value: sp.Expr, role: str) -> None:
     level, count = [value], 0
     for depth in itertools.count():
         level = [part for node in level for part in node.args]
@@ -40,31 +60,39 @@ def expression(value: object, role: str) -> sp.Expr:
             )
         if not level:
             break
-    if value.has(sp.I, sp.nan, sp.zoo):
-        culprit = min(
-            value.atoms(sp.Mul, sp.Add) | {value},
-            key=lambda e: (not e.has(sp.I, sp.nan, sp.zoo), e.count_ops()),
-        )
-        raise InvalidInput(f"{role} is not real: it holds {culprit}.")
-    for function in value.atoms(AppliedUndef):
-        raise InvalidInput(f"{role} holds {function}, which has no definition. Write the function out.")
-    return value
 
 
 def by_name(expr: sp.Expr, symbols: dict[str, sp.Symbol]) -> sp.Expr:
     """``expr`` with one symbol for each name: that in ``symbols``, to which new ones are added.
 
-    An average binds every symbol that has the name of its variable.
+    An average binds every symbol that has the name of its variable. A `sympy.Dummy` is only itself: as the variable
+    of an average it gets a name of its own, and outside one it needs a name that no other symbol has.
     """
-    if expr.is_Symbol:
-        return symbols.setdefault(expr.name, expr)
-    if isinstance(expr, Average):
-        inside = symbols | {expr.variable.name: expr.variable}
-        integrand = by_name(expr.integrand, inside)
-        symbols |= {name: each for name, each in inside.items() if name != expr.variable.name}
-        return Average(integrand, expr.variable)
-    parts = tuple(by_name(each, symbols) for each in expr.args)
-    return expr if parts == expr.args else expr.func(*parts)
+    named = {each.name for each in expr.atoms(sp.Symbol, sp.Indexed) if not each.is_Dummy}
+    taken = named | symbols.keys() | {each.name for each in expr.free_symbols}
+
+    def read(node: sp.Expr, bound: dict[str | sp.Dummy, sp.Symbol]) -> sp.Expr:
+        if isinstance(node, sp.Symbol | sp.Indexed):
+            if (key := node if node.is_Dummy else plain_symbol(node).name) in bound:
+                return bound[key]
+            known = symbols.setdefault(node.name, node)
+            if known != node and (known.is_Dummy or node.is_Dummy):
+                raise InvalidInput(
+                    f"Two different symbols are called {node.name}, and one is a Dummy. Give each a name of its own."
+                )
+            return known
+        if isinstance(node, Average):
+            x = node.variable
+            if x.is_Dummy:
+                used = taken | {each.name for each in bound.values()}
+                names = itertools.chain([x.name], (f"{x.name}_{k}" for k in itertools.count(1)))
+                own = sp.Symbol(next(name for name in names if name not in used), real=True)
+                return Average(read(node.integrand, bound | {x: own}), own)
+            return Average(read(node.integrand, bound | {x.name: x}), x)
+        parts = tuple(read(each, bound) for each in node.args)
+        return node if parts == node.args else node.func(*parts)
+
+    return read(expr, {})
 
 
 def domains(unknowns: object, symbols: dict[str, sp.Symbol]) -> Domains:
@@ -91,6 +119,7 @@ def domains(unknowns: object, symbols: dict[str, sp.Symbol]) -> Domains:
         low, high = (by_name(end, symbols) for end in _ends(name, domain))
         if later := {each.name for each in (low.free_symbols | high.free_symbols)} & set(names[index:]):
             raise InvalidInput(f"The domain of {name} holds {min(later)}. List that unknown before it.")
+        check_variable(symbols[name], low, high)
         found[symbols[name]] = (low, high)
     return found
 
@@ -154,3 +183,12 @@ def check_names(symbols: Iterable[str]) -> None:
         raise InvalidInput(
             f"The name {name!r} is taken: solve uses it for itself. Call that symbol something else."
         )
+
+
+def declarations(symbols: Iterable[sp.Symbol]) -> tuple[tuple[str, str], ...]:
+    """What SymPy was told of each symbol, by its name."""
+    found = []
+    for symbol in symbols:
+        for words in (("positive", "nonnegative", "negative", "nonpositive"), ("even", "odd", "integer")):
+            found += [(symbol.name, word) for word in words if getattr(symbol, f"is_{word}")][:1]
+    return tuple(found)

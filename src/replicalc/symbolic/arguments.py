@@ -59,6 +59,15 @@ def adopt(expr: sp.Expr, *symbols: sp.Symbol) -> sp.Expr:
     return expr
 
 
+def plain_symbol(entry: sp.Basic) -> sp.Basic:
+    """The symbol named m[1] for the entry m[1], with its assumptions. Anything else as it is."""
+    if not isinstance(entry, sp.Indexed):
+        return entry
+    if not all(each.is_number for each in entry.indices):
+        raise InvalidInput(f"{entry} has an index that is not a number. Put it inside a Sum over that index.")
+    return sp.Symbol(str(entry), **entry.base.assumptions0)
+
+
 def declared(symbol: sp.Symbol, **assumptions: bool) -> sp.Symbol:
     """The symbol of the same name that has these assumptions, and no others."""
     if symbol.assumptions0 == sp.Symbol(symbol.name, **assumptions).assumptions0:

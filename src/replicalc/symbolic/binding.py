@@ -6,7 +6,11 @@ from collections.abc import Mapping
 import sympy as sp
 
 from replicalc.errors import DerivationError, InvalidInput
-from replicalc.symbolic.arguments import adopt, expression
+from replicalc.symbolic.arguments import adopt, expression, plain_symbol
+
+
+def _is_restricted(x: sp.Symbol) -> bool:
+    return bool(x.is_nonnegative or x.is_nonpositive or x.is_rational)
 
 
 class Scoped(sp.Expr):
@@ -15,10 +19,17 @@ class Scoped(sp.Expr):
     is_commutative = True
 
     def __new__(cls, integrand: sp.Expr, variable: sp.Symbol) -> sp.Expr:
+        if isinstance(variable, sp.Indexed) and all(each.is_number for each in variable.indices):
+            integrand = expression("integrand", integrand).xreplace({variable: plain_symbol(variable)})
+            variable = plain_symbol(variable)
         if not isinstance(variable, sp.Symbol):
             raise InvalidInput(f"{cls.__name__} cannot run over {variable!r}. Give one SymPy symbol.")
-        integrand = adopt(expression("integrand", integrand), variable)
-        if cls._is_own_integral(integrand):
+        integrand = expression("integrand", integrand)
+        # SymPy has acted on a declaration by now. It stays in sight, so that it can be refused.
+        namesakes = (each for each in integrand.free_symbols if each.is_Symbol and str(each) == str(variable))
+        variable = next((each for each in namesakes if _is_restricted(each) and not each.is_Dummy), variable)
+        integrand = adopt(integrand, variable)
+        if cls._is_own_integral(integrand) and not _is_restricted(variable):
             return integrand
         return super().__new__(cls, integrand, variable)
 

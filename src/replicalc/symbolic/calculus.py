@@ -8,21 +8,13 @@ import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
 from replicalc.errors import DerivationError
+from replicalc.symbolic.functions import in_known_functions
 from replicalc.symbolic.nodes import Average, H, Hazard, HazardExcess, LogAddExp, LogH, Logistic, density
 from replicalc.symbolic.shorthands import Inverse, Langevin, LogAbs, LogCosh, LogGap, LogSinhc, Sign, Whole
-from replicalc.symbolic.steps import Cases, jumps, with_cases
+from replicalc.symbolic.steps import Cases, UnlocatedKink, jumps, with_cases
 from replicalc.symbolic.tilted import LogAverage, TiltedAverage, in_logarithms
 
 _Bound = tuple[sp.Symbol, ...]
-
-_RECIPROCALS = {
-    sp.sech: sp.cosh,
-    sp.csch: sp.sinh,
-    sp.coth: sp.tanh,
-    sp.sec: sp.cos,
-    sp.csc: sp.sin,
-    sp.cot: sp.tan,
-}
 
 # These magnify no relative error of their argument.
 _GENTLE = (sp.tanh, sp.erf, sp.atan, sp.asinh, Langevin, LogCosh, LogSinhc)
@@ -33,6 +25,9 @@ _ELEMENTARY = (
     *(*_GENTLE, *_TAILED, LogAddExp, LogGap, expm1, log1p, sp.exp, sp.sinh, sp.cosh),
     *(sp.sin, sp.cos, sp.tan, sp.atanh, sp.atan2, sp.erfinv),
 )
+# Those too have, and SciPy computes them with this many times the error of a few dozen operations.
+_SPECIAL = (sp.besseli, sp.besselk, sp.besselj, sp.bessely, sp.erfi)
+_SPECIAL_ROUNDING = 25
 
 
 class Magnitude(sp.Function):
@@ -47,19 +42,7 @@ class Magnitude(sp.Function):
 
 def prepared(expr: sp.Expr) -> sp.Expr:
     """``expr`` in the form that `derivative` and the code generator take."""
-    return in_logarithms(with_cases(_respelled(expr)))
-
-
-def _respelled(expr: sp.Expr) -> sp.Expr:
-    """``expr`` with whole powers and halves that were typed as floats made exact, and with no rare function."""
-    if expr.is_Atom:
-        return expr
-    parts = tuple(map(_respelled, expr.args))
-    if expr.func in _RECIPROCALS:
-        return 1 / _RECIPROCALS[expr.func](*parts)
-    if expr.is_Pow and expr.exp.is_Float and abs(expr.exp) < 100 and float(2 * expr.exp).is_integer():
-        return parts[0] ** sp.Rational(expr.exp)
-    return expr if parts == expr.args else expr.func(*parts)
+    return in_logarithms(with_cases(in_known_functions(expr)))
 
 
 def derivative(expr: sp.Expr, rates: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
@@ -75,10 +58,14 @@ def derivative(expr: sp.Expr, rates: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
         if node.is_Add:
             return sp.Add(*map(d, node.args))
         if isinstance(node, Cases):
-            return Cases(node.args[0], d(node.args[1]), d(node.args[2]))
+            u, above, below = node.args
+            if isinstance(below, Cases) and below.args[:2] == (-u, above) and d(u) != 0:
+                return d(above)  # the value at the one place u = 0 says nothing about the slope there
+            return node.func(u, d(above), d(below))
         if isinstance(node, Average):
             y, inside = node.variable, d(node.integrand)
-            moving = (d(at) * density(at) * (left - right) for at, left, right in jumps(node.integrand, y))
+            steps = jumps(node.integrand, y)
+            moving = (d(at) * density(at) * (left - right) for at, left, right in steps if d(at) != 0)
             return mean_of(inside, y) + sp.Add(*moving)
         if isinstance(node, LogAverage):
             y, log_weight = node.variable, node.log_weight
@@ -106,11 +93,15 @@ def _partial(node: sp.Expr, index: int) -> sp.Expr:
         return sp.Mul(*node.args[:index], *node.args[index + 1 :])
     if node.is_Pow:
         return node * sp.log(node.base) if index else node.exp * node.base ** (node.exp - 1)
+    if isinstance(node, sp.Abs):  # which SymPy makes of the root of a square
+        return UnlocatedKink(node.args[0], 1, -1)
+    if isinstance(node, sp.LambertW) and len(node.args) == 1:  # SymPy's is 0/0 at 0
+        return sp.exp(-node) / (1 + node)
     if isinstance(node, sp.Function):
         with contextlib.suppress(ValueError):
-            return node.fdiff(index + 1)
-    advice = " Evaluate it first, with doit(), or write an Average." * isinstance(node, sp.Integral | sp.Sum)
-    raise DerivationError(f"No derivative is known for {node}.{advice}")
+            if not (slope := node.fdiff(index + 1)).has(sp.Derivative, sp.meijerg, sp.hyper):
+                return slope
+    raise DerivationError(f"No derivative is known for {node} in {node.args[index]}.")
 
 
 def mean_of(integrand: sp.Expr, y: sp.Symbol) -> sp.Expr:
@@ -187,7 +178,9 @@ def magnitude(expr: sp.Expr, exact: Collection[sp.Symbol] = ()) -> sp.Expr:
             return of_argument(u, bound) / (1 + u**2 if isinstance(node, Langevin) else 1)
         return sp.Add(
             *(
-                _absolute(node.fdiff(index + 1) if isinstance(node, _ELEMENTARY) else node)
+                _absolute(
+                    node.fdiff(index + 1) if isinstance(node, _ELEMENTARY) or _is_last(node, index) else node
+                )
                 * of_argument(each, bound)
                 for index, each in enumerate(node.args)
                 if isinstance(each, sp.Expr)
@@ -224,10 +217,17 @@ def magnitude(expr: sp.Expr, exact: Collection[sp.Symbol] = ()) -> sp.Expr:
             node, LogCosh | LogSinhc | LogGap | LogAverage
         ):  # logarithms of a number that may be near 1
             own += 1
+        if node.func in (*_SPECIAL, sp.gamma, sp.loggamma, sp.zeta):
+            return _SPECIAL_ROUNDING * (own + (0 if bound is None else carried(node, bound)))
         is_function = node.is_Pow or (node.is_Function and not isinstance(node, Inverse | Sign | Whole))
         return own + carried(node, bound) if is_function and bound is not None else own
 
     return size(expr, ())
+
+
+def _is_last(node: sp.Expr, index: int) -> bool:
+    """Whether this is the argument in which a special function has a derivative."""
+    return node.func in _SPECIAL and index == len(node.args) - 1
 
 
 def _absolute(u: sp.Expr) -> sp.Expr:

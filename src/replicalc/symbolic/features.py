@@ -7,6 +7,7 @@ function does to its argument. `replicalc.codegen.layers` solves for those place
 
 import enum
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -39,7 +40,7 @@ class Kind(enum.Enum):
 
 # By the name of the class, since our own nodes are evaluated through this module. Any other function makes a layer.
 _KINDS = {
-    **dict.fromkeys(("Abs", "sign", "Heaviside", "Cases"), Kind.KINK),
+    **dict.fromkeys(("Abs", "sign", "Heaviside", "Cases", "UnlocatedKink"), Kind.KINK),
     **dict.fromkeys(("exp", "sinh", "cosh"), Kind.GROWTH),
     **dict.fromkeys(("floor", "ceiling", "frac", "arg"), Kind.STAIRS),
     "log": Kind.POLE,
@@ -70,6 +71,16 @@ def arguments(expr: sp.Basic, x: sp.Symbol) -> list[Argument]:
 
     visit(expr, False)
     return [each for own in found.values() for each in own]
+
+
+def degree(u: sp.Expr, x: sp.Symbol) -> float:
+    """Of ``u`` as it is written, as a polynomial in ``x``. Infinite if it is none."""
+    if x not in u.free_symbols or u == x:
+        return int(u == x)
+    if u.is_Add or u.is_Mul:
+        degrees = [degree(each, x) for each in u.args]
+        return max(degrees) if u.is_Add else sum(degrees)
+    return int(u.exp) * degree(u.base, x) if u.is_Pow and u.exp.is_Integer and u.exp > 0 else math.inf
 
 
 def _acts_on(node: sp.Basic) -> Iterator[tuple[Kind, tuple[sp.Expr, ...]]]:

@@ -5,9 +5,10 @@ another function, as in exp(-Heaviside(u)). Here each becomes a choice between t
 """
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 import sympy as sp
+from sympy.logic.boolalg import BooleanFunction
 
 from replicalc.errors import DerivationError
 from replicalc.symbolic.nodes import Average
@@ -29,45 +30,67 @@ class Cases(sp.Function):
         return below if u.is_extended_nonpositive else None
 
 
-def with_cases(expr: sp.Expr, bound: tuple[sp.Symbol, ...] = ()) -> sp.Expr:
+class UnlocatedKink(Cases):
+    """The same with any condition, whose zeros add nothing to a derivative: the sides agree there, or it stays put."""
+
+
+def with_cases(
+    expr: sp.Expr, bound: tuple[sp.Symbol, ...] = (), moving: Set[sp.Symbol] | None = None
+) -> sp.Expr:
     """``expr`` with `Cases` for every kink and step, each linear in the innermost variable that it depends on.
 
-    Raises `DerivationError` if one cannot be located.
+    Raises `DerivationError` if one cannot be located. For a quadrature that finds them itself, give the
+    symbols that are ``moving``. Then only the steps that move are split, and the others stay as written, each as an
+    `UnlocatedKink`. They also keep their value at 0, which counts if a parameter holds their argument there.
     """
     if not expr.has(*_ROUGH):
         return expr
     if isinstance(expr, Average):
-        return Average(with_cases(expr.integrand, (*bound, expr.variable)), expr.variable)
+        return Average(with_cases(expr.integrand, (*bound, expr.variable), moving), expr.variable)
+    inner = functools.partial(with_cases, bound=bound, moving=moving)
+
+    def choice(u: sp.Expr, above: sp.Expr, below: sp.Expr, is_step: bool = True) -> sp.Expr:
+        is_located = moving is None or (is_step and u.free_symbols & moving)
+        return _linear(u, sp.S(above), sp.S(below), bound) if is_located else UnlocatedKink(u, above, below)
+
+    def chosen(condition: sp.Basic, yes: sp.Expr, no: sp.Expr) -> sp.Expr:
+        if condition in (sp.true, sp.false):
+            return yes if condition else no
+        if isinstance(condition, sp.And):
+            return functools.reduce(lambda rest, each: chosen(each, rest, no), condition.args, yes)
+        if isinstance(condition, sp.Or):
+            return functools.reduce(lambda rest, each: chosen(each, yes, rest), condition.args, no)
+        if isinstance(condition, sp.Not):
+            return chosen(condition.args[0], no, yes)
+        if isinstance(condition, sp.Gt | sp.Lt):
+            return choice(inner(condition.gts - condition.lts), yes, no)
+        if isinstance(condition, sp.Ge | sp.Le):
+            return choice(inner(condition.lts - condition.gts), no, yes)
+        if isinstance(condition, sp.Eq | sp.Ne):
+            u, (apart, at) = (
+                inner(condition.lhs - condition.rhs),
+                (no, yes)[:: 1 if condition.is_Equality else -1],
+            )
+            return choice(u, apart, choice(-u, apart, at))
+        if isinstance(condition, BooleanFunction):
+            return chosen(condition.to_nnf(), yes, no)
+        raise DerivationError(f"The condition {condition} is neither an equation nor an inequality.")
+
     if isinstance(expr, sp.Piecewise):
         otherwise = sp.nan
         for value, condition in reversed(expr.args):
-            otherwise = _chosen(condition, with_cases(value, bound), otherwise, bound)
+            otherwise = chosen(condition, inner(value), otherwise)
         return otherwise
-    parts = [with_cases(each, bound) for each in expr.args]
+    parts = list(map(inner, expr.args))
     if isinstance(expr, sp.Max | sp.Min):
         sign = 1 if isinstance(expr, sp.Max) else -1
-        return functools.reduce(lambda a, b: _linear(sign * (a - b), a, b, bound), parts)
-    if isinstance(expr, sp.Heaviside | sp.sign | sp.Abs):
-        u = parts[0]
-        above, below = {sp.Heaviside: (1, 0), sp.sign: (1, -1), sp.Abs: (u, -u)}[expr.func]
-        return _linear(u, sp.S(above), sp.S(below), bound)
+        return functools.reduce(lambda a, b: choice(sign * (a - b), a, b, False), parts)
+    if isinstance(expr, sp.Abs):
+        return choice(parts[0], parts[0], -parts[0], False)
+    if isinstance(expr, sp.Heaviside | sp.sign):
+        u, (below, at) = parts[0], (-1, 0) if isinstance(expr, sp.sign) else (0, parts[1])
+        return choice(u, 1, choice(-u, below, at) if moving is not None or not u.has(*bound) else below)
     return expr.func(*parts)
-
-
-def _chosen(condition: sp.Basic, yes: sp.Expr, no: sp.Expr, bound: tuple[sp.Symbol, ...]) -> sp.Expr:
-    if condition in (sp.true, sp.false):
-        return yes if condition else no
-    if isinstance(condition, sp.And):
-        return functools.reduce(lambda rest, each: _chosen(each, rest, no, bound), condition.args, yes)
-    if isinstance(condition, sp.Or):
-        return functools.reduce(lambda rest, each: _chosen(each, yes, rest, bound), condition.args, no)
-    if isinstance(condition, sp.Not):
-        return _chosen(condition.args[0], no, yes, bound)
-    if isinstance(condition, sp.Gt | sp.Lt):
-        return _linear(with_cases(condition.gts - condition.lts, bound), yes, no, bound)
-    if isinstance(condition, sp.Ge | sp.Le):
-        return _linear(with_cases(condition.lts - condition.gts, bound), no, yes, bound)
-    raise DerivationError(f"The condition {condition} is not an inequality.")
 
 
 def _linear(u: sp.Expr, above: sp.Expr, below: sp.Expr, bound: tuple[sp.Symbol, ...]) -> sp.Expr:
@@ -78,7 +101,11 @@ def _linear(u: sp.Expr, above: sp.Expr, below: sp.Expr, bound: tuple[sp.Symbol, 
     inner = next((each for each in sp.preorder_traversal(u) if isinstance(each, Cases) and each.has(y)), None)
     if inner is not None and not u.has(Average):
         sides = (_linear(u.xreplace({inner: side}), above, below, bound) for side in inner.args[1:])
-        return Cases(inner.args[0], *sides)
+        return (
+            _linear(inner.args[0], *sides, bound)
+            if isinstance(inner, UnlocatedKink)
+            else Cases(inner.args[0], *sides)
+        )
     if u.is_polynomial(y) and not sp.expand(u.diff(y, 2)):
         return Cases(u, above, below)
 
@@ -118,17 +145,16 @@ def jumps(integrand: sp.Expr, y: sp.Symbol) -> Iterator[tuple[sp.Expr, sp.Expr, 
     """Each place y at which ``integrand`` may jump, with its values to the left and to the right."""
     known = integrand.free_symbols  # a step in an inner variable is smoothed by that variable's average
     places: dict[sp.Expr, dict[sp.Expr, sp.Expr]] = {}
-    for u in sp.ordered({node.args[0] for node in integrand.atoms(Cases)}):
+    for u in sp.ordered({node.args[0] for node in integrand.atoms(Cases) if type(node) is Cases}):
         if y in u.free_symbols and u.free_symbols <= known:
             slope = u.diff(y).xreplace({y: sp.S.Zero})
             places.setdefault(sp.expand_mul(-u.xreplace({y: sp.S.Zero}) / slope), {})[u] = slope
 
     for place, slopes in places.items():
         zeros = {sign * u: sp.S.Zero for u in slopes for sign in (1, -1)}
-        left, right = (
-            _side(integrand, slopes, side).xreplace(zeros).xreplace({y: place}) for side in (-1, 1)
-        )
-        if left != right:
+        sides = [_side(integrand, slopes, side) for side in (-1, 1)]
+        left, right = (each.xreplace(zeros | {y: place}) for each in sides)
+        if sides[0] != sides[1] and (left != right or left.has(sp.nan, sp.zoo)):  # 0/0 may hide a jump
             yield place, left, right
 
 

@@ -64,7 +64,7 @@ def in_logarithms(expr: sp.Expr) -> sp.Expr:
     if isinstance(expr, sp.log) and _overflows(expr.args[0]):
         weight, exponent = _factored(expr.args[0])
         return sp.log(weight) + exponent
-    if expr.is_Add and expr.has(sp.erf) and (tail := _in_tails(expr)) is not None and not tail.is_Add:
+    if expr.is_Add and expr.has(sp.erf) and (tail := as_tails(expr)) is not None and not tail.is_Add:
         return in_logarithms(tail)  # 1 + erf(u) cancels
     is_steep = expr.is_Pow and not (expr.exp.is_Integer and expr.exp > 0) and _grows(expr.base)
     if is_steep and (logarithm_ := logarithm(expr.base)) is not None:
@@ -114,7 +114,7 @@ def _as_exponential(product: sp.Mul) -> sp.Expr | None:
 
 def _grows(base: sp.Expr) -> bool:
     """Whether ``base`` may leave the range of doubles where its arguments are of ordinary size."""
-    if base.is_Add and (tails := _in_tails(base)) is not None:
+    if base.is_Add and (tails := as_tails(base)) is not None:
         return bool(tails.free_symbols)
     if base.is_Add or base.is_Mul:
         return any(map(_grows, base.args))
@@ -230,6 +230,8 @@ def logarithm(expr: sp.Expr) -> sp.Expr | None:
 
 
 def _or_plain(log: sp.Expr | None, expr: sp.Expr) -> sp.Expr:
+    if log is None and _overflows(expr):
+        return in_logarithms(sp.log(expr, evaluate=False))
     return sp.log(in_logarithms(expr)) if log is None else log
 
 
@@ -240,7 +242,7 @@ def _scaled(power: sp.Expr, log: sp.Expr) -> sp.Expr:
     return log if log == -sp.oo else power * log
 
 
-def _in_tails(total: sp.Add) -> sp.Expr | None:
+def as_tails(total: sp.Add) -> sp.Expr | None:
     """A sum such as 1 + erf(u) or tanh(u) - tanh(v) as a multiple of one tail, or of the difference of two."""
     constant, tails = sp.S.Zero, []
     for term in total.args:
@@ -281,7 +283,7 @@ def _log_of_window(above: sp.Expr, below: sp.Expr) -> sp.Expr:
 
 
 def _log_of_sum(expr: sp.Add) -> sp.Expr | None:
-    if (tails := _in_tails(expr)) is not None:
+    if (tails := as_tails(expr)) is not None:
         (height, above), *rest = sorted(
             (each.as_coeff_Mul() for each in sp.Add.make_args(tails)), key=lambda e: -e[0]
         )

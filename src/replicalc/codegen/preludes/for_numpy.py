@@ -86,6 +86,11 @@ def hazard(u: ArrayLike) -> Floats:
     return math.sqrt(2 / math.pi) / special.erfcx(as_float(u) * math.sqrt(0.5))
 
 
+def factorial(u: ArrayLike) -> Floats:
+    """Gamma(u + 1). SciPy's own is 0 for a negative u."""
+    return special.gamma(as_float(u) + 1)
+
+
 def _partial_fractions(depth: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Write 1/(u + 2/(u + 3/(u + ...))), cut at ``depth``, as the sum of residue / (u + pole / u)."""
     roots, vectors = np.linalg.eigh(np.diag(np.sqrt(np.arange(2.0, depth + 1)), -1))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from replicalc.errors import Ambiguous, NoSolution, NotConverged, Unresolved
 from replicalc.solve.accuracy import Targets, checked_tolerance
 from replicalc.solve.stationary.choice import NotIsolated, equilibrium, ranked
 from replicalc.solve.stationary.kinds import Kind, kind_of
-from replicalc.solve.stationary.landscape import Landscape, quietly
+from replicalc.solve.stationary.landscape import FINEST, Landscape, quietly
 from replicalc.solve.stationary.point import Point
 from replicalc.solve.stationary.refinement import root
 from replicalc.solve.stationary.search import is_same_point, resolutions, search
@@ -22,6 +22,8 @@ from replicalc.solve.stationary.surface import BOX, Candidate, Surface
 from replicalc.solve.stationary.system import Solution, Table
 
 _DEFAULT_TOLERANCE = 1e-8
+# The coordinates at which generated code is checked, by the depth of its nests.
+_SPOT_CHECKS = {1: (0.4, -3.1, 3.1, -7.0, 7.0, -11.0, 11.0), 2: (0.4, 4.0), 3: (0.4,)}
 _SINGULAR = (
     "The potential is flat here to second order: this is a multiple root, or one of a continuum of roots."
 )
@@ -39,7 +41,8 @@ def stationary_point(
     """The equilibrium if the senses are known, and otherwise the only point; or the one that ``start`` leads to."""
     question = Question(landscape, landscape.numbers(parameters), targets_of(tol))
     with quietly():
-        return question.point(*question.answer(start))
+        question, answer = question.checked(start)
+        return question.point(*answer)
 
 
 class Answer(NamedTuple):
@@ -67,8 +70,49 @@ class Question:
     def _place(self) -> str:
         return self.landscape.place(self.given)
 
-    def answer(self, start: object) -> Answer:
-        """The point that is asked for, from this start or from none."""
+    def checked(self, start: object) -> tuple["Question", Answer]:
+        """The point that is asked for, from this start or from none; and the question that gave it.
+
+        That is this one, unless the circuit contradicts the generated code: at points throughout the domains, or at
+        those that were found. Then it is the same question to the circuit.
+        """
+        landscape, n = self.landscape, len(self.landscape.unknowns)
+        if not n or not (landscape.needs_check(self.given) or landscape.is_adaptive):
+            return self, self._answer(start)
+        probes = np.tile(_SPOT_CHECKS[max(landscape.circuit().depth, 1)], (n, 1))
+        if not landscape.is_adaptive and not landscape.is_contradicted(probes, self.given):
+            try:
+                answer = self._answer(start)
+            except NotConverged:
+                if landscape.is_nested:
+                    raise
+            else:
+                places = [each.place for each in (answer.point, *(each for each, _ in answer.others))]
+                is_rough = not landscape.is_nested and self._is_rough(answer.point)
+                if not (is_rough or landscape.is_contradicted(np.transpose(places), self.given)):
+                    return self, answer
+        return self._adaptively(start, probes)
+
+    def _is_rough(self, candidate: Candidate) -> bool:
+        """Whether the finest generated rule was too coarse for it."""
+        solution = candidate.solution
+        is_finest = self.landscape.has_averages and solution.rule == FINEST
+        return is_finest and solution.uncertainty["value"] > self.targets.allowed("value", candidate.value)
+
+    def _adaptively(self, start: object, probes: Table) -> tuple["Question", Answer]:
+        question = replace(self, landscape=self.landscape.adaptive())
+        landscape = question.landscape
+        is_lost = np.isnan(question._surface.evaluate(list(probes), FINEST)[::2]).any(axis=0)
+        first = probes[:, is_lost.argmax()]
+        failure = landscape.failure(landscape.placed(list(first), self.given)) if is_lost.any() else None
+        if failure and is_lost.all() and start is None:
+            raise failure
+        try:
+            return question, question._answer(start)
+        except (NoSolution, NotConverged) as error:
+            raise type(error)(f"{error} {failure or ''}".strip()) from error
+
+    def _answer(self, start: object) -> Answer:
         has_senses, n = bool(self.landscape.extremize), len(self.landscape.unknowns)
         origin = None if start is None else self.landscape.coordinates(start, self.given, has_senses)
         if not n:
@@ -146,12 +190,12 @@ class Question:
         )
 
     def _evaluated(self) -> Candidate:
-        if found := root(self._surface.system, np.empty(0), self.targets):
-            return inner_candidate(found)
-        self.landscape.explain(np.empty(0), self.given)
-        raise NotConverged(
-            f"The potential has no finite value{self._place}: an average diverges or overflows."
-        )
+        (value,), (error,) = self.landscape.bounded(self.given)
+        if not np.isfinite(value + error):
+            raise self.landscape.failure(self.given) or NotConverged(
+                f"The potential has no finite value{self._place}: an average diverges or overflows."
+            )
+        return inner_candidate(Solution(np.empty(0), {"value": float(value)}, {"value": float(error)}))
 
     def _near(self, origin: Table) -> Candidate | None:
         """The root that Newton's method reaches. On balances it is bolder, and reaches further."""

@@ -13,29 +13,41 @@ from scipy import special
 
 from replicalc.errors import InvalidInput
 from replicalc.inputs import real_number
-from replicalc.solve.stationary.point import Point, hint
+from replicalc.solve.stationary.point import Point, hint, own_name
 from replicalc.solve.stationary.system import Table
 
 # Generated code takes each unknown with its distances from the two ends of its domain, and then the parameters.
 Generated = Callable[..., tuple[Any, ...]]
 
+# A 0 passes for either sign, since what SymPy simplifies holds in that limit, and zero fields are common.
+_VIOLATIONS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(("positive", "nonnegative"), lambda value: value < 0),
+    **dict.fromkeys(("negative", "nonpositive"), lambda value: value > 0),
+    "integer": lambda value: value % 1 != 0,
+    "even": lambda value: value % 2 != 0,
+    "odd": lambda value: value % 2 != 1,
+}
 
-def parameter_values(
-    names: Sequence[str], unknowns: Sequence[str], parameters: Mapping[str, object]
-) -> list[float]:
+
+def by_own_names(names: Sequence[str], unknowns: Sequence[str], given: Mapping[str, Any]) -> dict[str, Any]:
     """The values of the parameters with these ``names``. No other may be given."""
     takes = f"The parameters are: {', '.join(names)}." if names else "It has no parameters."
-    for name in parameters:
+    found = {}
+    for typed, value in given.items():
+        name = own_name(typed, (*names, *unknowns))
         if name in unknowns:
             raise InvalidInput(f"{name} is an unknown, and takes no value. To start from one, give start=.")
         if name not in names:
             raise InvalidInput(f"The potential has no parameter {name!r}.{hint(name, names)} {takes}")
-    if missing := [name for name in names if name not in parameters]:
+        if name in found:
+            raise InvalidInput(f"The parameter {name} is given twice, under two spellings.")
+        found[name] = value
+    if missing := [name for name in names if name not in found]:
         raise InvalidInput(
             f"The parameter {missing[0]} has no value. Give it by name, or list it among the unknowns with its "
             f"domain. {takes}"
         )
-    return [real_number(name, parameters[name]) for name in names]
+    return found
 
 
 @dataclass(frozen=True)
@@ -48,6 +60,16 @@ class Domains:
     unknowns: tuple[str, ...]
     parameters: tuple[str, ...]
     domains: tuple[Generated, ...]
+    declarations: tuple[tuple[str, str], ...]
+
+    def check_declarations(self, values: Mapping[str, Any]) -> None:
+        """Refuse a value that goes against what SymPy was told of its symbol."""
+        for name, word in self.declarations:
+            if name in values and np.any(_VIOLATIONS[word](np.asarray(values[name]))):
+                raise InvalidInput(
+                    f"{name} was declared {word}, and its value is not. SymPy may have simplified the expression by "
+                    f"that already. Declare it as Symbol({name!r}, real=True), and write the expression again."
+                )
 
     def place(self, given: Sequence[Any]) -> str:
         """The parameters, for a message."""
@@ -117,7 +139,9 @@ class Domains:
             raise InvalidInput(
                 f"start={repr(start)[:60]} is not valid. Give values by name, as in {{'q': 0.4}}."
             )
-        named = {str(getattr(key, "name", key)): value for key, value in start.items()}
+        named = {
+            own_name(str(getattr(key, "name", key)), self.unknowns): value for key, value in start.items()
+        }
         for name in named.keys() - self.unknowns:
             raise InvalidInput(
                 f"start names {name!r}, which is not an unknown.{hint(name, self.unknowns)} The unknowns are: "

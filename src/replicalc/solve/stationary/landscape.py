@@ -3,17 +3,26 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from replicalc.errors import InvalidInput, NotConverged
+from replicalc.errors import InvalidInput, NotConverged, ReplicalcError
+from replicalc.inputs import real_number
 from replicalc.solve.accuracy import Targets
-from replicalc.solve.stationary.coordinates import Domains, Generated, parameter_values
+from replicalc.solve.stationary.coordinates import Domains, Generated, by_own_names
 from replicalc.solve.stationary.refinement import refine
+from replicalc.solve.stationary.scrutiny import (
+    Checker,
+    are_ordinary,
+    as_generated,
+    better,
+    disagree,
+    with_errors,
+)
 from replicalc.solve.stationary.surface import AVERAGED, CLOSED, MAXIMUM, MINIMUM, NESTED, Surface
 from replicalc.solve.stationary.system import ROUNDING_SHARE, Bounded, Sample, Solution, System, Table
 
@@ -38,6 +47,8 @@ class Landscape(Domains):
     ----------
     evaluate
         Also takes a resolution. Gives the potential and its gradient, each followed by the size of its terms.
+    circuit
+        Makes what checks that code, unless the potential ``is_tame``. If it ``is_adaptive``, that is all there is.
     complements
         The names of the unknowns' distances from their upper ends, where those are reported.
     has_tails
@@ -49,7 +60,11 @@ class Landscape(Domains):
     """
 
     evaluate: Generated
+    circuit: Callable[[], Checker]
     complements: Mapping[str, str]
+    is_tame: bool
+    is_adaptive: bool
+    has_steps: bool
     is_nested: bool
     has_averages: bool
     has_tails: bool
@@ -58,7 +73,10 @@ class Landscape(Domains):
 
     def numbers(self, parameters: Mapping[str, object]) -> list[float]:
         """The parameters' values in order."""
-        return parameter_values(self.parameters, self.unknowns, parameters)
+        given = by_own_names(self.parameters, self.unknowns, parameters)
+        values = {name: real_number(name, given[name]) for name in self.parameters}
+        self.check_declarations(values)
+        return list(values.values())
 
     def surface(self, given: Sequence[float]) -> Surface:
         """The potential at these parameters."""
@@ -84,19 +102,53 @@ class Landscape(Domains):
             return System(sample, range(1, FINEST + 1), most_steps=15)
         return System(sample, range(2, FINEST + 1))
 
-    def at(self, symbols: Mapping[str, Any]) -> tuple[Any, ...]:
-        """The potential and its gradient at any values of the unknowns and parameters, to 1e-9 of their terms."""
-        names = (*self.unknowns, *self.parameters)
-        parameter_values(names, (), dict.fromkeys(symbols, 0.0))
-        values, arguments = [np.asarray(symbols[name], dtype=float) for name in names], list[Any]()
-        given, tables = values[len(self.unknowns) :], []
+    def needs_check(self, given: Sequence[Any]) -> bool:
+        """Whether `evaluate` is generated code that may overflow here, or miss some weight."""
+        return not self.is_adaptive and not (self.is_tame and are_ordinary(given, self.has_steps))
+
+    def adaptive(self) -> "Landscape":
+        """The same, evaluated by its circuit."""
+        return replace(self, evaluate=as_generated(self.circuit()), is_adaptive=True)
+
+    def is_contradicted(self, points: Table, given: Sequence[float]) -> bool:
+        """Whether the circuit shows the generated code to fail at any of these points, one in each column."""
+        arguments, resolution = self.placed(list(points), given), 3 if self.is_nested else 4
+        generated = with_errors(self.evaluate, arguments, resolution)
+        return bool(disagree(generated, self.circuit()(*arguments, resolution)).any())
+
+    def bounded(self, arguments: Sequence[Any]) -> tuple[Table, Table]:
+        """The potential and its gradient in rows, for these arguments of the generated code; and their errors."""
+        if self.is_adaptive:
+            return self.circuit()(*arguments, FINEST)
+        generated, is_tame = (
+            self.generated(arguments),
+            not self.needs_check(arguments[3 * len(self.unknowns) :]),
+        )
+        if is_tame and self.is_nested:
+            return generated
+        return better(generated, self.circuit()(*arguments, FINEST), is_tame or self.is_nested)
+
+    def generated(self, arguments: Sequence[Any]) -> tuple[Table, Table]:
+        """The same from `evaluate` alone, on ever finer rules."""
+        tables = []
 
         def in_units_of_terms(resolution: int, last: Solution | None, shortfall: float) -> Solution:
-            tables.append(np.array(self.evaluate(*arguments, *given, resolution)))
+            tables.append(np.array(self.evaluate(*arguments, resolution)))
             shares = (tables[-1][::2] / np.maximum(tables[0][1::2], 1e-300)).ravel().tolist()
             fields = dict(zip(map(str, range(len(shares))), shares, strict=True))
             return Solution(np.empty(0), fields, dict.fromkeys(fields, 0.0))
 
+        found = refine(in_units_of_terms, range(1 + (not self.is_nested), FINEST + 1), Targets(1e-9))
+        shares = np.reshape(list(found.uncertainty.values()), tables[0][1::2].shape) if found else np.inf
+        return tables[-1][::2], ROUNDING_SHARE * tables[-1][1::2] + shares * tables[0][1::2] + 1e-300
+
+    def at(self, symbols: Mapping[str, Any]) -> tuple[Any, ...]:
+        """The potential and its gradient at any values of the symbols, to 1e-8 of the largest of them, or of 1."""
+        names = (*self.unknowns, *self.parameters)
+        symbols = by_own_names(names, (), symbols)
+        values, arguments = [np.asarray(symbols[name], dtype=float) for name in names], list[Any]()
+        given = values[len(self.unknowns) :]
+        self.check_declarations(dict(zip(names, values, strict=True)))
         with quietly():
             for index, (name, value) in enumerate(zip(self.unknowns, values, strict=False)):
                 low, high, *_ = self.ends(index, arguments, given)
@@ -105,12 +157,16 @@ class Landscape(Domains):
                         f"{name} lies outside its open domain ({np.max(low):g}, {np.min(high):g})."
                     )
                 arguments += [value, value - low, high - value]
-            found = refine(in_units_of_terms, range(1, FINEST + 1), Targets(3e-9))
-        if found is None or not np.all(np.array(list(found.uncertainty.values())) <= 3e-9):
-            raise NotConverged(
-                "The potential has no finite real value here, or its averages do not converge."
-            )
-        return tuple(tables[-1][::2])
+            results, errors = self.bounded([*arguments, *given])
+            is_accurate = np.isfinite(results) & (errors <= 1e-8 * np.abs(results).max(axis=0, initial=1.0))
+            if not is_accurate.all():
+                first = tuple(np.argwhere(~is_accurate)[0][1:])
+                here = [np.broadcast_to(each, results.shape[1:])[first] for each in (*arguments, *given)]
+                raise self.failure(here) or NotConverged(
+                    f"The potential cannot be had to 1e-8{self.place(here[len(arguments) :])}: its terms cancel, or an "
+                    "average converges too slowly."
+                )
+        return tuple(results)
 
     def _table(self, arguments: Sequence[Any], carried: list[list[Any]], resolution: int) -> Table:
         """`evaluate`, with each derivative taken at fixed coordinates of the later unknowns, whose domains may move."""
@@ -181,8 +237,23 @@ class Landscape(Domains):
         return table
 
     def explain(self, point: Table, given: Sequence[float]) -> None:
-        """Raise an error if it can be said why the potential has no value at this point."""
-        unknowns = self.placed(list(point), given)[: 3 * len(point) : 3]
-        self.diagnose(
-            dict(zip((*self.unknowns, *self.parameters), map(float, (*unknowns, *given)), strict=True))
+        """Raise an error that names the part of the potential which is not real at this point, if there is one."""
+        self._diagnose(self.placed(list(point), given))
+
+    def _diagnose(self, arguments: Sequence[Any]) -> None:
+        n = len(self.unknowns)
+        values = map(float, (*arguments[: 3 * n : 3], *arguments[3 * n :]))
+        self.diagnose(dict(zip((*self.unknowns, *self.parameters), values, strict=True)))
+
+    def failure(self, arguments: Sequence[Any]) -> ReplicalcError | None:
+        """The error that says why the potential or its gradient has no value at one point. None if they have."""
+        cause, is_complex = self.circuit().trouble(*arguments, FINEST)
+        if is_complex:
+            self._diagnose(arguments)
+        n = len(self.unknowns)
+        pairs = zip(
+            (*self.unknowns, *self.parameters), (*arguments[: 3 * n : 3], *arguments[3 * n :]), strict=True
         )
+        place = ", ".join(f"{name}={value:.10g}" for name, value in pairs)
+        message = f"The potential has no finite real value{' at ' * bool(place)}{place}: {cause}."
+        return (InvalidInput if is_complex else NotConverged)(message) if cause else None

@@ -1,7 +1,9 @@
 """What the solver of a potential returns."""
 
 import difflib
-from collections.abc import Iterable
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from replicalc.errors import InvalidInput
@@ -13,6 +15,17 @@ def hint(name: str, known: Iterable[str]) -> str:
     return "".join(
         f" Did you mean {by_case[each]}?" for each in difflib.get_close_matches(name.lower(), by_case, 1)
     )
+
+
+def _folded(name: str) -> str:
+    """A name as it can be typed for a keyword. Python folds such letters as the micro sign, and m[1] is m_1."""
+    return re.sub(r"[\[,] *", "_", unicodedata.normalize("NFKC", name)).replace("]", "")
+
+
+def own_name(name: str, names: Sequence[str]) -> str:
+    """The one of ``names`` that ``name`` stands for, or else itself."""
+    alike = [each for each in names if _folded(each) == _folded(name)]
+    return alike[0] if len(alike) == 1 else name
 
 
 class UnknownName(InvalidInput, KeyError):
@@ -58,9 +71,10 @@ class Point:
     def __getitem__(self, name: object) -> float:
         entries = {"value": self.value} | self.values
         key = str(getattr(name, "name", name))  # a SymPy symbol counts by its name
+        key = own_name(key, list(entries))
         if key not in entries:
             raise UnknownName(f"The point has no {key!r}.{hint(key, entries)} It has: {', '.join(entries)}.")
         return entries[key]
 
     def __contains__(self, name: object) -> bool:
-        return str(getattr(name, "name", name)) in self.values
+        return own_name(str(getattr(name, "name", name)), list(self.values)) in self.values

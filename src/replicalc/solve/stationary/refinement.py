@@ -16,7 +16,7 @@ from replicalc.errors import Unresolved
 from replicalc.solve.accuracy import ROUNDING, Targets, scale
 from replicalc.solve.stationary.linear import Broyden, Linear
 from replicalc.solve.stationary.newton import newton
-from replicalc.solve.stationary.system import ROUNDING_SHARE, Sample, Solution, System, Table
+from replicalc.solve.stationary.system import Sample, Solution, System, Table
 
 _SAFETY = 3.0  # covers an error that falls only in proportion to the step of a rule
 _USELESS = 0.1  # an error of the coordinates at which a root may be an artefact of rounding
@@ -66,17 +66,9 @@ def refine(
             best is None or missed < 10 * shortfall
         ):  # a finer rule is the better one, unless rounding has taken over
             best, shortfall = bounded, missed
-        if is_settled or (shortfall <= 1 and _has_digits(best)):
+        if is_settled or shortfall <= 1:
             break
     return best
-
-
-def _has_digits(solution: Solution) -> bool:
-    """Whether a bare average has converged. If it is small, it may be the edge of a peak, or diverge."""
-    if len(solution.point) or not isinstance(solution.model, Linear):
-        return True
-    sizes = np.maximum(np.abs(solution.model.values[0]), solution.model.rounding[0] / ROUNDING_SHARE)
-    return bool((np.array(list(solution.uncertainty.values())) <= _USELESS * sizes).all())
 
 
 def _compared(history: list[Solution], targets: Targets, is_erratic: bool) -> tuple[Solution, bool]:
@@ -159,4 +151,4 @@ def root(system: System, start: Table, targets: Targets, free: Any = None) -> So
         return attempt(rule, last.point, before=last.model) if last else attempt(rule, start)
 
     found = refine(solve_on, system.rules, targets, bounds_itself=system.is_exact)
-    return found if found and found.radius < _USELESS and _has_digits(found) else None
+    return found if found and found.radius < _USELESS else None

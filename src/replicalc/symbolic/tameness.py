@@ -1,0 +1,85 @@
+"""The expressions on which generated code can be trusted without a check.
+
+Such an expression cannot overflow while its parameters are of moderate size. Its integrands grow like a low power, have
+no poles, and change quickly only where a linear argument passes through 0. Most replica potentials are of this form,
+once `calculus.prepared` has taken their logarithms.
+"""
+
+import functools
+import math
+
+import sympy as sp
+from sympy.codegen.cfunctions import log1p
+
+from replicalc.symbolic.nodes import Average, H, Hazard, HazardExcess, LogAddExp, LogH, Logistic
+from replicalc.symbolic.shorthands import Langevin, LogAbs, LogCosh, LogGap, LogSinhc, Sign, Whole
+from replicalc.symbolic.steps import Cases
+from replicalc.symbolic.tilted import LogAverage, Tilt
+
+_HIGHEST_DEGREE = 8
+_MODERATE = (1e-12, 1e12)
+# The degree with which each grows.
+_OF_A_LINE = {
+    **dict.fromkeys((sp.tanh, sp.erf, sp.erfc, H, Logistic, Langevin), 0),
+    **dict.fromkeys((Hazard, HazardExcess, LogCosh, LogSinhc), 1),
+    LogH: 2,
+}
+_OF_EXPONENTS = (LogAddExp, Logistic, LogGap)
+_OF_CONSTANTS = (sp.log, log1p, LogAbs, Sign, Whole, sp.asin, sp.acos, sp.atan, sp.atan2, sp.atanh, sp.asinh)
+_VANISHING = (H, sp.erfc, Logistic, Hazard, Average)
+
+
+def is_tame(prepared: sp.Expr) -> bool:
+    """Whether a `prepared` expression is of that form."""
+
+    @functools.cache
+    def degree(node: sp.Expr, bound: frozenset[sp.Symbol]) -> float:
+        """With which it grows in the variables of the averages around it. Infinite if it is not tame."""
+        if node.is_Atom:
+            is_moderate = (
+                not node.is_Number
+                or not node.is_finite
+                or not node
+                or _MODERATE[0] < abs(node) < _MODERATE[1]
+            )
+            return (node in bound) if is_moderate else math.inf
+        if isinstance(node, Average | Tilt):
+            inside = [degree(each, bound | {node.variable}) for each in node.args[:-1]]
+            # A weight that grows like exp(y^2) may have no mean. The logarithm of a tail only falls.
+            rising = node.args[-2].replace(LogH, lambda u: sp.S.Zero)
+            may_diverge = isinstance(node, Tilt) and degree(rising, frozenset([node.variable])) > 1
+            most = max(inside) * (2 if isinstance(node, LogAverage) and max(inside) == 1 else 1)
+            return (
+                math.inf if may_diverge or most > _HIGHEST_DEGREE else most * bool(node.free_symbols & bound)
+            )
+        parts = [degree(each, bound) for each in node.args]
+        is_constant = not node.free_symbols & bound
+        if math.inf in parts:
+            return math.inf
+        if node.is_Add or node.is_Mul:
+            return max(parts) if node.is_Add else sum(parts)
+        if isinstance(node, Cases):
+            return max(parts[1:])
+        if node.is_Pow and node.exp.is_Rational and abs(node.exp) <= _HIGHEST_DEGREE:
+            if node.exp.is_Integer and node.exp > 0:
+                return parts[0] * int(node.exp)
+            return 0 if is_constant and not node.base.has(*_VANISHING) else math.inf
+        if node.func in _OF_A_LINE and _is_straight(node.args[0], bound):
+            return _OF_A_LINE[node.func] * parts[0]
+        if isinstance(node, _OF_EXPONENTS) and max(parts) <= 2:
+            return 0 if isinstance(node, Logistic) else max(parts)
+        if isinstance(node, sp.log) and len(tails := node.atoms(H, sp.erf, sp.erfc)) == 1:
+            is_constant = (
+                is_constant or not node.xreplace(dict.fromkeys(tails, sp.Dummy())).free_symbols & bound
+            )
+        return 0 if is_constant and isinstance(node, _OF_CONSTANTS) else math.inf
+
+    return degree(prepared, frozenset()) < math.inf
+
+
+def _is_straight(u: sp.Expr, bound: frozenset[sp.Symbol]) -> bool:
+    """Whether ``u`` is linear in the variables."""
+    varying = [each for each in u.args if each.free_symbols & bound]
+    if u.is_Add or (u.is_Mul and len(varying) == 1):
+        return all(_is_straight(each, bound) for each in varying)
+    return not varying
