@@ -120,9 +120,9 @@ def derived_afresh(out, seed):
 
 
 @pytest.mark.slow  # `make lint` checks one seed
-@pytest.mark.parametrize("seed", [0, 1, 2, 31337])
-def test_the_committed_code_is_what_the_derivations_give_under_any_hash_seed(tmp_path, pytestconfig, seed):
-    committed = contents(pytestconfig.rootpath / "generated" / "replicalc_generated")
-    fresh = derived_afresh(tmp_path, seed)
-    assert sorted(fresh) == sorted(committed)
-    assert [name for name in fresh if fresh[name] != committed[name]] == [], "Run `replicalc derive`."
+def test_the_committed_code_is_what_the_derivations_give_under_any_hash_seed(tmp_path, pytestconfig):
+    first, *others = (derived_afresh(tmp_path / str(seed), seed) for seed in (0, 1, 2, 31337))
+    assert all(each == first for each in others)
+    committed = pytestconfig.rootpath / "generated" / "replicalc_generated"
+    assert sorted(first) == sorted(contents(committed))
+    assert output.differences(committed, first) == [], "Run `replicalc derive`."

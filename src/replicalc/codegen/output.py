@@ -7,20 +7,25 @@ import stat
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from replicalc.codegen.modules import MARK
+from replicalc.codegen.modules import MARK, SYMPY_LINE
+from replicalc.codegen.reordering import is_reordered
 from replicalc.errors import InvalidInput
 from replicalc.files import write_together
 
 
 def differences(folder: Path, files: Mapping[str, str], *, prune: bool = True) -> list[str]:
-    """The lines of a diff from what ``folder`` holds to ``files``; none if it is up to date."""
+    """The lines of a diff from what ``folder`` holds to ``files``; none if it is up to date.
+
+    The order of terms counts only if the folder says that this version of SymPy derived it.
+    """
     lines = []
     with _explained(folder, "read"):
+        is_strict = SYMPY_LINE in (_content(folder / "__init__.py") or "")
         for name, text in files.items():
             old = _content(folder / name)
             if old is None:
                 lines.append(f"Missing: {name}")
-            elif old != text:
+            elif old != text and (is_strict or not is_reordered(name, old, text)):
                 changes = difflib.unified_diff(
                     old.splitlines(), text.splitlines(), name, f"{name} (derived)", lineterm=""
                 )

@@ -5,7 +5,7 @@ from importlib import resources
 
 from replicalc.codegen.catalogue import catalogue_text
 from replicalc.codegen.constants import constant_digits
-from replicalc.codegen.modules import Record, banner, import_statement, module_source
+from replicalc.codegen.modules import SYMPY_LINE, Record, banner, import_statement, module_source
 from replicalc.codegen.polynomial_tables import table_files
 from replicalc.codegen.targets import MPMATH, NUMPY, Target
 from replicalc.codegen.trees import FILE_NAME
@@ -71,4 +71,5 @@ def _index(modules: Sequence[str], target: Target) -> str:
     names = sorted(name for name in (*modules, "prelude") if not name.startswith("_"))
     listed = "".join(f'    "{name}",\n' for name in names)
     imports = import_statement(target.package, names)
-    return f'{banner("replicalc_derivations")}"""{summary}"""\n\n{imports}\n\n__all__ = [\n{listed}]\n'
+    head = banner("replicalc_derivations") + SYMPY_LINE * target.arrays
+    return f'{head}"""{summary}"""\n\n{imports}\n\n__all__ = [\n{listed}]\n'
