@@ -1,11 +1,13 @@
 import copy
 import csv
+import gzip
 import io
 import json
 import math
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import fake_solvers as fake
@@ -139,3 +141,25 @@ def test_a_column_of_the_wrong_length_is_not_dropped_without_a_word():
     with pytest.raises(InvalidInput, match="'mine' has 3 values"):
         table.to_csv()
     assert "entropy" in repr(table)
+
+
+@pytest.mark.parametrize("suffix", ["gz", "GZ", "bz2", "xz", "zip", "tar", "tar.gz", "tar.bz2", "Tar.Xz"])
+def test_a_file_is_compressed_as_its_name_says(tmp_path, suffix):
+    table, path = sweep(fake.dominant, K=3, alpha=[1, 2]), tmp_path / f"t.csv.{suffix}"
+    table.to_csv(path)
+    pd.testing.assert_frame_equal(pd.read_csv(path), pd.read_csv(io.StringIO(table.to_csv())))
+
+
+@pytest.mark.parametrize("name", ["t.csv.zst", "t.tar.ZST", "t.tgz"])
+def test_another_compression_is_refused_and_the_old_file_stays(tmp_path, name):
+    (tmp_path / name).write_text("old")
+    with pytest.raises(InvalidInput, match="Cannot compress"):
+        sweep(fake.dominant, K=3, alpha=[1, 2]).to_csv(tmp_path / name)
+    assert (tmp_path / name).read_text() == "old"
+
+
+def test_a_file_that_is_open_for_bytes_gets_bytes(tmp_path):
+    table = sweep(fake.dominant, K=3, alpha=[1, 2])
+    with gzip.open(tmp_path / "t.gz", "wb") as file:
+        table.to_csv(file)
+    assert gzip.decompress((tmp_path / "t.gz").read_bytes()).decode() == table.to_csv()

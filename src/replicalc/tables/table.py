@@ -1,6 +1,7 @@
 """The table that a sweep returns."""
 
 import copy
+import io
 import os
 from collections.abc import Sequence
 from typing import IO, TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replicalc.files import write_atomically
-from replicalc.tables import columns, display, export
+from replicalc.tables import columns, compression, display, export
 from replicalc.tables.grid import Grid
 
 if TYPE_CHECKING:
@@ -97,15 +98,19 @@ class Table(dict[str, NDArray[Any]]):
         """Whether Ctrl-C ended the sweep before its last row."""
         return any(row.status == "interrupted" for row in self.grid.rows)
 
-    def to_csv(self, path: str | os.PathLike[str] | IO[str] | None = None) -> str | None:
-        """Write every column at full precision to a path or an open file, or else return the text."""
+    def to_csv(self, path: str | os.PathLike[str] | IO[Any] | None = None) -> str | None:
+        """Write every column at full precision to a path or an open file, or else return the text.
+
+        A name that ends in .gz, .bz2, .xz, .zip or .tar, or in .tar and one of the first three, is compressed so.
+        """
         text = export.as_csv(columns.edited(self.grid, self))
         if path is None:
             return text
+        data = text.encode(errors="backslashreplace")
         if isinstance(path, str | os.PathLike):
-            write_atomically(path, text)
+            write_atomically(path, compression.compressed(path, data))
         else:
-            path.write(text)
+            path.write(data if isinstance(path, io.RawIOBase | io.BufferedIOBase) else text)
         return None
 
     def plot(
