@@ -56,7 +56,7 @@ def sweep(
     Table
         Columns as arrays. A point that fails has a ``status`` other than ``"ok"``, and a ``message``. After
         Ctrl-C the table holds the finished rows, and the others have the status ``"interrupted"``; if a
-        worker process dies, they have the status ``"error"``.
+        worker process dies or a task cannot be pickled, they have the status ``"error"``.
 
     Raises
     ------
