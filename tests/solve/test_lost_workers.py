@@ -13,7 +13,7 @@ import joblib
 import pytest
 
 from replicalc import InvalidInput
-from replicalc.parallel import parcels
+from replicalc.parallel import backends, parcels
 from replicalc.solve import sweep
 
 
@@ -114,7 +114,9 @@ def test_a_cluster_of_one_thread_goes_on_after_a_death_but_not_after_many():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("end", ["workers", "client"])
-def test_a_cluster_that_goes_away_ends_the_sweep(end):
+def test_a_cluster_that_goes_away_ends_the_sweep(end, monkeypatch):
+    monkeypatch.setattr(backends, "_SECONDS_FOR_A_RESTART", 1)
+
     def slow(method):
         time.sleep(0 if method == "a" else 3)
         return Result(1.0)

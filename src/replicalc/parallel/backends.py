@@ -27,6 +27,7 @@ from replicalc.parallel import parcels
 from replicalc.parallel.parcels import Lost
 
 _SECONDS_BETWEEN_CHECKS = 0.5
+_SECONDS_FOR_A_RESTART = 30  # of a Dask worker, on a busy machine
 
 Calls = Iterable[Callable[[], Any]]
 Answers = Generator[Any, None, None]
@@ -82,16 +83,15 @@ def _on_joblib(backend: Any, calls: Calls, jobs: int | None) -> Answers:
 
 def _on_dask(backend: Any, sent: Iterator[bytes], jobs: int | None) -> Answers:
     threads = backend.effective_n_jobs(jobs)  # which waits for a first worker
-    patience, last_seen = backend.wait_for_workers_timeout, time.monotonic()
+    patience = max(backend.wait_for_workers_timeout or 0, _SECONDS_FOR_A_RESTART)
+    last_seen = time.monotonic()
 
-    def check() -> None:
+    def check(last_answer: float) -> None:
         nonlocal last_seen
         if backend.client.nthreads():
             last_seen = time.monotonic()
-        elif patience and time.monotonic() - last_seen > patience:
-            raise TimeoutError(
-                f"the cluster has had no worker for wait_for_workers_timeout={patience} seconds"
-            )
+        elif time.monotonic() - max(last_seen, last_answer) > patience:
+            raise TimeoutError(f"the cluster has had no worker for {patience} seconds")
 
     submit = functools.partial(
         backend.client.submit, parcels.answer, **backend.submit_kwargs | {"pure": False}
@@ -117,7 +117,7 @@ def _on_multiprocessing(backend: Any, sent: Iterator[bytes], jobs: int | None) -
             return executor.submit(_answer_alone, parcel)
 
     try:
-        yield from _through_futures(submit, sent, count, check=lambda: None)
+        yield from _through_futures(submit, sent, count, check=lambda _: None)
     finally:
         executor.shutdown(kill_workers=True)
 
@@ -128,12 +128,15 @@ def _answer_alone(parcel: bytes) -> bytes:
 
 
 def _through_futures(
-    submit: Callable[[bytes], Any], sent: Iterator[bytes], at_once: int, check: Callable[[], None]
+    submit: Callable[[bytes], Any], sent: Iterator[bytes], at_once: int, check: Callable[[float], None]
 ) -> Answers:
-    """What comes back for each parcel. ``check`` is called while nothing does, and raises if nothing will."""
+    """What comes back for each parcel. While nothing does, ``check`` gets the time of the last answer.
+
+    It raises if no more will come.
+    """
     done: queue.SimpleQueue[tuple[Any, bytes | Lost]] = queue.SimpleQueue()
-    running = set()
-    losses_in_a_row = 0
+    running: set[Any] = set()
+    losses_in_a_row, last_answer = 0, time.monotonic()
 
     def collect(future: Any) -> None:
         try:
@@ -160,12 +163,13 @@ def _through_futures(
                 future, answer = done.get(timeout=_SECONDS_BETWEEN_CHECKS)
             except queue.Empty:
                 try:
-                    check()
+                    check(last_answer)
                 except Exception as error:
                     yield parcels.death(error)
                     return
             else:
                 running.remove(future)
+                last_answer = time.monotonic()
                 losses_in_a_row = losses_in_a_row + 1 if isinstance(answer, Lost) else 0
                 yield answer
     finally:
