@@ -1,8 +1,8 @@
 """The paper, claim by claim: each printed formula beside the derived one, with a computed verdict.
 
 >>> from replicalc import audit
->>> audit.printed("26").expr
--Gamma**2/(2*pi**2*K**2*alpha**2) + 1
+>>> audit.printed("26").expr - 1
+-Gamma**2/(2*pi**2*K**2*alpha**2)
 >>> audit.run("26")[0].verdict
 'misprint'
 """
