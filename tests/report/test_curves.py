@@ -4,6 +4,7 @@ import csv
 import dataclasses
 import io
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 
 import matplotlib
 import numpy as np
@@ -96,3 +97,11 @@ def test_a_picture_neither_reads_nor_changes_matplotlibs_settings(figure):
     with matplotlib.rc_context({"axes.facecolor": "red", "font.size": 30}):
         assert drawing.picture(figure.panels, "svg") == first
         assert matplotlib.rcParams["font.size"] == 30
+
+
+@pytest.mark.slow
+def test_pictures_in_several_threads_are_alike_and_leave_the_settings(figure):
+    before = dict(dict.items(matplotlib.rcParams))
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(lambda _: drawing.picture(figure.panels, "svg"), range(6)))) == 1
+    assert dict(dict.items(matplotlib.rcParams)) == before

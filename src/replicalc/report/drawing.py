@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import matplotlib.style
+import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -24,6 +24,7 @@ _PRINTED_DASHES = (0, (6, 1.5, 1.2, 1.5))
 _ASYMPTOTE_DASHES = ((0, (1, 1.6)), (0, (7, 3)), (0, (3, 1.5, 1, 1.5, 1, 1.5)))
 _MARKERS_ON_A_LINE = 8
 _LEGEND_INCHES = 0.85
+_NO_STYLE = ("backend", "interactive")
 _STYLE = {
     "font.family": "STIXGeneral",
     "font.size": 12,
@@ -58,7 +59,10 @@ def picture(panels: Sequence[Panel], file_format: str) -> bytes:
     """The panels side by side, as ``"svg"`` or ``"png"``, whatever the reader's Matplotlib settings are."""
     width, height = max(map(inches, panels))
     content = io.BytesIO()
-    with matplotlib.style.context(["default", _STYLE]):
+    defaults = {
+        key: matplotlib.rcParamsDefault[key] for key in matplotlib.rcParamsDefault if key not in _NO_STYLE
+    }
+    with style.settings(defaults | _STYLE):
         figure = Figure(figsize=(width * len(panels), height), layout="constrained")
         for index, panel in enumerate(panels, 1):
             draw(figure.add_subplot(1, len(panels), index), panel)
