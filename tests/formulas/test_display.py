@@ -15,6 +15,7 @@ from replicalc.cli.app import app
 from replicalc.formulas import latex, prose, text
 from replicalc.symbolic.nodes import FIELD, VOTE, Average, H, HazardExcess, LogH, Trace
 from replicalc.symbolic.page import BigO, Mean
+from replicalc.tex import escape
 
 a, b, q, r, x, K = sp.symbols("a b q r x K")
 eps, gap, q_star = sp.symbols("one_minus_q q_star_minus_q q_star")
@@ -138,7 +139,7 @@ def test_abbreviations_are_shown_below():
 
 
 def test_users_text_stays_text_in_latex():
-    assert latex.escape(r"\input{a}_$%") == r"\textbackslash{}input\{a\}\_\$\%"
+    assert escape(r"\input{a}_$%") == r"\textbackslash{}input\{a\}\_\$\%"
     assert latex.to_latex(sp.Symbol(r"\bad$")) == r"\text{\textbackslash{}bad\$}"
 
 

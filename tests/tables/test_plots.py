@@ -1,6 +1,7 @@
 import math
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,6 +10,7 @@ import matplotlib
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.image import imread
 from matplotlib.mathtext import MathTextParser
 
 import fake_solvers as fake
@@ -231,3 +233,50 @@ def test_steps_that_lie_off_the_axis_do_not_stretch_the_other():
         criterion="gardner", ansatz="full", overlaps=(0.6, 1 - 1e-8, 1.0, 1.0), parisi=(1, 200, 1e5, math.inf)
     )
     assert 200 < parisi_figure(result).axes[0].get_ylim()[1] < 1000
+
+
+def test_threads_see_no_setting_of_ours_and_lose_none_of_their_own(tmp_path, monkeypatch):
+    def stored():
+        return dict(dict.items(matplotlib.rcParams))
+
+    seen, draw = [], Figure.draw
+
+    def watched(figure, renderer):
+        seen.append(stored())
+        draw(figure, renderer)
+
+    def edited(figure, renderer):
+        matplotlib.rcParams["image.cmap"] = "gray"  # as another thread might
+
+    table = sweep(fake.dominant, K=3, alpha=[1, 1.5])
+    with matplotlib.rc_context({"savefig.dpi": 20}):
+        before = stored()
+        monkeypatch.setattr(Figure, "draw", watched)
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(table.plot, [tmp_path / "a.png", tmp_path / "b.svg"]))
+        assert seen
+        assert all(each == before for each in [*seen, stored()])
+        monkeypatch.setattr(Figure, "draw", edited)
+        table.plot(tmp_path / "c.pdf")
+        assert stored() == before | {"image.cmap": "gray"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "width"),
+    [
+        pytest.param({}, 1260, marks=pytest.mark.slow),
+        ({"savefig.dpi": 50, "savefig.transparent": True}, 210),
+        pytest.param({"figure.dpi": 50, "figure.figsize": (3, 3)}, 150, marks=pytest.mark.slow),
+    ],
+)
+def test_a_file_follows_the_users_settings(tmp_path, settings, width):
+    with matplotlib.rc_context(settings):
+        sweep(fake.dominant, K=3, alpha=[1, 1.5]).plot(tmp_path / "a.png")
+    pixels = imread(tmp_path / "a.png")
+    assert (pixels.shape[1], pixels[0, 0, 3]) == (width, "savefig.transparent" not in settings)
+
+
+def test_text_stays_text_if_latex_sets_the_labels():
+    grid = sweep(fake.dominant, K=3, alpha=1, activation=r"\input{a}%").grid
+    with matplotlib.rc_context({"text.usetex": True}):
+        assert labels.setting("activation", grid.rows[0], grid) == r"\textbackslash{}input\{a\}\%"

@@ -8,7 +8,8 @@ from typing import ClassVar
 import sympy as sp
 from sympy.printing.latex import LatexPrinter
 
-from replicalc.formulas.notation import GREEK, Name, in_notation
+from replicalc import tex
+from replicalc.formulas.notation import Name, difference, in_notation, parse_name
 from replicalc.formulas.typesetter import Typesetter
 from replicalc.symbolic.records import Definitions
 
@@ -16,36 +17,31 @@ WIDTH = 70  # of a line, in visible characters
 
 _OPERATORS = ("ln", "exp", "arcsin", "arccos", "arctan", "max", "min")
 _STRUCTURE = re.compile(
-    r"\\[{}]|[{}]|\\begin|\\end|\\left[(\[]|\\right[)\]]"  # what opens or closes a group
+    r"\\\\|\\[{}]|[{}]|\\begin|\\end|\\left(?![a-z])|\\right(?![a-z])"  # what opens or closes a group
     r"|(?<= )[-+=] |(?<=\\, )(?=\\(?:left|prod|int|exp|frac)|[A-CE-Z])"  # a sign, or the start of a large factor
 )
-_ESCAPES = {
-    "->": r"$\to$",
-    "<<": r"$\ll$",
-    ">>": r"$\gg$",
-    **{character: f"\\{character}" for character in "#$%&_{}"},
-    "\\": r"\textbackslash{}",
-    "^": r"\textasciicircum{}",
-    "~": r"\textasciitilde{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-}
-
-
-def escape(prose: str) -> str:
-    """Plain text for LaTeX's text mode."""
-    return re.sub("|".join(map(re.escape, _ESCAPES)), lambda match: _ESCAPES[match[0]], prose)
 
 
 def _letter(name: str) -> str:
-    if name in GREEK or name == "ell":
+    if name in tex.LETTERS:
         return f"\\{name}"
     if re.fullmatch(r"[A-Za-z]|[0-9]+", name):
         return name
     if re.fullmatch(r"[A-Za-z0-9]+", name):
         return rf"\mathrm{{{name}}}"
-    return rf"\text{{{escape(name.replace('_', ' '))}}}"
+    return _text(name.replace("_", " "))
+
+
+def _text(words: str) -> str:
+    line = "".join(each if each.isprintable() else " " for each in words)
+    return rf"\text{{{tex.escape(line)}}}"
+
+
+def _has_superscript(source: str) -> bool:
+    """Whether ``source`` ends in one, so that TeX would refuse another."""
+    while (flat := re.sub(r"\{[^{}]*\}", "x", source)) != source:
+        source = flat
+    return bool(re.search(r"(?:\^.|')(?:_.)?$", source))
 
 
 class _Latex(Typesetter, LatexPrinter):
@@ -85,6 +81,32 @@ class _Latex(Typesetter, LatexPrinter):
     def _print_NegativeInfinity(self, expr: sp.Expr) -> str:
         return r"-\infty"
 
+    def _named(self, name: str) -> str:
+        if parts := tex.indexed(name):
+            base, indices = parts
+            return self._with_indices(base, [*map(self._index, indices)])
+        if difference(name) or name.startswith("log_"):
+            return super()._named(name)
+        if written := tex.typed(name):
+            return written
+        return _text(name) if set(name) & set("\\{}^$") else super()._named(name)
+
+    def _index(self, index: str) -> str:
+        is_arithmetic = re.fullmatch(r"[A-Za-z0-9+\-* ]+", index) and not index.isalnum()
+        return index.replace("*", " ") if is_arithmetic else self._named(index)
+
+    def _print_Indexed(self, expr: sp.Indexed) -> str:
+        return self._with_indices(expr.base.name, [*map(self._print, expr.indices)])
+
+    def _print_Idx(self, expr: sp.Idx) -> str:
+        return self._print(expr.label)
+
+    def _with_indices(self, base: str, indices: list[str]) -> str:
+        written = self._named(base)
+        if parse_name(base).subscripts and written == self.name(parse_name(base)):
+            return f"{written[:-1]},{','.join(indices)}}}"
+        return tex.subscripted(written, indices)
+
     def name(self, name: Name) -> str:
         written = _letter(name.base)
         if name.accent:
@@ -99,6 +121,7 @@ class _Latex(Typesetter, LatexPrinter):
         return rf"\frac{{{self.product(above, alone=True)}}}{{{self.product(below, alone=True)}}}"
 
     def raised(self, base: str, exponent: sp.Expr) -> str:
+        base = self.fill("group", base) if _has_superscript(base) else base
         return f"{base}^{{{exponent if exponent.is_Rational else self._print(exponent)}}}"
 
 
@@ -110,7 +133,7 @@ def to_latex(expr: sp.Basic) -> str:
 def _visible_length(source: str) -> int:
     """Roughly how many characters wide ``source`` is set."""
     source = re.sub(r"\\(?:left|right|operatorname|math[a-z]+|text|hat|bar|,)|\\[{}]|\s", "", source)
-    source = re.sub(rf"\\(?:{'|'.join(sorted(GREEK))}|ell)", "c", source)
+    source = re.sub(rf"\\(?:{'|'.join(sorted(tex.LETTERS))})", "c", source)
     source = re.sub(r"\\(?!frac)[A-Za-z]+", "cc", source)
 
     def width(text: Iterator[str]) -> int:
@@ -144,7 +167,7 @@ def equation_lines(sides: Sequence[sp.Basic], width: int = WIDTH) -> list[str]:
     opened, braces = [], 0
     for token in _STRUCTURE.finditer(source):
         braces += (token[0] in ("{", r"\begin")) - (token[0] in ("}", r"\end"))
-        if braces or token[0] in ("}", r"\{", r"\}", r"\end"):
+        if braces or token[0] in ("}", r"\\", r"\{", r"\}", r"\end"):
             continue
         if token[0].startswith(r"\left"):
             opened.append(token.start())
@@ -153,7 +176,8 @@ def equation_lines(sides: Sequence[sp.Basic], width: int = WIDTH) -> list[str]:
         else:
             costs[token.start()] = len(opened) + (0 if token[0].endswith(" ") else 1.2)
     for left, right in brackets:
-        if _visible_length(source[left:right]) < width / 2:
+        inside = source[left:right]
+        if _visible_length(inside) < width / 2 or r"\middle" in inside:
             costs = {place: cost for place, cost in costs.items() if not left < place <= right}
 
     cuts = [0]

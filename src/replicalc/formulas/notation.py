@@ -1,38 +1,18 @@
 """How the paper writes what the code calls ``q_star``, ``one_minus_q`` or ``N_D``."""
 
 import re
-import unicodedata
 from typing import NamedTuple
 
 import sympy as sp
-from sympy.core.alphabets import greeks
 
-# Those that LaTeX has a command for: the other capitals look like Latin letters.
-GREEK = frozenset(greeks) - {"omicron"} | {
-    "Gamma",
-    "Delta",
-    "Theta",
-    "Lambda",
-    "Xi",
-    "Pi",
-    "Sigma",
-    "Phi",
-    "Psi",
-    "Omega",
-}
+from replicalc import tex
 
-
-def greek_letter(name: str) -> str:
-    """The character that one of `GREEK` names."""
-    case = "CAPITAL" if name[0].isupper() else "SMALL"
-    return unicodedata.lookup(f"GREEK {case} LETTER {name.upper().replace('LAMBDA', 'LAMDA')}")
-
-
-_LETTER_NAMES = {ord(greek_letter(name)): name for name in GREEK}  # pdflatex cannot set the characters
 _ACCENTS = ("hat", "bar", "tilde")
-_ALIASES = {"lam": "lambda", "eps": "epsilon", "l": "ell"}
+_ALIASES = {"lam": "lambda", "lamda": "lambda", "eps": "epsilon", "l": "ell"}
 _CALLIGRAPHIC = re.compile(r"[NM]_[DR]")
-_JOINED_ACCENT = re.compile(r"^([A-Za-z][0-9]*)(hat|bar|tilde|star)(?=_|$)")  # qhat, as SymPy reads it
+_JOINED_ACCENT = re.compile(  # qhat, as SymPy reads it
+    rf"^((?:[A-Za-z]|{'|'.join(sorted(tex.LETTERS))})[0-9]*)(hat|bar|tilde|star)(?=_|$)"
+)
 _RENAMED = {
     "margin": "kappa",
     "noise": "eta",
@@ -69,13 +49,13 @@ class Name(NamedTuple):
 
 def parse_name(name: str) -> Name:
     """``Lambda_hat_011`` as a Lambda with a hat and the subscript 011, ``Q2`` as Q with a 2, and so on."""
-    name = _RENAMED.get(name, name).translate(_LETTER_NAMES)
+    name = tex.spelled(_RENAMED.get(name, name))
     parts = _JOINED_ACCENT.sub(r"\1_\2", name).replace("'", "_prime").split("_")
     base, *rest = parts
     if numbered := re.fullmatch(r"([A-Za-z]+)([0-9]+)", base):
         base, rest = numbered[1], [numbered[2], *rest]
     base = _ALIASES.get(base, base)
-    if not all(parts) or (len(base) > 1 and base not in GREEK and base != "ell"):
+    if not all(parts) or (len(base) > 1 and base not in tex.LETTERS):
         return Name(name)  # words, and not a letter with its decorations
     accent = next(
         (part for part in rest if part in _ACCENTS), "mathcal" if _CALLIGRAPHIC.fullmatch(name) else ""

@@ -12,6 +12,7 @@ from replicalc.formulas.symbols import NamedConstant
 from replicalc.symbolic import nodes
 from replicalc.symbolic.page import BigO, Mean
 from replicalc.symbolic.records import Definitions
+from replicalc.tex import escape
 
 _LEGEND = (
     (
@@ -30,7 +31,7 @@ _LEGEND = (
 )
 _PREAMBLE = (
     r"\documentclass{article}",
-    r"\usepackage{amsmath,graphicx}",
+    r"\usepackage{amsmath,amssymb,graphicx}",
     r"\usepackage[margin=2cm]{geometry}",
     r"\setlength{\parindent}{0pt}",
     r"\newsavebox{\formula}",
@@ -125,7 +126,7 @@ def page_latex(formulas: Sequence[Formula], steps: bool) -> str:
     """``formulas`` as a document for pdflatex, each after its own steps if those are wanted."""
     blocks = ["\n".join(_PREAMBLE)]
     for formula in formulas:
-        label = rf"\normalfont\small\texttt{{{latex.escape(_label(formula))}}}"
+        label = rf"\normalfont\small\texttt{{{escape(_label(formula))}}}"
         blocks.append(rf"\subsection*{{\boldmath {prose.to_latex(formula.title)} {label}}}")
         for step in formula.own_steps if steps else ():
             sentence = rf"\smallskip\emph{{{step.status.capitalize()}.}} {prose.to_latex(step.text)}"

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from replicalc.formulas import latex, text
-from replicalc.formulas.notation import GREEK
+from replicalc.tex import GREEK, escape
 
 # Each sign in a terminal, and in LaTeX.
 _SIGNS = {
@@ -83,7 +83,7 @@ def _symbol(word: str) -> _Token:
 def _inner(group: str) -> str:
     """What stands under a root or in an exponent, without its brackets."""
     tokens = _tokens(group[1:-1] if group.startswith("(") else group)
-    return "".join(token.latex or rf"\text{{{latex.escape(token.text)}}}" for token in tokens)
+    return "".join(token.latex or rf"\text{{{escape(token.text)}}}" for token in tokens)
 
 
 def to_text(sentence: str) -> str:
@@ -100,9 +100,9 @@ def to_latex(sentence: str) -> str:
         before, after = ("".join(token.text for token in each) for each in (tokens[:start], tokens[stop:]))
         formula = _OPERANDS_APART.sub(r"\\, ", "".join(token.latex or "" for token in tokens[start:stop]))
         parts += [
-            latex.escape(before),
+            escape(before),
             f"${' '.join(formula.split())}$" if formula else "",
-            latex.escape(after),
+            escape(after),
         ]
     return "".join(parts)
 

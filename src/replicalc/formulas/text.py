@@ -7,9 +7,10 @@ from typing import ClassVar
 import sympy as sp
 from sympy.printing.str import StrPrinter
 
-from replicalc.formulas.notation import GREEK, Name, greek_letter, in_notation
+from replicalc.formulas.notation import Name, in_notation, parse_name
 from replicalc.formulas.typesetter import Typesetter
 from replicalc.symbolic.records import Definitions
+from replicalc.tex import GREEK
 
 WIDTH = 100
 
@@ -24,9 +25,7 @@ _ACCENTS = {
 
 
 def _letter(name: str) -> str:
-    if name not in GREEK:
-        return _ELL if name == "ell" else name
-    return greek_letter(name)
+    return _ELL if name == "ell" else GREEK.get(name, name)
 
 
 def superscript(exponent: str) -> str:
@@ -92,6 +91,11 @@ class _Text(Typesetter, StrPrinter):
     def _tight(self, expr: sp.Expr) -> str:
         written = self._print(expr)
         return written if expr.is_Atom and not re.search(r"[ /-]", written) else f"({written})"
+
+    def _print_Indexed(self, expr: sp.Indexed) -> str:
+        indices = ("ell" if str(index) == "l" else str(index) for index in expr.indices)
+        name = parse_name(expr.base.name)
+        return self.name(name._replace(subscripts=(*name.subscripts, *indices)))
 
     def _print_Infinity(self, expr: sp.Expr) -> str:
         return "∞"

@@ -22,7 +22,7 @@ def _is_sum(expr: sp.Basic) -> bool:
     """Whether ``expr`` is written with a plus or a minus on the outside."""
     if expr.is_Symbol:
         return difference(expr.name) is not None
-    return bool(expr.is_Add) or isinstance(expr, nodes.HazardExcess)
+    return bool(expr.is_Add) or isinstance(expr, nodes.HazardExcess | sp.Mod)
 
 
 class Typesetter(Printer):
@@ -98,6 +98,9 @@ class Typesetter(Printer):
 
     def _print_Float(self, expr: sp.Float) -> str:
         digits, _, exponent = f"{float(expr):.15g}".partition("e")
+        if expr and not 1e-300 < abs(expr) < 1e300:  # a float would not hold it
+            digits, _, exponent = str(sp.Float(expr, 15)).partition("e")
+            digits = digits.rstrip("0").rstrip(".")
         return (
             digits + self.templates["times"] + self.raised("10", sp.Integer(int(exponent)))
             if exponent
@@ -143,11 +146,6 @@ class Typesetter(Printer):
             return self.fill("ln", self._named(name[4:]))
         return self.name(parse_name(name))
 
-    def _print_Indexed(self, expr: sp.Indexed) -> str:
-        indices = ("ell" if str(index) == "l" else str(index) for index in expr.indices)
-        name = parse_name(expr.base.name)
-        return self.name(name._replace(subscripts=(*name.subscripts, *indices)))
-
     def _call(self, head: str, *arguments: sp.Expr) -> str:
         return self.fill("call", head, ", ".join(map(self._print, arguments)))
 
@@ -159,7 +157,7 @@ class Typesetter(Printer):
         if isinstance(expr, AppliedUndef):
             head = self.name(Name(name, accent="mathcal")) if name in ("N", "M") else self._named(name)
             return self._call(head, *expr.args)
-        if name in _LETTERS:
+        if name in _LETTERS and not (name == "DiracDelta" and len(expr.args) > 1):  # but for its derivatives
             return self._call(self.name(Name(_LETTERS[name])), expr.args[0])
         if name in _FUNCTIONS:
             return self._call(self.fill("operator", _FUNCTIONS[name]), *expr.args)

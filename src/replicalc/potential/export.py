@@ -71,11 +71,20 @@ def as_latex(expr: sp.Expr, equations: dict[sp.Symbol, sp.Expr]) -> str:
 
 
 def document(formulas: str) -> str:
-    """``formulas`` as a file for pdflatex."""
-    return (
-        f"% {MARK}.\n\\documentclass{{article}}\n\\usepackage{{amsmath}}\n\\usepackage[margin=2cm]{{geometry}}\n"
-        f"\\begin{{document}}\n\\[\n{formulas}\n\\]\n\\end{{document}}\n"
+    """``formulas`` as a file for pdflatex. That stops at a character it has no glyph for, so those get their codes."""
+    codes = sorted({f"{ord(each):04X}" for each in formulas if not each.isascii() and not _is_accented(each)})
+    declared = "".join(
+        f"\\ifdefined\\DeclareUnicodeCharacter\\DeclareUnicodeCharacter{{{code}}}{{[U+{code}]}}\\fi\n"
+        for code in codes
     )
+    return (
+        f"% {MARK}.\n\\documentclass{{article}}\n\\usepackage{{amsmath,amssymb}}\n"
+        f"\\usepackage[margin=2cm]{{geometry}}\n{declared}\\begin{{document}}\n\\[\n{formulas}\n\\]\n\\end{{document}}\n"
+    )
+
+
+def _is_accented(character: str) -> bool:
+    return "\xc0" <= character <= "\xff" and character not in "ÐÞðþ"
 
 
 def module_text(code: Code, extremize: tuple[tuple[str, str], ...]) -> str:

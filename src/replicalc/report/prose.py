@@ -4,7 +4,6 @@ Only whole tokens are dressed, and everything is escaped first, so text never be
 """
 
 import re
-import unicodedata
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -12,8 +11,8 @@ import sympy as sp
 from markupsafe import Markup, escape
 
 from replicalc.formulas.latex import to_latex
-from replicalc.formulas.notation import GREEK
 from replicalc.report import mathml
+from replicalc.tex import GREEK
 
 _MINUS, _NO_BREAK = "\N{MINUS SIGN}", "\N{NO-BREAK SPACE}"
 _SIGNS = {
@@ -118,10 +117,7 @@ def _is_symbol(word: str) -> bool:
 
 
 def _letter(name: str) -> str:
-    if name not in GREEK:
-        return "\N{SCRIPT SMALL L}" if name == "l" else name
-    case = "CAPITAL" if name[0].isupper() else "SMALL"
-    return unicodedata.lookup(f"GREEK {case} LETTER {name.upper().replace('LAMBDA', 'LAMDA')}")
+    return "\N{SCRIPT SMALL L}" if name == "l" else GREEK.get(name, name)
 
 
 def _calligraphic(letter: str) -> Markup:

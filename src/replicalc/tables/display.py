@@ -2,12 +2,13 @@
 
 import html
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from replicalc.tables import digits
 from replicalc.tables.fields import ARGUMENTS, PROVENANCE, own_entries
 from replicalc.tables.grid import Grid
 from replicalc.tables.rows import Row
+from replicalc.tables.symbols import symbol
 
 NOTEBOOK_ROWS = 60
 
@@ -33,13 +34,15 @@ class Layout:
     header: list[str]
     body: list[list[str]]
     remarks: list[str]
+    own_names: tuple[str, ...] = ()  # of the columns that the user named
 
 
 def layout(grid: Grid, max_rows: int | None = None) -> Layout:
     """A line for each field of a single result, or else a line for each finished row."""
-    if len(grid.rows) == 1 and grid.rows[0].result is not None:
-        return _point(grid)
-    return _sweep(grid, max_rows)
+    is_point = len(grid.rows) == 1 and grid.rows[0].result is not None
+    return replace(
+        _point(grid) if is_point else _sweep(grid, max_rows), own_names=(*grid.own_names, *grid.added)
+    )
 
 
 def _cell(row: Row, name: str, max_digits: int) -> str:
@@ -181,18 +184,35 @@ def as_text(table: Layout, *, with_remarks: bool = True) -> str:
     return "\n".join([*filter(None, [table.title]), *aligned, *table.remarks * with_remarks])
 
 
+def _as_html_text(text: str) -> str:
+    escaped = html.escape(text)
+    is_like_tex = "$" in text or "\\" in text
+    return f'<span class="tex2jax_ignore mathjax_ignore">{escaped}</span>' if is_like_tex else escaped
+
+
 def as_html(table: Layout) -> str:
-    """A table for a notebook. Every cell is escaped."""
+    """A table for a notebook. Every cell is escaped, and only a name in LaTeX or with indices is typeset."""
+    typeset = {
+        name: f"${html.escape(letter)}$"
+        for name in table.own_names
+        if set(name) & set("\\{^[") and (letter := symbol(name))
+    }
+
+    def cell(text: str) -> str:
+        shown = typeset.get(text) or _as_html_text(text).replace("+- ", "&plusmn;&nbsp;")
+        return f"<strong>{shown}</strong>" if text == _STABILITY[False] else shown
 
     def line(tag: str, cells: list[str]) -> str:
-        escaped = (html.escape(cell).replace("+- ", "&plusmn;&nbsp;") for cell in cells)
-        marked = (f"<strong>{cell}</strong>" if cell == _STABILITY[False] else cell for cell in escaped)
-        return "<tr>" + "".join(f'<{tag} style="text-align:left">{cell}</{tag}>' for cell in marked) + "</tr>"
+        return (
+            "<tr>"
+            + "".join(f'<{tag} style="text-align:left">{cell(each)}</{tag}>' for each in cells)
+            + "</tr>"
+        )
 
     head = f"<thead>{line('th', table.header)}</thead>" if table.header else ""
     body = "\n".join(line("td", cells) for cells in table.body)
-    notes = "".join(f"<p><small>{html.escape(remark)}</small></p>" for remark in table.remarks)
-    title = html.escape(table.title).replace("  ", ", ")
+    notes = "".join(f"<p><small>{_as_html_text(remark)}</small></p>" for remark in table.remarks)
+    title = ", ".join("=".join(map(cell, each.rsplit("=", 1))) for each in table.title.split("  "))
     return f"<div><p>{title}</p><table>{head}<tbody>{body}</tbody></table>{notes}</div>"
 
 

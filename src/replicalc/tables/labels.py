@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from replicalc.tables import digits
+from replicalc import tex
+from replicalc.tables import digits, style
 from replicalc.tables.grid import Grid
 from replicalc.tables.rows import Row
+from replicalc.tables.symbols import symbol, word_of
 
 # What a column is called, and its symbol.
 _QUANTITIES = {
@@ -60,37 +62,10 @@ _WORDS = {
 }
 _PATTERNS = {"decoder": "decoder {}", "weights": "{} weights", "inputs": "{} inputs"}
 
-_GREEK = re.compile(
-    "alpha|beta|epsilon|zeta|eta|iota|kappa|mu|nu|rho|tau|chi"
-    "|[gG]amma|[dD]elta|[tT]heta|[lL]ambda|[xX]i|[pP]i|[sS]igma|[uU]psilon|[pP]hi|[pP]si|[oO]mega"
-)
-_ALIASES = {"eps": "epsilon", "lam": "lambda", "lamda": "lambda"}
-_ACCENTS = ("hat", "bar", "tilde")
-
 
 def _verbatim(text: str) -> str:
-    return digits.one_line(text).replace("$", r"\$")
-
-
-def _word(word: str) -> str:
-    word = _ALIASES.get(word, word)
-    if _GREEK.fullmatch(word):
-        return f"\\{word}"
-    return word if len(word) == 1 or word.isdigit() else rf"\mathrm{{{word}}}"
-
-
-def symbol(name: str) -> str | None:
-    """A name such as ``q_hat``, ``beta`` or ``Q2`` as mathematics; None if it reads better as words."""
-    if name.startswith("one_minus_") and (overlap := symbol(name.removeprefix("one_minus_"))):
-        return f"1 - {overlap}"
-    found = re.fullmatch(rf"([A-Za-z]+?)({'|'.join(_ACCENTS)})?([0-9]*)((?:_[A-Za-z0-9]+)*)", name)
-    if found is None or _word(found[1]).startswith(r"\mathrm"):
-        return None
-    letter, parts = _word(found[1]), [part for part in (found[2], found[3], *found[4].split("_")) if part]
-    for accent in (part for part in parts if part in _ACCENTS):
-        letter = rf"\{accent}{{{letter}}}"
-    below = ",".join(_word(part) for part in parts if part not in (*_ACCENTS, "star"))
-    return letter + f"_{{{below}}}" * bool(below) + r"^\ast" * ("star" in parts)
+    line = digits.one_line(text)
+    return tex.escape(line) if style.uses_latex() else line.replace("$", r"\$")
 
 
 def _capacity(grid: Grid) -> tuple[str, str]:
@@ -147,7 +122,7 @@ def _formula(text: str) -> str:
     source = re.sub(r"\^\s*(?:\(([^()^]*)\)|(-?[0-9.]+|x\b))(?!\s*\^)", r"↑{\1\2}", source)
     if not re.fullmatch(r"[A-Za-z0-9.,()+\-*/<> ↑{}]+", source) or set("↑{}") & set(text) or "↑{}" in source:
         return _verbatim(text)
-    source = re.sub(r"(?<![0-9.])[A-Za-z][A-Za-z0-9]*", lambda word: _word(word[0]), source)
+    source = re.sub(r"(?<![0-9.])[A-Za-z][A-Za-z0-9]*", lambda word: word_of(word[0]), source)
     source = re.sub(r"\*(?=\s*[-+0-9.])", r" \\cdot ", source).replace("*", r"\,").replace("↑", "^")
     source = re.sub(r"\\mathrm\{(?:[Hh]eaviside|step)\}", r"\\Theta", source)
     source = re.sub(r"\\mathrm\{[Aa]bs\}\(([^()]+)\)", r"|\1|", source)
