@@ -69,7 +69,7 @@ def test_a_bad_call_is_refused(arguments, message):
         (sp.log(q - sp.S.Half) - 4 * q, r"not real on its domain: log\(q - 1/2\)"),
         (sp.sqrt(-q), r"not real on its domain: sqrt\(-q\)"),
         (Average(sp.log(q + x), x), r"not real on its domain: log\(q \+ x\)"),
-        (sp.polylog(3, q), "polylog.* only with the order 1 or 2"),
+        (q * sp.fibonacci(sp.pi), "no code for fibonacci"),
         (sp.besselj(q, 1), r"No derivative is known for besselj\(q, 1\) in q"),
         (Average(sp.Heaviside(sp.cos(x) - q), x), "cannot be located"),
         (Average(Average(Average(Average(sp.cos(q * x * y * z * w), w), z), y), x), "nested 4 deep"),

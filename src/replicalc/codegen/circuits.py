@@ -10,12 +10,12 @@ from typing import Any
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
-from replicalc.codegen.wires import WIRED, ScaledI, ScaledK, Wire, Wiring, cases
+from replicalc.codegen.wires import WIRED, ScaledI, ScaledK, Wire, Wiring, cases, in_mpmath
 from replicalc.errors import DerivationError
 from replicalc.symbolic.calculus import Magnitude, derivative
 from replicalc.symbolic.features import Kind, arguments, degree
 from replicalc.symbolic.functions import in_known_functions
-from replicalc.symbolic.nodes import Average, H, LogH, Logistic
+from replicalc.symbolic.nodes import Average, H, LogH, Logistic, nesting
 from replicalc.symbolic.shorthands import Shorthand
 from replicalc.symbolic.singular import hidden_steps
 from replicalc.symbolic.steps import Cases, UnlocatedKink, with_cases
@@ -82,6 +82,8 @@ class Circuitry:
             return self._wire(steadier)
         if isinstance(expr, Shorthand):  # in the derivative of a nest
             return self._wire(with_cases(expr.spelled_out(*expr.args)))
+        if isinstance(expr, sp.hyper):
+            return in_mpmath(f"hyper {len(expr.ap)}")(*map(self._wire, (*expr.ap, *expr.bq, expr.argument)))
         if isinstance(expr, Cases):
             return cases(*map(self._wire, expr.args))
         if expr.is_Add or expr.is_Mul or isinstance(expr, _Difference):
@@ -95,16 +97,15 @@ class Circuitry:
         if expr.func not in WIRED:
             if (known := in_known_functions(expr)) != expr:
                 return self._wire(known)
-            raise DerivationError(f"SciPy has no code for {type(expr).__name__}, in {self._text(expr)}.")
-        try:
-            return WIRED[expr.func](*map(self._wire, expr.args))
-        except NotImplementedError as error:
-            raise DerivationError(f"SciPy has code for {self._text(expr)} only {error}.") from None
+            raise DerivationError(f"There is no code for {type(expr).__name__}, in {self._text(expr)}.")
+        return WIRED[expr.func](*map(self._wire, expr.args))
 
     def _text(self, expr: sp.Expr) -> str:
         plain = expr.replace(lambda node: isinstance(node, Cases), lambda node: _as_written(*node.args))
         plain = plain.replace(ScaledI, lambda n, u: sp.besseli(n, u) * sp.exp(-Magnitude(u)))
         plain = plain.replace(ScaledK, lambda n, u: sp.besselk(n, u) * sp.exp(u))
+        long = {each: each.evalf(3) for each in plain.atoms(sp.Rational) if max(abs(each.p), each.q) > 10**20}
+        plain = plain.xreplace(long)
         text = str(plain.xreplace(self._names))
         return text if len(text) < 100 else f"{text[:90]}..."
 
@@ -125,7 +126,13 @@ class Circuitry:
                     else None
                 )
                 found[kind, u] = (kind, self._wire(u).position, zero)
-        data = (self._wire(x).position, label or self._text(f), self._text(x), tuple(found.values()))
+        data = (
+            self._wire(x).position,
+            label or self._text(f),
+            self._text(x),
+            nesting(average) - 1,
+            tuple(found.values()),
+        )
         return self._wiring.add("average", integrand, data=data)
 
 

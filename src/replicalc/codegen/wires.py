@@ -8,6 +8,7 @@ from typing import Any
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
+from replicalc.errors import DerivationError
 from replicalc.symbolic import nodes
 from replicalc.symbolic.calculus import Magnitude
 from replicalc.symbolic.functions import ReciprocalGamma
@@ -100,6 +101,11 @@ def _scipy(name: str) -> Callable[..., Wire]:
     return lambda first, *others: first.then("call", *others, data=name)
 
 
+def in_mpmath(name: str) -> Callable[..., Wire]:
+    """A function that SciPy lacks, or has only with errors that nobody has bounded."""
+    return _scipy(f"mpmath {name}")
+
+
 def _exp(u: Wire) -> Wire:
     return u.then("exponential")
 
@@ -155,30 +161,27 @@ def _even_or_odd(name: str, order: Wire, u: Wire) -> Wire:
     return _scipy(name)(order, abs(u)) * cases(-u, u.wiring.number(-1).then("power", order), 1)
 
 
-def _whole(order: Wire) -> Wire:
-    if not (order.known is not None and order.known.is_Integer and 0 <= order.known <= 100):
-        raise NotImplementedError("with a whole number from 0 to 100 as its order")
-    return order
+def _is_whole(order: Wire) -> bool:
+    return order.known is not None and order.known.is_Integer and 0 <= order.known <= 100
 
 
 def _polygamma(order: Wire, u: Wire) -> Wire:
-    n = _whole(order).known
-    return (
-        _scipy("hurwitz")(order.wiring.number(n + 1), u) * (-1) ** (n + 1) * sp.factorial(n)
-        if n
-        else _scipy("psi")(u)
-    )
+    if not _is_whole(order):
+        raise DerivationError("The order of polygamma has to be a whole number from 0 to 100.")
+    if not (n := order.known):
+        return _scipy("psi")(u)
+    return _scipy("hurwitz")(order.wiring.number(n + 1), u) * ((-1) ** (n + 1) * sp.factorial(n))
 
 
 def _lambert(u: Wire, branch: Wire | None = None) -> Wire:
     if branch is not None and branch.known != -1:
-        raise NotImplementedError("on its two real branches")
+        raise DerivationError("LambertW is real only on its branches 0 and -1.")
     return _scipy("lambertw" if branch is None else "lambertw_lower")(u)
 
 
-def _dilogarithm(order: Wire, u: Wire) -> Wire:
+def _polylogarithm(order: Wire, u: Wire) -> Wire:
     if order.known not in (1, 2):
-        raise NotImplementedError("with the order 1 or 2")
+        return in_mpmath("polylog")(order, u)
     return -_log1p(-u) if order.known == 1 else _scipy("spence")(1 - u)
 
 
@@ -229,7 +232,7 @@ WIRED: dict[type, Callable[..., Wire]] = {
     sp.betainc_regularized: _incomplete_beta,
     sp.betainc: lambda a, b, *ends: _incomplete_beta(a, b, *ends) * _gamma(a) * _gamma(b) / _gamma(a + b),
     sp.zeta: lambda s, *shift: _scipy("hurwitz" if shift else "zeta")(s, *shift),
-    sp.polylog: _dilogarithm,
+    sp.polylog: _polylogarithm,
     sp.LambertW: _lambert,
     ScaledI: lambda n, u: _scipy(f"i{n.known}e")(u) if n.known in (0, 1) else _even_or_odd("ive", n, u),
     ScaledK: lambda n, u: _scipy(f"k{n.known}e")(u) if n.known in (0, 1) else _scipy("kve")(n, u),
@@ -237,11 +240,21 @@ WIRED: dict[type, Callable[..., Wire]] = {
     sp.bessely: _scipy("yv"),
     **{each: _airy(k) for k, each in enumerate((sp.airyai, sp.airyaiprime, sp.airybi, sp.airybiprime))},
     sp.Ei: _scipy("expi"),
-    sp.expint: lambda n, u: _scipy("expn")(_whole(n), u),
+    sp.expint: lambda n, u: (_scipy("expn") if _is_whole(n) else in_mpmath("expint"))(n, u),
     **{getattr(sp, name): _scipy(name.lower()) for name in ("Si", "Ci", "Shi", "Chi")},
     sp.fresnels: _scipy("fresnel0"),
     sp.fresnelc: _scipy("fresnel1"),
     sp.elliptic_k: lambda m: _scipy("ellipkm1")(1 - m),
     sp.elliptic_e: lambda *each: _scipy("ellipeinc" if each[1:] else "ellipe")(*each),
     sp.elliptic_f: _scipy("ellipkinc"),
+    **{
+        getattr(sp, name): in_mpmath(name)
+        for name in ("legendre", "hermite", "gegenbauer", "jacobi", "lerchphi")
+    },
+    sp.laguerre: lambda n, u: in_mpmath("laguerre")(n, n.wiring.number(0), u),
+    sp.assoc_laguerre: in_mpmath("laguerre"),
+    sp.chebyshevt: in_mpmath("chebyt"),
+    sp.chebyshevu: in_mpmath("chebyu"),
+    sp.dirichlet_eta: in_mpmath("altzeta"),
+    sp.elliptic_pi: in_mpmath("ellippi"),
 }

@@ -26,7 +26,7 @@ from replicalc.symbolic.arguments import plain_symbol
 from replicalc.symbolic.calculus import Magnitude, derivative, magnitude, prepared
 from replicalc.symbolic.domains import Unknown, in_distances, rates
 from replicalc.symbolic.functions import in_known_functions
-from replicalc.symbolic.nodes import Average, H, LogH
+from replicalc.symbolic.nodes import Average, H, LogH, nesting
 from replicalc.symbolic.precision import sympy_lock
 from replicalc.symbolic.records import RESOLUTION, Routine
 from replicalc.symbolic.saturation import slope
@@ -37,14 +37,9 @@ from replicalc.symbolic.tameness import is_tame
 
 MAX_NESTING = 3
 _MODULE = "potential"
-
-
-def nesting(expr: sp.Expr, around: frozenset[sp.Symbol] = frozenset()) -> int:
-    """How many averages deep the arrays of ``expr`` grow. One that is free of those around it starts anew."""
-    if not isinstance(expr, Average):
-        return max((nesting(each, around) for each in expr.args), default=len(around))
-    outer = around if around & expr.free_symbols else frozenset()
-    return max(len(around), nesting(expr.integrand, outer | {expr.variable}))
+_LONGEST_CLOSED = (
+    300  # operations of an expression without averages, from which generating takes many seconds
+)
 
 
 @dataclass(frozen=True)
@@ -237,6 +232,8 @@ class Code:
         """The code of the potential and its gradient."""
         if not self.domains and nesting(self.expr) < 2:
             return None  # one evaluation is quicker than generating it
+        if not self.expr.has(Average) and self.expr.count_ops() > _LONGEST_CLOSED:
+            return None
         summary = "The potential and its derivative in each unknown, each followed by the size of its terms."
         return self._program("_evaluate", summary, self.expr, self.unknowns)
 

@@ -154,7 +154,12 @@ class Potential:
             expr = expr.lhs - expr.rhs
         symbols = dict(self._symbols)
         condition = reading.by_name(reading.expression(expr, "The expression"), symbols)
-        parameters = {own_name(name, list(symbols)): value for name, value in parameters.items()}
+        typed, parameters = (
+            parameters,
+            {own_name(name, list(symbols)): value for name, value in parameters.items()},
+        )
+        if len(parameters) < len(typed):
+            raise InvalidInput("A parameter is given twice, under two spellings.")
         values = {
             symbols[name]: parameters.pop(name)
             for name in symbols.keys() - self._symbols.keys() & parameters.keys()
@@ -171,7 +176,7 @@ class Potential:
 
     @sympy_lock()
     def latex(self) -> str:
-        """The potential and its equations, for LaTeX's math mode with ``amsmath``."""
+        """The potential and its equations, for LaTeX's math mode with ``amsmath`` and ``amssymb``."""
         return export.as_latex(self.expr, dict(zip(self.unknowns, self.equations, strict=True)))
 
     def write(self, folder: str | os.PathLike[str]) -> Path:

@@ -10,9 +10,9 @@ from sympy.core.function import AppliedUndef
 
 from replicalc.errors import InvalidInput
 from replicalc.solve.stationary.point import hint
-from replicalc.symbolic.arguments import plain_symbol
+from replicalc.symbolic.arguments import check_variable, plain_symbol
 from replicalc.symbolic.nodes import Average
-from replicalc.symbolic.spellings import check_variable, in_averages
+from replicalc.symbolic.spellings import in_averages
 
 MAX_UNKNOWNS = 21  # those of ten steps of broken symmetry
 MAX_NODES = 20_000
@@ -68,6 +68,9 @@ def by_name(expr: sp.Expr, symbols: dict[str, sp.Symbol]) -> sp.Expr:
     An average binds every symbol that has the name of its variable. A `sympy.Dummy` is only itself: as the variable
     of an average it gets a name of its own, and outside one it needs a name that no other symbol has.
     """
+    for each in sp.ordered(expr.free_symbols):  # of two namesakes, the one whose declaration has to hold
+        if each.is_Symbol and not each.is_Dummy and declarations([each]):
+            symbols.setdefault(each.name, each)
     named = {each.name for each in expr.atoms(sp.Symbol, sp.Indexed) if not each.is_Dummy}
     taken = named | symbols.keys() | {each.name for each in expr.free_symbols}
 

@@ -16,6 +16,7 @@ import numpy as np
 from replicalc.errors import Ambiguous, InvalidInput, NoSolution, NotConverged
 from replicalc.inputs import unit_count, where_covered
 from replicalc.parallel import WorkerDied, run_chunks
+from replicalc.solve.stationary.point import own_name
 from replicalc.solve.votes.warm_start import Paths
 from replicalc.tables.fields import CONTINUOUS, check_own_names
 from replicalc.tables.grid import Grid, curve_axis, curve_indices
@@ -72,7 +73,11 @@ def sweep(
            [0.489, 0.662, 0.645]])
     """
     signature = _checked_signature(function, arguments)
-    values = {name: _values(name, value) for name, value in arguments.items()}
+    # A potential's parameter has one column, under its own name, however the keyword had to be spelt.
+    own = getattr(getattr(function, "__self__", None), "parameters", ())
+    values = {own_name(name, own): _values(name, value) for name, value in arguments.items()}
+    if len(values) < len(arguments):
+        raise InvalidInput("A parameter is given twice, under two spellings.")
     shape = {name: len(listed) for name, listed in values.items()}
     _check_length(math.prod(shape.values()))
     # A failed row has no result to name its machine, so it takes the defaults along.

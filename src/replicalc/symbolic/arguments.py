@@ -68,6 +68,20 @@ def plain_symbol(entry: sp.Basic) -> sp.Basic:
     return sp.Symbol(str(entry), **entry.base.assumptions0)
 
 
+def check_variable(x: sp.Symbol, low: sp.Expr, high: sp.Expr, is_continuous: bool = True) -> None:
+    """Refuse a variable that runs where it was declared not to."""
+    words = ["integer", "rational", "imaginary", "zero"] * is_continuous
+    words += ["positive", "nonnegative"] * bool(low.is_extended_negative)
+    words += ["negative", "nonpositive"] * bool(high.is_extended_positive)
+    for word in words:
+        if getattr(x, f"is_{word}"):
+            raise InvalidInput(
+                f"{x.name} was declared {word}, but it runs from {low} to {high}. SymPy may have simplified the "
+                f"expression by that already, as it does Max({x.name}, 0). Declare it as "
+                f"Symbol({x.name!r}, real=True), and write the expression again."
+            )
+
+
 def declared(symbol: sp.Symbol, **assumptions: bool) -> sp.Symbol:
     """The symbol of the same name that has these assumptions, and no others."""
     if symbol.assumptions0 == sp.Symbol(symbol.name, **assumptions).assumptions0:

@@ -15,10 +15,11 @@ import sympy as sp
 
 from replicalc.errors import DerivationError
 from replicalc.symbolic import budget
-from replicalc.symbolic.arguments import Limit, exact
+from replicalc.symbolic.arguments import Limit
 from replicalc.symbolic.expansion import Names, first_terms, identity, substitute
 from replicalc.symbolic.nodes import _Binder
 from replicalc.symbolic.power_log import Series, sign_of
+from replicalc.symbolic.spellings import engine_input
 from replicalc.symbolic.walk import deepen
 
 # The series of one part of an equation, at a given depth.
@@ -66,7 +67,7 @@ def stationary_point(
         return lambda depth: part(depth).log_derivative()
 
     unknown, parameter = _limits(small, large)
-    terms = _terms(parameter.inward(unknown.inward(exact("energy", energy))), parameter.symbol)
+    terms = _terms(parameter.inward(unknown.inward(engine_input("energy", energy))), parameter.symbol)
     varying = _by_power(
         sp.Add(*(term for term in terms if unknown.symbol in term.free_symbols)), parameter.symbol
     )
@@ -84,7 +85,7 @@ def _limits(small: sp.Expr, large: sp.Symbol) -> tuple[Limit, Limit]:
 
 
 def _difference(equation: sp.Expr | sp.Eq) -> sp.Expr:
-    return exact("equation", equation.lhs - equation.rhs if isinstance(equation, sp.Eq) else equation)
+    return engine_input("equation", equation.lhs - equation.rhs if isinstance(equation, sp.Eq) else equation)
 
 
 class Balance:
@@ -133,7 +134,7 @@ class Balance:
     @budget.bounded()
     def expand(self, expr: sp.Expr, terms: int = 1) -> Series:
         """The first ``terms`` terms of ``expr`` at the root, in powers of ``1/large``."""
-        expr = self._inward(exact("expr", expr))
+        expr = self._inward(engine_input("expr", expr))
         series = first_terms(lambda depth: self._series(expr, depth * self.exponent), terms)
         series = series.replaced(self._unsigned)
         return Series(1 / self.large, series.terms, series.order)

@@ -81,6 +81,8 @@ def derivative(expr: sp.Expr, rates: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
                 for at, left, right in jumps(sp.Tuple(g, log_weight), y)
             )
             return TiltedAverage(d(g) + g * d(log_weight), log_weight, y) - node * d(total) + sp.Add(*moving)
+        if isinstance(node, sp.Tuple):  # the parameters of a hypergeometric function
+            return sp.S(int(any(d(each) != 0 for each in node)))
         changes = [(index, d(each)) for index, each in enumerate(node.args)]
         return sp.Add(*(_partial(node, index) * change for index, change in changes if change != 0))
 
@@ -99,7 +101,7 @@ def _partial(node: sp.Expr, index: int) -> sp.Expr:
         return sp.exp(-node) / (1 + node)
     if isinstance(node, sp.Function):
         with contextlib.suppress(ValueError):
-            if not (slope := node.fdiff(index + 1)).has(sp.Derivative, sp.meijerg, sp.hyper):
+            if not (slope := node.fdiff(index + 1)).has(sp.Derivative, sp.meijerg):
                 return slope
     raise DerivationError(f"No derivative is known for {node} in {node.args[index]}.")
 

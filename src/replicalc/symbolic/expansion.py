@@ -14,12 +14,13 @@ import sympy as sp
 from replicalc.errors import DerivationError
 from replicalc.inputs import whole_number
 from replicalc.symbolic import budget
-from replicalc.symbolic.arguments import Limit, declared, exact
+from replicalc.symbolic.arguments import Limit, declared
 from replicalc.symbolic.boundary_layer import LAYER_VARIABLE, even_tail, layer_series
 from replicalc.symbolic.gaussian import gaussian_average
 from replicalc.symbolic.nodes import Average, LogAddExp, Logistic
 from replicalc.symbolic.power_log import LOG, LeadingTermLost, Series, log_coefficients
 from replicalc.symbolic.shifted_layer import ShiftedLayer
+from replicalc.symbolic.spellings import engine_input
 from replicalc.symbolic.tails import TAIL_FUNCTIONS
 from replicalc.symbolic.walk import Walk, deepen, limit_of, prepared
 
@@ -51,7 +52,7 @@ def expand(expr: sp.Expr, small: sp.Expr, terms: int = 1, names: Names | None = 
         If ``expr`` has no power-log series, or those terms cannot be reached.
     """
     limit = Limit(small)
-    expr, values = limit.inward(exact("expr", expr)), identity(limit.small)
+    expr, values = limit.inward(engine_input("expr", expr)), identity(limit.small)
     series = first_terms(lambda depth: substitute(expr, values, depth, names), terms)
     return Series(small, series.terms, series.order)
 

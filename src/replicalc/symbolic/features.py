@@ -95,8 +95,9 @@ def _acts_on(node: sp.Basic) -> Iterator[tuple[Kind, tuple[sp.Expr, ...]]]:
     elif name in _KINDS or isinstance(node, TrigonometricFunction):
         yield _KINDS.get(name, Kind.WAVE), node.args[:1]
     elif isinstance(node, sp.Function) and name not in ("Piecewise", "Magnitude"):
-        yield from ((Kind.LAYER, (each,)) for each in node.args if name != "LogAddExp")
-        yield from ((Kind.LAYER, pair) for pair in itertools.combinations(node.args, 2))
+        parts = [each for each in node.args if not isinstance(each, sp.Tuple)]
+        yield from ((Kind.LAYER, (each,)) for each in parts if name != "LogAddExp")
+        yield from ((Kind.LAYER, pair) for pair in itertools.combinations(parts, 2))
 
 
 class Features:

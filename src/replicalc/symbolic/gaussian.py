@@ -16,9 +16,10 @@ import sympy as sp
 
 from replicalc.errors import DerivationError, InvalidInput
 from replicalc.symbolic import budget
-from replicalc.symbolic.arguments import adopt, declared, exact
+from replicalc.symbolic.arguments import adopt, check_variable, declared, plain_symbol
 from replicalc.symbolic.cases import by_cases, one_step_each
-from replicalc.symbolic.nodes import H, density, in_tails
+from replicalc.symbolic.nodes import Average, H, density, in_tails
+from replicalc.symbolic.spellings import engine_input
 
 
 @budget.bounded()
@@ -31,12 +32,19 @@ def gaussian_average(integrand: sp.Expr, x: sp.Symbol) -> sp.Expr:
     >>> gaussian_average(H(a * x + 1), x)
     H(1/sqrt(a**2 + 1))
     """
+    if isinstance(x, sp.Indexed):
+        return gaussian_average(
+            engine_input("integrand", integrand).xreplace({x: plain_symbol(x)}), plain_symbol(x)
+        )
     if not isinstance(x, sp.Symbol):
         raise InvalidInput(
             f"The average cannot run over {x!r}. Give one SymPy symbol, and nest the calls for more."
         )
-    real = declared(x, real=True)
-    integrand = adopt(exact("integrand", integrand), x).subs(x, real)
+    real, integrand = declared(x, real=True), engine_input("integrand", integrand)
+    for each in (x, *(each for each in integrand.free_symbols if str(each) == str(x))):
+        check_variable(each, -sp.oo, sp.oo)
+    integrand = adopt(integrand, x).subs(x, real)
+    integrand = integrand.replace(Average, gaussian_average)
     if integrand.has(sp.erf, sp.erfc):
         integrand = in_tails(integrand)
     integrand = by_cases(integrand, real).replace(

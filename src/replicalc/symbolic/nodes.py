@@ -13,7 +13,7 @@ import sympy as sp
 from sympy.printing.printer import Printer
 
 from replicalc.errors import DerivationError
-from replicalc.symbolic.arguments import in_fractions
+from replicalc.symbolic.arguments import check_variable, in_fractions
 from replicalc.symbolic.binding import Scoped
 from replicalc.symbolic.precise import precise_value
 from replicalc.symbolic.special import SpecialFunction, gaussian_tail
@@ -183,8 +183,20 @@ class Average(_Binder):
     def _is_own_integral(cls, integrand: sp.Expr) -> bool:
         return integrand.is_number
 
+    def to_evaluate(self) -> sp.Expr:
+        check_variable(self.variable, -sp.oo, sp.oo)
+        return super().to_evaluate()
+
     def _eval_rewrite_as_Integral(self, f: sp.Expr, x: sp.Symbol, **hints: object) -> sp.Expr:
         return sp.Integral(density(x) * f, (x, -sp.oo, sp.oo))
+
+
+def nesting(expr: sp.Expr, around: frozenset[sp.Symbol] = frozenset()) -> int:
+    """How many averages deep the arrays of ``expr`` grow. One that is free of those around it starts anew."""
+    if not isinstance(expr, Average):
+        return max((nesting(each, around) for each in expr.args), default=len(around))
+    outer = around if around & expr.free_symbols else frozenset()
+    return max(len(around), nesting(expr.integrand, outer | {expr.variable}))
 
 
 class LineIntegral(_Binder):

@@ -27,7 +27,7 @@ from replicalc.averages.adaptive.balls import (
 )
 from replicalc.averages.adaptive.functions import call
 from replicalc.averages.adaptive.panels import gaussian_mean
-from replicalc.averages.adaptive.places import EFFORTS, Effort, Intricate, Survey
+from replicalc.averages.adaptive.places import EFFORTS, REACHES, Effort, Intricate, Survey
 from replicalc.errors import NotConverged
 
 # A name, the positions of the operands among the earlier operations, and plain data.
@@ -65,7 +65,7 @@ class Circuit:
         return found
 
     def __call__(self, *arguments: Any) -> tuple[Any, Any]:
-        """The results in rows, and their errors. A value that does not exist is NaN, and an unknown one has no bound."""
+        """The results in rows, and their errors. One that does not exist is NaN, and an unknown one has no bound."""
         _, shape, balls = self._run(arguments)
         table = np.empty((2, len(balls), math.prod(shape)))
         for row, each in enumerate(balls):
@@ -169,16 +169,15 @@ class _Scope:
         return Ball(*(None if each is None else each.reshape(x.shape) for each in _joined(blocks)))
 
     def _average(
-        self, batch: Any, integrand: int, variable: int, label: str, name: str, arguments: Any
+        self, batch: Any, integrand: int, variable: int, label: str, name: str, inside: int, arguments: Any
     ) -> Ball:
         def complain(has_failed: Any, places: Any, cause: str) -> None:
             for place in places[has_failed][:1]:
                 self._run.causes.append(f"the average of {label} " + cause.format(f"{name}={place:.6g}"))
 
-        sampled, survey = (
-            functools.partial(self._sampled, batch, variable),
-            Survey(len(batch), self._run.effort),
-        )
+        effort = self._run.effort
+        effort = effort._replace(samples=effort.samples[effort.samples <= REACHES[inside]])
+        sampled, survey = functools.partial(self._sampled, batch, variable), Survey(len(batch), effort)
         try:
             for kind, index, zero in arguments:
                 if zero is None:
@@ -187,7 +186,7 @@ class _Scope:
                     value, error = in_doubles(self.value(zero).at(batch))
                     place = np.broadcast_to(np.where(error < np.inf, value, 0.0), len(batch))
                     survey.examine_line(functools.partial(sampled, index), kind, place)
-            return gaussian_mean(functools.partial(sampled, integrand), survey, self._run.effort, complain)
+            return gaussian_mean(functools.partial(sampled, integrand), survey, effort, complain)
         except Intricate as cause:
             self._run.causes.append(f"the average of {label} cannot be resolved: {cause}")
             return UNKNOWN

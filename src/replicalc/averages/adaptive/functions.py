@@ -2,6 +2,7 @@
 
 import functools
 import math
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from replicalc.averages.adaptive.balls import (
 
 _ELEMENTARY = 6 * UNIT_ROUNDOFF
 _TINY = 1e-150
+_PRIVATE = threading.local()  # mpmath's own precision is shared by all threads
 _LONGEST_SUM = 1e4  # SciPy's Hurwitz zeta takes a term for each unit of a negative argument
 _WHOLE = ("floor", "gammasgn")  # their values are exact
 
@@ -128,9 +130,32 @@ FUNCTIONS = {
 }
 
 
+@functools.cache
+def _from_mpmath(name: str, count: str = "0") -> Function:
+    """One number at a time, and so slowly. A hypergeometric function has ``count`` upper parameters."""
+    import mpmath  # here, so that a written module needs it only for these functions
+
+    def one(*arguments: float) -> float:
+        if not max(map(abs, arguments)) < _LONGEST_SUM or math.isnan(sum(arguments)):
+            return math.nan
+        mp = _PRIVATE.__dict__.get("mp") or _PRIVATE.__dict__.setdefault("mp", mpmath.MPContext())
+        *given, last = arguments
+        try:
+            with mp.workdps(25):
+                parts = (given[: int(count)], given[int(count) :]) if name == "hyper" else given
+                value = getattr(mp, name)(*parts, last)
+        except (ArithmeticError, ValueError, NotImplementedError, mp.NoConvergence):
+            return math.nan
+        return float(mp.re(value)) if abs(mp.im(value)) <= 1e-18 * abs(value) else math.nan
+
+    return Function(np.vectorize(one, [float]), width=lambda u: 1e-6 * np.abs(u), accuracy=UNIT_ROUNDOFF)
+
+
 def call(name: str, arguments: Sequence[Ball]) -> Ball:
-    """One of `FUNCTIONS`. Where SciPy has no finite value within the domain, nothing is known."""
-    f, (low, high), width, accuracy, has_simple_zero, envelope = FUNCTIONS[name]
+    """One of `FUNCTIONS`, or "mpmath" and a name. Where it has no finite value within the domain, nothing is known."""
+    f, (low, high), width, accuracy, has_simple_zero, envelope = FUNCTIONS.get(name) or _from_mpmath(
+        *name.split()[1:]
+    )
     *leading, (u, error) = map(in_doubles, arguments)
     others, finite = [value for value, _ in leading], np.clip(u, -1.7e308, 1.7e308)
     is_outside = (

@@ -55,9 +55,20 @@ EFFORTS = {
         1e-13,
         6000,
     ),
-    2: _effort(0.7, [*np.geomspace(9, 300, 8), 1e3, 1e4, 1e6], [30.0 ** -np.arange(1, 10)], 16, 1e-8, 40),
-    3: _effort(1.5, [10, 16, 30, 100, 1e4], [1e-3 ** np.arange(1, 4)], 12, 1e-4, 5),
+    2: _effort(
+        0.7,
+        [*np.geomspace(9, 300, 8), 1e3, 1e4, 1e6, 1e12, 1e30, 1e100],
+        [30.0 ** -np.arange(1, 10)],
+        16,
+        1e-8,
+        40,
+    ),
+    3: _effort(1.5, [10, 16, 40, 100, 1e3, 1e6, 1e30, 1e100], [1e-3 ** np.arange(1, 4)], 12, 1e-4, 5),
 }
+
+
+# How far an average looks, by the depth of those inside it, whose weight it may move still further out.
+REACHES = (1e100, 1e6, 1e3)
 
 
 class Survey:

@@ -190,7 +190,7 @@ class Question:
         )
 
     def _evaluated(self) -> Candidate:
-        (value,), (error,) = self.landscape.bounded(self.given)
+        (value,), (error,) = self.landscape.bounded(self.given, self.targets.tol / 10)
         if not np.isfinite(value + error):
             raise self.landscape.failure(self.given) or NotConverged(
                 f"The potential has no finite value{self._place}: an average diverges or overflows."

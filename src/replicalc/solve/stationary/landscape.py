@@ -30,6 +30,7 @@ FINEST = 5  # the last resolution of the generated rules
 CONDITION = ""  # the name of that field, which no symbol has
 _ORDINARY = 6.0  # a coordinate within which no sensible expression overflows
 _COSTLY_BATCH = 16
+_SHARE_OF_TERMS = 1e-9  # to which a bare evaluation is refined
 
 
 @contextmanager
@@ -116,19 +117,19 @@ class Landscape(Domains):
         generated = with_errors(self.evaluate, arguments, resolution)
         return bool(disagree(generated, self.circuit()(*arguments, resolution)).any())
 
-    def bounded(self, arguments: Sequence[Any]) -> tuple[Table, Table]:
+    def bounded(self, arguments: Sequence[Any], tol: float = _SHARE_OF_TERMS) -> tuple[Table, Table]:
         """The potential and its gradient in rows, for these arguments of the generated code; and their errors."""
         if self.is_adaptive:
             return self.circuit()(*arguments, FINEST)
         generated, is_tame = (
-            self.generated(arguments),
+            self.generated(arguments, min(tol, _SHARE_OF_TERMS)),
             not self.needs_check(arguments[3 * len(self.unknowns) :]),
         )
         if is_tame and self.is_nested:
             return generated
         return better(generated, self.circuit()(*arguments, FINEST), is_tame or self.is_nested)
 
-    def generated(self, arguments: Sequence[Any]) -> tuple[Table, Table]:
+    def generated(self, arguments: Sequence[Any], tol: float = _SHARE_OF_TERMS) -> tuple[Table, Table]:
         """The same from `evaluate` alone, on ever finer rules."""
         tables = []
 
@@ -138,7 +139,7 @@ class Landscape(Domains):
             fields = dict(zip(map(str, range(len(shares))), shares, strict=True))
             return Solution(np.empty(0), fields, dict.fromkeys(fields, 0.0))
 
-        found = refine(in_units_of_terms, range(1 + (not self.is_nested), FINEST + 1), Targets(1e-9))
+        found = refine(in_units_of_terms, range(1 + (not self.is_nested), FINEST + 1), Targets(tol))
         shares = np.reshape(list(found.uncertainty.values()), tables[0][1::2].shape) if found else np.inf
         return tables[-1][::2], ROUNDING_SHARE * tables[-1][1::2] + shares * tables[0][1::2] + 1e-300
 
