@@ -107,7 +107,13 @@ def test_sympy_expressions_in_a_plain_symbol(build):
         ("layers.ReLU(6)", "Name the arguments"),
         ("lambda z: z + x", "also holds x"),
         ("np.where(x > 0)", "three arguments"),
-        ("x.astype(int)", "unknown"),
+        ("x.astype(int)", "whole numbers"),
+        ("x.to(torch.long)", "whole numbers"),
+        ("x.type(torch.LongTensor)", "whole numbers"),
+        ("x.astype('i4')", "whole numbers"),
+        ("x.astype(bool)", "whole numbers"),
+        ("x // 2", "not allowed"),
+        ("x + step(1e-400*x)", "too small"),
         ("x.real", "not allowed"),
         ("x if (x > 0) < x else 0", "holds another"),
         ("x if x else 0", "not a condition"),
@@ -118,6 +124,42 @@ def test_sympy_expressions_in_a_plain_symbol(build):
 def test_refusals(activation, cause):
     with pytest.raises(InvalidInput, match=cause):
         solve.gardner(K=math.inf, alpha=1, activation=activation)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            "step(x-0,5)",
+            "Heaviside(x-0,1)",
+            "step(x - 0, 5)",
+            "step(0,5-x)",
+            "step(x-0,05)",
+            "step(x-1,000)",
+        ),
+        *("max(x,0,5)", "min(1,5,x)", "relu(x-0,5)", "elu(x+1,5)", "leaky_relu(x,0,1)", "clip(x-0,5)"),
+        *("log(1+x^2,5)", "softplus(x,1,25)", "0,5*x", "0, 5*x", "x^1,5", "exp(-,5*x)", "x > 0,5"),
+    ],
+)
+def test_a_decimal_comma_is_named(text):
+    with pytest.raises(InvalidInput, match="The comma in"):
+        parse(text, "constraint", constant=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("clip(x,0,6)", sp.Min(6, RELU)),
+        ("hardtanh(x,-1,1)", sp.Min(1, sp.Max(x, -1))),
+        ("max(0,1-x)", sp.Max(0, 1 - x)),
+        ("max(x, 0, 5)", sp.Max(x, 5)),
+        ("where(x>0,1,0)", sp.Piecewise((1, x > 0), (0, True))),
+        ("np.heaviside(x-1,0) + np.heaviside(x-2,0.5)", sp.Heaviside(x - 1) + sp.Heaviside(x - 2)),
+        ("log(cosh(x),5)", sp.log(sp.cosh(x)) / sp.log(5)),
+    ],
+)
+def test_a_comma_with_one_reading_separates(text, expected):
+    assert parse(text) == expected
 
 
 def test_finite_K_is_refused():
@@ -206,7 +248,10 @@ def test_breaks_and_values_of_an_expression():
         ("max(x, x/100)", "F.leaky_relu(x); jax.nn.leaky_relu; nn.LeakyReLU()"),
         ("max(x, 0.3*x)", "keras.layers.LeakyReLU(); prelu(x, 0.3)"),
         ("x if x > 0 else 0", "np.where(x>0, x, 0); torch.where(x > 0, x, torch.zeros_like(x))"),
-        ("x*(x > 0)", "x * (x > 0).float(); x * (x > 0).astype(np.float32)"),
+        (
+            "x*(x > 0)",
+            "x * (x > 0).float(); x * (x > 0).astype(np.float32); x.to(torch.float64) * (x > 0).long()",
+        ),
         ("softplus", "np.log1p(np.exp(x)); jnp.logaddexp(x, 0); F.softplus(x, beta=1, threshold=20)"),
         ("clip(x, -1, 1)", "hardtanh; jax.nn.hard_tanh(x); tf.clip_by_value(x, -1, 1)"),
         ("clip(x, 0, 6)", "relu6; nn.ReLU6(); layers.ReLU(max_value=6); F.hardtanh(x, min_val=0, max_val=6)"),

@@ -27,6 +27,12 @@ def log(z: sp.Expr) -> sp.Expr:
     return LogAddExp(0, (z - 1).args[0]) if isinstance(z - 1, sp.exp) and z.has(x) else sp.log(z)
 
 
+def _log_of_base(base: sp.Expr) -> sp.Expr:
+    if not (base.is_number and base.is_positive and base != 1):
+        raise Refused(f"A logarithm cannot have the base {base}. Give a positive number other than 1")
+    return sp.log(base)
+
+
 def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     if exponent.is_number:
         check_exponent(exponent)
@@ -85,6 +91,12 @@ def _softplus(z: sp.Expr, beta: sp.Expr = _ONE, threshold: sp.Expr = sp.oo) -> s
     return log(1 + exp(beta * z)) / beta
 
 
+def _step(z: sp.Expr, at_zero: sp.Expr = _HALF) -> sp.Expr:
+    if not (at_zero.is_number and 0 <= at_zero <= 1):
+        raise Refused(f"A step cannot have the value {at_zero} at its jump. Give one from 0 to 1, or none")
+    return sp.Heaviside(z)
+
+
 def _hardsigmoid(z: sp.Expr) -> sp.Expr:
     return _clip(z / 6 + _HALF, 0, 1)
 
@@ -114,10 +126,10 @@ FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
     "hardsigmoid": _hardsigmoid,
     "hardswish": lambda z: z * _hardsigmoid(z),
     "hardtanh": lambda z, low=-1, high=1: _clip(z, low, high),
-    "heaviside": lambda z, at_zero=None: sp.Heaviside(z),
+    "heaviside": _step,
     "identity": lambda z: z,
     "leakyrelu": lambda z, slope: _relu(z, slope),
-    "log": lambda z: log(z),
+    "log": lambda z, base=sp.E: log(z) / _log_of_base(base),
     "log10": lambda z: log(z) / sp.log(10),
     "log1p": lambda z: log(1 + z),
     "log2": lambda z: log(z) / sp.log(2),

@@ -1,9 +1,11 @@
 """From the text of an activation to a SymPy expression, through a whitelist. The text is never evaluated."""
 
 import ast
+import contextlib
 import difflib
 import inspect
 import operator
+import re
 from collections.abc import Callable
 from fractions import Fraction
 
@@ -32,6 +34,7 @@ _COMPARISONS = {ast.Lt: sp.Lt, ast.LtE: sp.Le, ast.Gt: sp.Gt, ast.GtE: sp.Ge}
 _NO_BOUND = {("low", "none"), ("low", "-inf"), ("high", "none"), ("high", "inf")}
 _LOGICAL = {"logicaland": sp.And, "logicalor": sp.Or, "logicalnot": sp.Not}
 _CONNECTIVES = {ast.BitAnd: sp.And, ast.And: sp.And, ast.BitOr: sp.Or, ast.Or: sp.Or}
+_COMMA_IN_NUMBER = re.compile(r"(?<![\w.])(\d+),(\d+)")
 
 
 def parse(text: str, argument: str = "activation", constant: bool = False) -> sp.Expr:
@@ -46,13 +49,47 @@ def parse(text: str, argument: str = "activation", constant: bool = False) -> sp
     """
     try:
         with sympy_lock():
-            g = _value(tree_of(text))
+            g = _unambiguous(text)
         if not (constant or g.has(x)):
             raise Refused("It is a constant. Give a function that depends on x")
     except Refused as reason:
         shown = text if len(text) <= 60 else f"{text[:57]}..."
         raise InvalidInput(f"{argument}={shown!r} is not valid. {reason}.") from None
     return g
+
+
+def _unambiguous(text: str) -> sp.Expr:
+    """Its expression, unless a comma between digits gives another one as a mark of decimals or thousands."""
+    commas = list(_COMMA_IN_NUMBER.finditer(text))
+    try:
+        tree = tree_of(text)
+        g = _value(tree)
+    except Refused as reason:
+        if comma := re.search(r"\d{0,20}, ?\d{1,20}", text):
+            raise Refused(
+                f"{reason}. The comma in {comma[0]!r} separates arguments: decimals take a point"
+            ) from None
+        raise
+    for comma in commas:
+        before, after = comma.groups()
+        for number in (f"{before}.{after}", *[before + after] * (len(after) == 3)):
+            with contextlib.suppress(Refused):
+                other = tree_of(text[: comma.start()] + number + text[comma.end() :])
+                if _half_clips(other) <= _half_clips(tree) and _value(other) != g:
+                    break
+        else:
+            continue
+        raise Refused(
+            f"The comma in {comma[0]!r} is ambiguous. Write {number} for one number, or '{before}, {after}' for two"
+        )
+    return g
+
+
+def _half_clips(tree: ast.expr) -> int:
+    """How many clips have one bound only. Nobody means that by clip(x,0,6)."""
+    calls = (each for each in ast.walk(tree) if isinstance(each, ast.Call) and len(each.args) == 2)
+    names = (ast.unparse(each.func) for each in calls if not each.keywords)
+    return sum(ALIASES.get(name, name) in ("clip", "hardtanh") for name in names)
 
 
 def _value(node: ast.expr) -> sp.Expr:

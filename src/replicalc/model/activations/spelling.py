@@ -64,6 +64,10 @@ _COEFFICIENT = re.compile(
     r"(?P<behind>(?:/|\*\*)[ +-]*)?(?<![\w.])(?P<number>(?>\d+\.?\d*|\.\d+)(?>(?:e[+-]?\d+)?)) ?"
     r"(?!(?:if|else|and|or)\b)(?=[a-z(])"
 )
+_CASTS = ("astype", "to", "type", "int", "long", "bool")
+_KEEPS_FRACTIONS = re.compile(
+    r"\w+( (\w+=)?'?(\w+\.)*(b?float\w*|double\w*|half|single|f[248]?|dtype|device|cpu|cuda)'?)+"
+)
 
 
 def tree_of(text: str) -> ast.expr:
@@ -79,6 +83,9 @@ def tree_of(text: str) -> ast.expr:
     text = _COEFFICIENT.sub(_as_factor, text)
     if glued := re.search(r"(?<![\w.])(?>\d+\.?\d*|\.\d+)(?>(e[+-]?\d+)?)[a-z_]", text):
         raise Refused(f"A sign or a space is missing in {glued[0]!r}. Write each product with *, as in 2*x")
+    for tiny in re.finditer(r"(?<![\w.])(\d+\.?\d*|\.\d+)e-\d+", text):
+        if float(tiny[1]) and not float(tiny[0]):  # Python would read it as 0
+            raise Refused(f"The number {tiny[0]} is too small. Rescale it")
     try:
         tree = ast.parse(text, mode="eval").body
     except (SyntaxError, MemoryError, RecursionError):
@@ -96,6 +103,13 @@ def _as_factor(coefficient: re.Match[str]) -> str:
             "A product with no sign after / or ^ can be read in two ways, as 1/2x can. Write it with * and brackets"
         )
     return f"{coefficient['number']}*"
+
+
+def _is_condition(node: ast.expr) -> bool:
+    """Whether its only values are 0 and 1, which no cast changes."""
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitAnd | ast.BitOr):
+        return True
+    return isinstance(node, ast.Compare | ast.BoolOp)
 
 
 def _depth(node: ast.AST) -> int:
@@ -145,10 +159,12 @@ class _Plain(ast.NodeTransformer):
             )
         path = _path(function)
         if isinstance(function, ast.Attribute) and (path is None or path[0] == self._variable):  # a method
-            if (
-                function.attr in ("astype", "to", "type")
-                and "int" not in ast.unparse(node).rpartition("(")[2]
-            ):
+            if function.attr in _CASTS:
+                target = " ".join([function.attr, *map(ast.unparse, (*arguments, *keywords))])
+                if not (_is_condition(function.value) or _KEEPS_FRACTIONS.fullmatch(target)):
+                    raise Refused(
+                        f"The part {ast.unparse(node)} may round to whole numbers. Cast to float, or not at all"
+                    )
                 return self.visit(function.value)
             if function.attr == "where":
                 raise Refused("Libraries differ on the method where. Write where(condition, a, b)")
