@@ -91,7 +91,9 @@ def _as_tilted(product: sp.Mul) -> sp.Expr | None:
         if is_ratio and set(sp.Mul.make_args(weight)) <= set(sp.Mul.make_args(above.integrand)):
             total = logarithm(below)
             if isinstance(total, LogAverage):
-                mean = TiltedAverage(in_logarithms(above.integrand / weight), *total.args)
+                # Not by division, which leaves exp(a + b) exp(-a - b) to overflow.
+                rest = set(sp.Mul.make_args(above.integrand)) - set(sp.Mul.make_args(weight))
+                mean = TiltedAverage(in_logarithms(sp.Mul(*rest)), *total.args)
                 return mean**power * in_logarithms(product * (below / above) ** power)
     return None
 
@@ -208,6 +210,11 @@ def logarithm(expr: sp.Expr) -> sp.Expr | None:
         if expr.func is sp.erfc:
             return sp.log(2) + LogH(sp.sqrt(2) * u)
         return -LogAddExp(0, -u) if expr.func is Logistic else (LogH if expr.func is H else LogCosh)(u)
+    if (
+        isinstance(expr, LogAddExp) and 0 in expr.args
+    ):  # below -37 it is exp(u) to rounding, and may underflow
+        u = in_logarithms(sp.Add(*expr.args))
+        return Cases(u + 37, sp.log(LogAddExp(0, u)), u)
     if isinstance(expr, Average):
         inside = logarithm(_cases_outermost(expr.integrand, expr.variable))
         if inside is None or expr.variable not in inside.free_symbols:
@@ -223,7 +230,10 @@ def logarithm(expr: sp.Expr) -> sp.Expr | None:
     if expr.is_Mul:
         known = [logarithm(each) for each in expr.args]
         rest = sp.Mul(*(each for each, log in zip(expr.args, known, strict=True) if log is None))
-        if not any(_grows(each) or each.has(Cases) for each in expr.args) or not rest.is_nonnegative:
+        if (
+            not any(_grows(each) or each.has(Cases, LogAddExp) for each in expr.args)
+            or not rest.is_nonnegative
+        ):
             return None
         return sp.Add(*(each for each in known if each is not None)) + _or_plain(None, rest)
     return _log_of_sum(expr) if expr.is_Add and _grows(expr) else None
