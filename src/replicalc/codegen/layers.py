@@ -243,6 +243,8 @@ def _zeros(expr: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
         inside = [(x - vertex) ** 2 + 2 * expr.xreplace({x: vertex}) / slope.diff(x)]
     elif isinstance(core, Cases):
         inside = [side - level for side in core.args[1:]]
+    elif core.func is sp.erf and (abs(level) - 1).is_nonnegative:
+        return []
     elif core.func in INVERSES and not (core.func is sp.exp and level.is_nonpositive):
         inside = [core.args[0] - INVERSES[core.func](level)]
     elif (

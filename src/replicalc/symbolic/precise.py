@@ -117,7 +117,7 @@ def _function(mp: Context, expr: sp.Basic) -> Callable[..., Any]:
     name = MPMATH_TRANSLATIONS.get(type(expr).__name__, type(expr).__name__)
     if not isinstance(expr, sp.Function) or isinstance(expr, AppliedUndef) or not hasattr(mp, name):
         raise Hopeless(f"No mpmath code is known for the node {type(expr).__name__}, in {expr}.")
-    if isinstance(expr, sp.exp | sp.cosh | sp.sinh | sp.sin | sp.cos):
+    if isinstance(expr, sp.exp | sp.cosh | sp.sinh | sp.tanh | sp.sin | sp.cos):
         return functools.partial(_growing, mp, getattr(mp, name))
     return getattr(mp, name)
 
