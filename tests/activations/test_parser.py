@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from replicalc import InvalidInput, solve
 from replicalc.model.activations.covariance import activation_text
-from replicalc.model.activations.numerical import breaks_of, numpy_function
+from replicalc.model.activations.landmarks import breaks_of
+from replicalc.model.activations.numerical import numpy_function
 from replicalc.model.activations.parser import parse
 from replicalc.model.activations.profile import profile_of
 from replicalc_derivations.symbols import x
@@ -84,11 +85,18 @@ def test_sympy_expressions_in_a_plain_symbol(build):
         ("1/sqrt(|x|)", "variance is infinite"),
         ("exp(x^2/4)", "variance is infinite"),
         ("exp(exp(x))", "variance is infinite"),
+        ("exp(x^4/100000)", "variance is infinite"),
+        ("x + exp(exp(x - 1e6))", "variance is infinite"),
+        ("x + exp(3000 - 1000*(x - 50)^2)", "variance is infinite"),
+        ("1/(x - 15)", "pole at x = 15"),
+        ("1/(x - 500)", "pole at x = 500"),
+        ("1/cos(x/100)", "pole at x = -?157"),
+        ("log(x + 200)", "no real value"),
         ("sqrt(x)", "no real value"),
         ("x*sqrt(-1)", "not a finite real"),
         ("x/0", "not a finite real"),
         ("x^x", "positive number as its base"),
-        ("sign(sin(10*x))", "more than 8"),
+        ("sign(sin(2*x))", "more than 8"),
         ("9**9**9", "exponent 387420489 is too large"),
         ("(x^20)^20", "exponent 400 is too large"),
         ("x*exp(1e8*log(9))", "exponent"),

@@ -174,6 +174,8 @@ def test_a_gaussian_weight_is_linear_regression():
         ("step(x - kappa)", "'kappa' is unknown"),
         ("__import__('os').getpid()", "not valid"),
         ("", "empty"),
+        ("exp(x^4/1e9/1e9)", "not integrable"),
+        ("1/(x - 50)^2", "pole at x = 50"),
     ],
 )
 def test_a_constraint_must_be_a_weight(text, message):

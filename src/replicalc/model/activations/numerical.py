@@ -1,110 +1,102 @@
-"""An expression in x as a NumPy function, and the places where it is not smooth."""
+"""An expression in x as a NumPy function, which is checked against mpmath and mended where doubles fail."""
 
-import functools
+import itertools
 from collections.abc import Callable
 
 import numpy as np
 import sympy as sp
-from numpy.typing import ArrayLike
-from scipy import special
+from numpy.polynomial import chebyshev
 
+from replicalc.codegen.modules import compiled
 from replicalc.errors import DerivationError
+from replicalc.model.activations.landmarks import value_at
 from replicalc.model.activations.overlap_map import Array
-from replicalc.scaled import Scaled, add, multiply
-from replicalc.symbolic.nodes import Logistic
-from replicalc.symbolic.precise import zeros
+from replicalc_derivations.one_field import built_in
 from replicalc_derivations.symbols import x
 
-MAX_BREAKS = 8
-FARTHEST = 36  # the Gaussian density underflows soon after
-SAMPLES = np.linspace(-FARTHEST, FARTHEST, 14401)
-_MODULES = [
-    {"Heaviside": np.heaviside, "LogAddExp": np.logaddexp, "Logistic": special.expit},
-    "scipy",
-    "numpy",
-]
+Function = Callable[[Array], Array]
+
+_NODES = chebyshev.chebpts1(20)
+_PROBES = np.array([1e-9, 1e-6, 1e-3]) * np.pi / 3  # distances from a break, where 0/0 costs digits
+_TOLERANCE = 1e-12
+_MOST_PANELS = 300
 
 
-def numpy_function(expr: sp.Expr) -> Callable[[Array], Array]:
-    """``expr``, an expression in x, as a function of arrays. It is NaN where it has no real value.
-
-    Parts of it may leave the range of doubles, as in log(cosh(100 x)).
-    """
-    plain = sp.lambdify(x, expr, _MODULES)
+def numpy_function(expr: sp.Expr) -> Function:
+    """``expr`` in generated code. Parts of it may leave the range of doubles, as in log(cosh(100 x))."""
+    (generated,) = compiled([built_in.routine("function", "A function of one field.", (x,), expr)])
 
     def function(at: Array) -> Array:
-        at, troubles = np.asarray(at, dtype=float), []
-        with np.errstate(all="ignore", over="call", call=lambda *report: troubles.append(report)):
-            values = _real(plain(at))
-        if troubles or not np.isfinite(values).all():
-            with np.errstate(all="ignore"):  # the callers look for what is not finite
-                number = _scaled(expr, at)
-                values = _real(np.sign(number.mantissa) * np.exp(number.log_size()))
-                values = np.where(np.isfinite(direct := _real(number.value)), direct, values)
-        return np.broadcast_to(values, at.shape)
+        with np.errstate(all="ignore"):  # both sides of a case are evaluated
+            return np.array(np.broadcast_to(generated(at), np.shape(at)), dtype=float)
 
     return function
 
 
-def _real(values: ArrayLike) -> Array:
-    values = np.asarray(values)
-    if np.iscomplexobj(values):
-        values = np.where(values.imag == 0, values.real, np.nan)
-    return values.astype(float, copy=False)
+def checked_function(expr: sp.Expr, breaks: Array, reach: float) -> Function:
+    """``expr`` within ``reach``, with the digits that a Gaussian average of its square needs.
 
-
-def _scaled(expr: sp.Expr, at: Array) -> Scaled:
-    """``expr`` with an exponent of its own. Slower, so it serves only where plain doubles fail."""
-    if expr.is_Add or expr.is_Mul:
-        return (add if expr.is_Add else multiply)([_scaled(each, at) for each in expr.args])
-    if expr.is_Pow and expr.exp.is_number:
-        return _scaled(expr.base, at).power(float(expr.exp))
-    if isinstance(expr, sp.log):
-        return Scaled(_scaled(expr.args[0], at).log())
-    if isinstance(expr, sp.Abs):
-        number = _scaled(expr.args[0], at)
-        return Scaled(abs(number.mantissa), number.scale)
-    if isinstance(expr, sp.exp | sp.cosh | sp.sinh | sp.erfc | Logistic):
-        z = _scaled(expr.args[0], at).value
-        if isinstance(expr, sp.cosh | sp.sinh):
-            less = np.expm1(-2 * abs(z)) / 2
-            return Scaled(1 + less if isinstance(expr, sp.cosh) else -np.sign(z) * less, abs(z))
-        if isinstance(expr, sp.erfc):
-            return Scaled(np.float64(2), special.log_ndtr(-np.sqrt(2) * z))
-        return Scaled(np.float64(1), z if isinstance(expr, sp.exp) else special.log_expit(z))
-    function, parts = _of_parts(expr)
-    return Scaled(_real(function(at, *(_scaled(each, at).value for each in parts))))
-
-
-@functools.lru_cache(maxsize=256)
-def _of_parts(expr: sp.Expr) -> tuple[Callable[..., Array], list[sp.Expr]]:
-    """``expr`` as a NumPy function of x and of the values of its arguments, and those arguments."""
-    if isinstance(expr, sp.Piecewise):
-        parts = [value for value, _ in expr.args]
-        conditions = sp.lambdify(x, [condition for _, condition in expr.args], _MODULES)
-        return lambda at, *values: np.select(
-            np.broadcast_arrays(*conditions(at), at > 0)[:-1], values, np.nan
-        ), parts
-    parts = list(expr.args)
-    names = [sp.Dummy(real=True) for _ in parts]
-    return sp.lambdify([x, *names], expr.func(*names) if parts else expr, _MODULES), parts
-
-
-def smooth_derivative(g: sp.Expr) -> sp.Expr:
-    """The derivative between the breaks."""
-    g = g.replace(sp.Abs, lambda z: z * sp.sign(z))
-    steps = {node: sp.Dummy(real=True) for node in g.atoms(sp.sign, sp.Heaviside)}
-    return g.xreplace(steps).diff(x).xreplace({name: node for node, name in steps.items()})
-
-
-def breaks_of(g: sp.Expr, reach: float = FARTHEST, most: int = MAX_BREAKS) -> Array | None:
-    """0, and the places within ``reach`` where ``g`` may have a kink, a jump, a pole or a steep step.
-
-    They are sorted. None if there are more than ``most``.
+    Where generated code loses them, as for log(1 - tanh(x)^2), a Chebyshev series through mpmath's values takes
+    over. Raises `DerivationError` if neither serves.
     """
-    try:
-        found = np.unique([0.0, *zeros(g, x, {}, reach)])
-    except DerivationError:
-        return None
-    found = found[np.diff(found, prepend=-np.inf) > 1e-13]
-    return found if len(found) <= most else None
+    quick = numpy_function(expr)
+    panels = list(itertools.pairwise(np.unique([*np.linspace(-reach, reach, 7), *breaks])))
+    first = [_Panel(expr, breaks, *each) for each in panels]
+    size = max(np.abs(each.exact * np.exp(-(each.at**2) / 4))[: len(_NODES)].max() for each in first)
+    patches: list[tuple[float, float, Function]] = []
+    for count, panel in enumerate(pending := first):
+        if count > _MOST_PANELS:
+            raise DerivationError(f"It loses its digits in floating point near x = {panel.low:.3g}")
+        if panel.fits(quick, size):
+            continue
+        if panel.fits(series := panel.series(), size):
+            patches.append((panel.low, panel.high, series))
+        else:
+            ends = panel.low, (panel.low + panel.high) / 2, panel.high
+            pending += [_Panel(expr, breaks, *each) for each in itertools.pairwise(ends)]
+
+    def function(at: Array) -> Array:
+        values = quick(at)
+        for low, high, series in patches:
+            inside = (low <= at) & (at <= high)
+            values[inside] = series(at[inside])
+        return values
+
+    return function
+
+
+class _Panel:
+    """The ``exact`` values of an expression ``at`` the nodes of a stretch, and then at points that test a fit."""
+
+    def __init__(self, expr: sp.Expr, breaks: Array, low: float, high: float) -> None:
+        self.low, self.high = low, high
+        shares = [(_NODES + 1) / 2, [0.013, 0.4817, 0.991]]
+        shares += [_PROBES] * int(low in breaks) + [1 - _PROBES] * int(high in breaks)
+        self.at = low + (high - low) * np.concatenate(shares)
+        self._distance = np.minimum(np.abs(self.at[:, None] - breaks).min(axis=1), 1.0)
+        values = [value_at(expr, each) for each in self.at]
+        self.exact = np.array([np.nan if each is None else float(each) for each in values])
+        is_missing = ~np.isfinite(self.exact)
+        if (is_missing & (self._distance > 1e-14)).any():
+            place = min(self.at[is_missing], key=abs)
+            raise DerivationError(
+                f"It cannot be evaluated near x = {place:.3g}: its terms cancel, or it is too large"
+            )
+        self.exact[is_missing] = 0.0
+
+    def series(self) -> Function:
+        nodes = slice(len(_NODES))
+        return chebyshev.Chebyshev.fit(
+            self.at[nodes], self.exact[nodes], len(_NODES) - 1, (self.low, self.high)
+        )
+
+    def fits(self, function: Function, size: float) -> bool:
+        """An error counts for less in the tails, and on the short stretch beside a break."""
+        with np.errstate(all="ignore"):
+            allowed = _TOLERANCE * (np.abs(self.exact) + size * np.exp(self.at**2 / 4))
+            errors = np.abs(function(self.at) - self.exact) * self._distance
+            between = self.low + (self.high - self.low) * (np.arange(500) + 0.4817) / 500
+            return bool(
+                ((errors <= allowed) | (self._distance < 1e-14)).all()
+                and np.isfinite(function(between)).all()
+            )

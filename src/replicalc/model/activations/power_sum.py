@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from replicalc.model.activations.overlap_map import Array
-from replicalc.model.activations.profile import Profile
+from replicalc.model.activations.profile import MARGIN, Profile
 from replicalc_generated.prelude import panel_rule
 
 HERMITE_TERMS = 48  # 2^-48 is at the level of rounding, so these alone give Q2 for q < 1/2
@@ -50,7 +50,7 @@ class PowerSum:
 
 def power_sum(profile: Profile, level: int) -> PowerSum:
     """The sum at one of the `LEVELS` of resolution. No two share a rule or their lumped powers."""
-    x, lengths = _rule(profile.breaks, profile.reach + 6, 2.0 ** -(4 + level))
+    x, lengths = _rule(profile.breaks, profile.reach + MARGIN, 2.0 ** -(4 + level))
     measure = lengths * _density(x, 1.0)
     values = _finite(profile.g(x))
     values = values - measure @ values

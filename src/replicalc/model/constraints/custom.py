@@ -11,20 +11,19 @@ from scipy import integrate
 
 from replicalc.codegen.modules import compiled
 from replicalc.errors import DerivationError, InvalidInput
-from replicalc.model.activations.numerical import FARTHEST, MAX_BREAKS, breaks_of, numpy_function
+from replicalc.model.activations import landmarks
+from replicalc.model.activations.landmarks import FARTHEST, MAX_BREAKS
 from replicalc.model.activations.overlap_map import Array
 from replicalc.model.activations.parser import parse
 from replicalc.model.constraints.energy import Energy
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.steps import Cases
-from replicalc.symbolic.tilted import logarithm
 from replicalc_derivations.one_field import built_in
 from replicalc_derivations.parts import energy
 from replicalc_derivations.parts.constraints import Custom
 from replicalc_derivations.parts.scenarios import STORAGE
 from replicalc_derivations.symbols import x
 
-_ROUGH = (sp.Heaviside, sp.sign, sp.Abs, sp.Max, sp.Min, sp.Piecewise)
 _FLAT = 1e-13  # a mean stability that counts as 0
 
 
@@ -58,11 +57,14 @@ def weight_of(text: str) -> Weight:
         return InvalidInput(f"constraint={text[:60]!r} is not valid. {cause}.")
 
     function = parse(text, "constraint", constant=True)
-    if (places := breaks_of(function, most=MAX_BREAKS + 1)) is None:
+    if (near := landmarks.breaks_of(function, most=MAX_BREAKS + 1)) is None:
         raise refuse(f"It has more than {MAX_BREAKS} kinks, jumps or steps. Give a weight with fewer")
-    edges = [places[0] - 2, *places, places[-1] + 2]
-    smooth = [_smooth_part(function, low + (high - low) * 0.4817) for low, high in itertools.pairwise(edges)]
-    kept = [k for k, place in enumerate(places) if smooth[k] != smooth[k + 1] or _vanishes(smooth[k], place)]
+    # A weight that grows draws the field to steps that lie far out.
+    places = np.sort([*near, *(each for each in landmarks.all_breaks(function) if abs(each) >= FARTHEST)])
+    if cause := _fault(function, places):
+        raise refuse(cause)
+    smooth = landmarks.smooth_pieces(function, places)
+    kept = [k for k in range(len(places)) if smooth[k] != smooth[k + 1]]
     weight = Weight(
         function, tuple(float(f"{places[k]:.15g}") for k in kept), (smooth[0], *(smooth[k + 1] for k in kept))
     )
@@ -71,73 +73,32 @@ def weight_of(text: str) -> Weight:
         raise refuse(
             "It is zero everywhere, so no pattern can be stored. Give a weight that is positive somewhere"
         )
-    for piece, (low, high) in zip(weight.pieces, weight.stretches, strict=True):
-        if cause := _fault(piece, low, high):
-            raise refuse(cause)
     if len(set(weight.pieces)) == 1 and not weight.pieces[0].has(x):
         raise refuse("It is a constant, and so constrains nothing. Give a weight that depends on x")
     return weight
 
 
-def _vanishes(piece: sp.Expr, place: float) -> bool:
-    """Whether a piece has a zero or a pole here, which its logarithm feels."""
-    return piece.has(x) and not 1e-12 < abs(float(numpy_function(piece)(np.array(place)))) < 1e12
-
-
-def _smooth_part(function: sp.Expr, inside: float) -> sp.Expr:
-    """``function`` with each kink and step settled as it is at this place."""
-    at = {x: sp.Float(inside)}
-
-    def settled(node: sp.Expr) -> sp.Expr:
-        if isinstance(node, sp.Piecewise):
-            return next((value for value, condition in node.args if condition.xreplace(at)), sp.nan)
-        if isinstance(node, sp.Max | sp.Min):
-            return (max if isinstance(node, sp.Max) else min)(node.args, key=lambda each: each.evalf(subs=at))
-        sign = sp.sign(node.args[0].evalf(subs=at))
-        return {sp.Heaviside: (1 + sign) / 2, sp.sign: sign, sp.Abs: sign * node.args[0]}[node.func]
-
-    try:
-        return function.replace(lambda node: isinstance(node, _ROUGH), settled)
-    except TypeError:  # SymPy's refusal to order numbers that are not real
-        return sp.nan
-
-
-def _log_values(piece: sp.Expr, at: Array) -> Array:
-    """Its logarithm, which is NaN where the piece is negative or not real."""
-    log = logarithm(piece)
-    with np.errstate(all="ignore"):
-        plain = np.log(numpy_function(piece)(at))
-        if log is None or np.isfinite(plain).all():
-            return plain
-    (function,) = compiled([built_in.routine("log_weight", "The logarithm of a piece.", (x,), log)])
-    with np.errstate(all="ignore"):
-        return np.where(np.isfinite(plain), plain, function(at))
-
-
-def _fault(piece: sp.Expr, low: float, high: float) -> str:
-    if piece == 0:
-        return ""
-    start, stop = max(low, -FARTHEST), min(high, FARTHEST)
-    at = start + (stop - start) * (np.arange(2000) + 0.4817) / 2000
-    far = np.array([side * 10.0**k for side in (-1, 1) for k in (2, 3, 4) if low < side * 10.0**k < high])
-    at = np.concatenate([at, far])
-    values, logs = numpy_function(piece)(at), _log_values(piece, at)
-    if (values < 0).any():
-        return f"It is negative at x = {min(at[values < 0], key=abs):.3g}. Give a weight that is 0 or more everywhere"
-    if np.isnan(logs[:2000]).any():
-        place = min(at[np.isnan(logs)], key=abs)
-        return f"It has no real value at x = {place:.3g}. Give a weight that is defined for all x"
-    # A Gaussian of unit variance must have a mean of it, whatever its centre.
-    if (logs > 0.4 * at**2 + 200).any() or (logs[2000:] > 0.01 * far**2 + 50 * abs(far)).any():
-        return (
-            "It is not integrable, or too nearly so: give a weight that grows no faster than an exponential"
-        )
-    for end, side in ((low, 1), (high, -1)):
-        near, nearer = (
-            _log_values(piece, end + side * np.array([1e-8, 1e-12])) if math.isfinite(end) else (0.0, 0.0)
-        )
-        if nearer - near > 1.0:
-            return f"It has a pole at x = {end:.6g}, and so is not integrable or not bounded. Give a weight without it"
+def _fault(function: sp.Expr, places: Array) -> str:
+    """Why ``function`` is no weight, if it is none."""
+    for place, value in landmarks.survey(function, places).items():
+        if value != value:
+            return f"It has no real value at x = {place:.3g}. Give a weight that is defined for all x"
+        if value < 0:
+            return f"It is negative at x = {place:.3g}. Give a weight that is 0 or more everywhere"
+        # A Gaussian of unit variance must have a mean of it, whatever its centre.
+        most = 0.4 * place**2 + 200 if abs(place) < 100 else 0.01 * place**2 + 50 * abs(place)
+        if landmarks.log_size(value) > most:
+            return (
+                f"It is not integrable, or too nearly so, as x = {place:.3g} shows. Give a weight that grows no "
+                "faster than an exponential"
+            )
+    for place in sorted(places, key=abs):
+        near, nearer = landmarks.beside(function, place) or ([0], [0])
+        if max(nearer) > math.e * max(near):
+            return (
+                f"It has a pole at x = {place:.6g}, and so is not integrable or not bounded. "
+                "Give a weight without it"
+            )
     return ""
 
 
@@ -148,7 +109,7 @@ def _distance_to_support(weight: Weight) -> tuple[float, float]:
         middle = (low + high) / 2  # infinite at either end, where one side is nearer throughout
         for edge in (low, high) if piece == 0 else ():
             if math.isfinite(edge):
-                ends = sorted((edge, min(max(middle, -2.0 * FARTHEST), 2.0 * FARTHEST)))
+                ends = sorted(np.clip((edge, middle), -2.0 * FARTHEST, 2.0 * FARTHEST))
                 part = integrate.quad(
                     lambda z, edge=edge: (z - edge) ** 2 * math.exp(-z * z / 2),
                     *ends,
