@@ -1,7 +1,6 @@
 """From the arguments of the solvers to the parts of a model, and to their derivation."""
 
 import functools
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +12,7 @@ from replicalc.formulas.catalogue import Catalogue
 from replicalc.model.activations.custom import derive_activation
 from replicalc.model.constraints.custom import weight_of
 from replicalc.model.setting import Setting, setting_of
-from replicalc.potential import reading
+from replicalc.potential import letters, reading
 from replicalc.symbolic.nodes import Average
 from replicalc.symbolic.records import Chapter, Definitions
 from replicalc.symbolic.steps import as_piecewise, with_cases
@@ -33,46 +32,24 @@ from replicalc_derivations.parts.networks import Network, Perceptron, WideTree
 from replicalc_derivations.parts.scenarios import STORAGE, TEACHER, Scenario
 from replicalc_derivations.symbols import x
 
-# What the derivations call their own symbols. With broken symmetry, numbered ones follow these.
-_TAKEN = {
-    "alpha",
-    "c",
-    "h",
-    "lam",
-    "m",
-    "n",
-    "q",
-    "q_hat",
-    "Q",
-    "v",
-    "x",
-    "y",
-    "z",
-    "P",
-    "S",
-    "G",
-    "D",
-    "one_minus_q",
-    "one_minus_Q",
-}
 # What the checks of the solvers see in place of a parameter that is a symbol.
 _STAND_INS = {"margin": 1.0, "noise": 0.25, "constraint": "x"}
 
 
 @dataclass(frozen=True)
 class Model:
-    """The parts that the arguments ask for, the values ``given`` to their parameters, and the user's ``symbols``."""
+    """The parts that the arguments ask for, the values ``given`` to their parameters, and the user's symbols."""
 
     setting: Setting
     scenario: Scenario
     constraint: Constraint
     given: Definitions
-    symbols: Mapping[str, sp.Symbol]
+    symbols: letters.StandIns
 
     @classmethod
     def of(cls, K: object, scenario: object, activation: object, weights: object, **given: Any) -> "Model":
         """Check the arguments, as the solvers do."""
-        symbols: dict[str, sp.Symbol] = {}
+        symbols: dict[sp.Symbol, sp.Symbol] = {}
         symbolic = {name: _with_parameters(name, given[name], symbols) for name in _STAND_INS}
         stand_ins = {name: _STAND_INS[name] for name, value in symbolic.items() if value is not None}
         setting = setting_of(K, "committee", activation, weights, **given | stand_ins)
@@ -90,7 +67,7 @@ class Model:
                 "ansatz='full' has no potential with finitely many unknowns: it is the limit of many steps. Give "
                 "ansatz='2RSB' or the like here, or use solve.gardner for its numbers."
             )
-        return cls(setting, chosen, part, tuple(each for each in values if each[0] != each[1]), symbols)
+        return cls(setting, chosen, part, values, symbols)
 
     @functools.cached_property
     def theory(self) -> derivation.Theory:
@@ -120,21 +97,18 @@ class Model:
             chapter: Chapter = derivation.with_votes(weights, self.constraint, self.scenario, self.given)
         else:
             chapter = self.theory.chapter
-        return Catalogue(catalogue_text([chapter], {}))
+        return Catalogue(catalogue_text([letters.with_users_symbols(chapter, self.symbols)], {}))
 
 
-def _with_parameters(name: str, value: object, symbols: dict[str, sp.Symbol]) -> sp.Expr | None:
-    """An argument in real symbols, if it holds any of the user's. Those are added to ``symbols``."""
+def _with_parameters(name: str, value: object, symbols: dict[sp.Symbol, sp.Symbol]) -> sp.Expr | None:
+    """An argument in stand-ins, if it holds any of the user's symbols. Those are added to ``symbols``."""
     if not isinstance(value, sp.Expr):
         return None
     own = {each for each in value.free_symbols if each.name != "x" or name != "constraint"}
+    stand_ins = {each.name: stand_in for stand_in, each in symbols.items()}
     for each in sorted(own, key=str):
-        if each.name.rstrip("0123456789") in _TAKEN:
-            raise InvalidInput(
-                f"{name} holds the symbol {each}, which the theory uses itself. Call it something else."
-            )
-        symbols.setdefault(each.name, each)
-    real = {each: x if each not in own else sp.Symbol(each.name, real=True) for each in value.free_symbols}
+        symbols.setdefault(stand_ins.setdefault(each.name, letters.stand_in(len(symbols))), each)
+    real = {each: stand_ins[each.name] if each in own else x for each in value.free_symbols}
     return reading.expression(value, name).xreplace(real) if own else None
 
 

@@ -4,7 +4,9 @@ from typing import Any
 
 import sympy as sp
 
+from replicalc.errors import InvalidInput
 from replicalc.potential.assembly import Model
+from replicalc.potential.letters import in_users_symbols
 from replicalc.potential.potential import Potential
 from replicalc.symbolic.precision import sympy_lock
 
@@ -49,9 +51,16 @@ def potential_of(model: Model) -> Potential:
     """The model's potential, in plain symbols and the user's own."""
     derived = model.theory
 
+    names = {each.name for each in derived.unknowns}
+    complements = {f"one_minus_{each.name}" for each, (_, high) in derived.unknowns.items() if high == 1}
+    for symbol in model.symbols.values():
+        if symbol.name in {"alpha", *names, *complements}:
+            raise InvalidInput(
+                f"The symbol {symbol} is a field of this theory's result. Call it something else."
+            )
+
     def plain(expr: sp.Expr) -> sp.Expr:
-        symbols = expr.atoms(sp.Symbol)
-        return expr.xreplace({each: model.symbols.get(each.name) or sp.Symbol(each.name) for each in symbols})
+        return in_users_symbols(expr, model.symbols)
 
     unknowns = {plain(each): tuple(map(plain, ends)) for each, ends in derived.unknowns.items()}
     potential = Potential(plain(derived.expr), unknowns, extremize=derived.senses)
