@@ -25,6 +25,7 @@ from replicalc_derivations.committee.laws import (
     FURTHER_ORDERS,
     Law,
     across_layer,
+    as_integrals,
     at_root,
     balance,
     new_page,
@@ -68,12 +69,13 @@ def derive(model: Model) -> LargeLoad:
     DerivationError
         If q reaches 1 at a finite load, as in the perceptron.
     """
-    wide, units, page = large_k.derive(model), many_units.derive(model), new_page()
+    wide, units = large_k.derive(model), many_units.derive(model)
     energy = through(wide.overlap_map, wide.gardner_free_energy)
     vote_gap = through(wide.overlap_map, one_minus_Q2)
     constant = (C0, FinitePart(wide.log_chance, u))
+    page = new_page(constant)
 
-    saddle = _saddle(page, wide, energy, vote_gap)
+    saddle = _saddle(page, wide, energy, vote_gap, constant)
     overlap, vote_overlap = _overlaps(page, saddle, vote_gap, constant)
     code = [
         overlap.expansion("storage_one_minus_q", f"1 - q for {REGIME}: (24) and its next terms."),
@@ -92,18 +94,22 @@ def derive(model: Model) -> LargeLoad:
     )
 
 
-def _saddle(page: Page, wide: LargeK, energy: sp.Expr, vote_gap: sp.Expr) -> Balance:
+def _saddle(page: Page, wide: LargeK, energy: sp.Expr, vote_gap: sp.Expr, constant: _Constant) -> Balance:
     """The root for 1 - q, and (24)."""
     page.assume(
         "The order of limits: K grows first, and then alpha. The solutions crowd together, so q and Q2 tend to 1.",
         by=f"{CHECKS}::test_overlaps_follow_their_laws_in_alpha",
     )
+    page.define(
+        "As Q2 -> 1 the argument of H is large, except in a thin layer around y = 0. Across the layer ln H grows "
+        "without bound, so take off the terms of its Gaussian tail. What is left has an integral. Call it C0.",
+        constant[0],
+        as_integrals(constant[1]),
+    )
     (average,) = wide.gardner_free_energy.atoms(Average)
     across_layer(
         page,
-        "As Q2 -> 1 the argument of H is large, except in a thin layer around y = 0. The layer gives the integral, "
-        "which means its finite part: that from -U to U, less its terms in U and ln U at large U. The other terms "
-        "come from the Gaussian tail of H.",
+        "The layer gives the term in C0. The others come from the Gaussian tail of H.",
         average.subs(Q2, 1 - one_minus_Q2),
         one_minus_Q2,
         3,
@@ -128,7 +134,6 @@ def _saddle(page: Page, wide: LargeK, energy: sp.Expr, vote_gap: sp.Expr) -> Bal
 
 def _overlaps(page: Page, saddle: Balance, vote_gap: sp.Expr, constant: _Constant) -> tuple[Law, Law]:
     """(25), and the series of 1 - q and 1 - Q2."""
-    page.define("Call the finite part across the layer C0.", *constant)
     text = "Newton's method, in the arithmetic of series, gives the further orders."
     overlap = page.derive(text, eps, at_root, saddle, eps, TERMS, *constant)
     title = "1 - q at large load, to higher order"

@@ -16,8 +16,8 @@ from replicalc.symbolic.records import Chapter, Definitions, needed, unabbreviat
 from replicalc_derivations.broken import hierarchy
 from replicalc_derivations.one_field import assembly
 from replicalc_derivations.parts.activations import Q2_curvature, Q2_slope
-from replicalc_derivations.parts.constraints import Constraint, Margin
-from replicalc_derivations.parts.energy import LABELS, E, Energy, P
+from replicalc_derivations.parts.constraints import Constraint, Margin, omega
+from replicalc_derivations.parts.energy import LABELS, P_L, E, Energy, P
 from replicalc_derivations.parts.networks import Network
 from replicalc_derivations.parts.scenarios import STORAGE, Scenario
 from replicalc_derivations.parts.weights import Weights
@@ -151,7 +151,7 @@ def with_votes(weights: Weights, constraint: Constraint, scenario: Scenario, giv
     trace = page.define(
         "The units are independent. Sum over the votes that the decoder turns into the label.", D, Trace(vote)
     )
-    page.define(constraint.meaning, sp.Function("w")(x), constraint.weight(x))
+    page.define(constraint.meaning, omega(x), constraint.weight(x))
     chance = page.derive(
         "The output agrees with the label with the chance D. Average the weight.",
         P,
@@ -159,7 +159,7 @@ def with_votes(weights: Weights, constraint: Constraint, scenario: Scenario, giv
             sp.expand(constraint.weight(sp.S.One) * D + constraint.weight(-sp.S.One) * (1 - D)), D
         ),
     )
-    weight = page.define(scenario.meaning, sp.Symbol("p"), scenario.label_weight(P))
+    weight = page.define(scenario.meaning, P_L, scenario.label_weight(P))
     energy = page.derive(
         "Given the common fields, n replicas give P^n. Take the first order in n, and average over fields and labels.",
         E,

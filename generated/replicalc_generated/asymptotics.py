@@ -182,8 +182,8 @@ def count_capacity(K: ArrayLike | None = None, *, log_K: ArrayLike | None = None
         return total
     t1 = np.log(2)
     t2 = np.log(np.pi)
-    ell = np.log(s) - 5 * t1 - 1 - np.euler_gamma + 3 * t2
-    t3 = 32 * ell / np.pi**2
+    L = np.log(s) - 5 * t1 - 1 - np.euler_gamma + 3 * t2
+    t3 = 32 * L / np.pi**2
     total = total - t3
     if terms == 2:
         return total
@@ -192,7 +192,7 @@ def count_capacity(K: ArrayLike | None = None, *, log_K: ArrayLike | None = None
     if terms == 3:
         return total
     return (
-        total + 32 * (16 * ell**2 / np.pi**2 + t3 - 4 * t2 + 7 / 3 + 80 / np.pi**2 + 14 * t1) / (np.pi**2 * s)
+        total + 32 * (16 * L**2 / np.pi**2 + t3 - 4 * t2 + 7 / 3 + 80 / np.pi**2 + 14 * t1) / (np.pi**2 * s)
     )
 
 
@@ -265,8 +265,8 @@ def dominant_capacity(
         return total
     t1 = np.log(2)
     t2 = np.log(np.pi)
-    ell = np.log(s) - 5 * t1 - 1 - np.euler_gamma + 3 * t2
-    t3 = 32 * ell / np.pi**2
+    L = np.log(s) - 5 * t1 - 1 - np.euler_gamma + 3 * t2
+    t3 = 32 * L / np.pi**2
     total = total - t3
     if terms == 2:
         return total
@@ -278,7 +278,7 @@ def dominant_capacity(
         total
         + (
             32
-            * (16 * ell**2 / np.pi**2 + t3 - 4 * np.log(GAMMA) - 8 * t2 + 1 / 3 + 80 / np.pi**2 + 16 * t1)
+            * (16 * L**2 / np.pi**2 + t3 - 4 * np.log(GAMMA) - 8 * t2 + 1 / 3 + 80 / np.pi**2 + 16 * t1)
             / (np.pi**2 * s)
         )
     )
@@ -319,11 +319,11 @@ def parity_capacity(K: ArrayLike | None = None, *, log_K: ArrayLike | None = Non
     total = s
     if terms == 1:
         return total
-    ell = np.log(s) + 1
-    total = total + ell / t1
+    L = np.log(s) + 1
+    total = total + L / t1
     if terms == 2:
         return total
-    return total + ell / (s * t1**2)
+    return total + L / (s * t1**2)
 
 
 def teacher_one_minus_q(alpha: ArrayLike, *, terms: int = 1) -> Floats:
@@ -512,8 +512,8 @@ def one_step_capacity(
         return total
     t1 = np.log(2)
     t2 = np.log(np.pi)
-    ell = np.log(s) - 5 * t1 - 1 - np.euler_gamma + 3 * t2
-    t3 = 32 * ell / np.pi**2
+    L = np.log(s) - 5 * t1 - 1 - np.euler_gamma + 3 * t2
+    t3 = 32 * L / np.pi**2
     total = total - t3
     if terms == 2:
         return total
@@ -526,9 +526,9 @@ def one_step_capacity(
         + (
             32
             * (
-                16 * ell**2 / np.pi**2
+                16 * L**2 / np.pi**2
                 + t3
-                + 8 * ell
+                + 8 * L
                 - 21 * t2
                 - 10 * np.log(3)
                 + 8 * np.euler_gamma

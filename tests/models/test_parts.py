@@ -9,6 +9,7 @@ import sympy as sp
 from scipy import special
 
 from replicalc import InvalidInput, Potential, solve, theory
+from replicalc.potential.assembly import Model
 from replicalc.symbolic import Average, LogH
 
 NETWORKS = [{"K": 1}, {"K": math.inf}, {"K": math.inf, "activation": "relu"}]
@@ -143,6 +144,19 @@ def test_a_broken_potential_is_stationary_where_the_recursion_ends():
     assert [each.name for each in theory(margin=-1, ansatz="2RSB").unknowns] == ["q0", "q1", "q2", "m1", "m2"]
 
 
+def test_binary_weights_follow_their_fields_near_one():
+    """1 - q times the entropic term, at the q_hat that makes it stationary, tends to what the steps arrive at."""
+    field = np.linspace(-40, 40, 8001)  # sech^2 and ln(2 cosh h) - |h| vanish beyond
+    q_hat = 1e8
+    weights = np.exp(-(field**2) / (2 * q_hat)) * 0.01 / math.sqrt(2 * math.pi * q_hat)
+    rest = weights @ np.cosh(field) ** -2
+    term = math.sqrt(2 * q_hat / math.pi) + weights @ np.log1p(np.exp(-2 * abs(field))) - q_hat * rest / 2
+    steps = Model.of(1, None, "sign", "binary", margin=0, constraint=None, noise=0, ansatz="RS").catalogue
+    shown = {str(step.lhs): step.rhs for step in steps.get("gardner_capacity").own_steps}
+    assert float(shown["q_hat"].subs("q", 1 - rest)) == pytest.approx(q_hat, rel=1e-6)
+    assert float(shown["S*(1 - q)"]) == pytest.approx(rest * term, rel=1e-6)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -152,7 +166,8 @@ def test_a_broken_potential_is_stationary_where_the_recursion_ends():
         ({"scenario": "teacher", "margin": 1}, "covered in storage only"),
         ({"scenario": "teacher", "ansatz": "1RSB"}, "covered in storage only"),
         ({"ansatz": "full"}, "2RSB"),
-        ({"margin": sp.Symbol("q")}, "uses itself"),
+        ({"margin": sp.Symbol("q")}, "field of this theory"),
+        ({"margin": sp.Symbol("m"), "ansatz": "1RSB"}, "field of this theory"),
         ({"activation": "relu"}, "needs K=inf"),
     ],
 )

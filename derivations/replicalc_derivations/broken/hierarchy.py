@@ -27,6 +27,7 @@ Domains = dict[sp.Symbol, tuple[sp.Expr, sp.Expr]]
 
 v = sp.Symbol("v", positive=True)  # the variance of the part of the stability that is still to be averaged
 S, G = sp.symbols("S G")
+S_hat, G_hat = sp.symbols("S_hat G_hat")  # their coefficients of 1 / (1 - q_max)
 CHECKS = "tests/broken/test_derivation.py"
 _LEAST = f"{CHECKS}::test_the_least_load_is_the_published_capacity"
 
@@ -97,14 +98,14 @@ def capacity(
     )
     near_capacity = {greatest: 1 - rest} | {m: c * rest for m, c in zip(sizes, rates, strict=True)}
     entropic = page.derive(
-        f"The entropy of the weights then grows like 1/(1 - {greatest}). Keep the coefficient, and call it S.",
-        S,
+        f"The entropy of the weights then grows like 1/(1 - {greatest}). Keep the coefficient, and mark it with a hat.",
+        S_hat,
         lambda: _leading(unabbreviated(*entropic_term(Page(), steps)).subs(near_capacity), rest),
     )
     cost = page.derive(
         f"So does the logarithm of P, because its variance v is Q'(1) (1 - {greatest}). Only the far tail of H "
         "counts: a field that falls short of the margin pays for the square of the shortfall.",
-        _level(steps),
+        _level(steps, "_hat"),
         shortfall_cost,
         constraint,
         slope,
@@ -114,17 +115,17 @@ def capacity(
         innermost = page.derive(
             f"In each level the factors 1 - {greatest} cancel between m and f, so c takes the place of m. The "
             "innermost average is Gaussian on either side of the margin, and closes.",
-            _level(steps - 1),
+            _level(steps - 1, "_hat"),
             lambda: (sp.log(sp.Add(*sides(cost, rates[-1]))) / rates[-1]).subs(v, 1 - shared[-1]),
         )
-        energetic = _energetic_term(page, innermost, shared, rates[:-1])
+        energetic = _energetic_term(page, innermost, shared, rates[:-1], "_hat")
     else:
-        energetic = page.derive("Average over the field.", G, gaussian_average, cost.subs(h, x), x)
+        energetic = page.derive("Average over the field.", G_hat, gaussian_average, cost.subs(h, x), x)
     load = page.derive(
-        "The entropy diverges downwards as soon as S + alpha G is negative for some choice of the unknowns. "
+        "The entropy diverges downwards as soon as S_hat + alpha G_hat is negative for some choice of the unknowns. "
         "So the capacity is the least load at which that sum vanishes.",
         alpha,
-        lambda: solve_linear(S + alpha * G, alpha).subs({S: entropic, G: energetic}),
+        lambda: solve_linear(S_hat + alpha * G_hat, alpha).subs({S_hat: entropic, G_hat: energetic}),
     )
     return load, _ascending(overlaps[:-1], sp.S.One) | _ascending(rates, sp.oo)
 
@@ -199,7 +200,7 @@ def sides(cost: sp.Expr, rate: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
 
 
 def _energetic_term(
-    page: Page, inner: sp.Expr, shared: Sequence[sp.Expr], sizes: Sequence[sp.Expr]
+    page: Page, inner: sp.Expr, shared: Sequence[sp.Expr], sizes: Sequence[sp.Expr], accent: str = ""
 ) -> sp.Expr:
     """Average outwards from ``inner``, the function of h at the last of the covariances ``shared``."""
     for level in range(len(sizes), 0, -1):
@@ -208,25 +209,26 @@ def _energetic_term(
         page.derive(
             f"The replicas of a block share the part {part} of their field. Given that part they are independent, "
             f"so their weights multiply. Average over it, and take the logarithm per replica, with the size {size}.",
-            _level(level - 1),
+            _level(level - 1, accent),
             level_step,
-            _level(level),
+            _level(level, accent),
             size,
             variance,
             part,
         )
         inner = level_step(inner, size, variance, part)
     field = sp.sqrt(shared[0]) * x
+    outermost = _level(0, accent).subs(h, field)
     per_replica = page.derive(
         "All n replicas share the part x. To first order in n, a pattern contributes the plain mean over it.",
-        G,
-        lambda: Average(replica_limit(sp.exp(n * _level(0).subs(h, field)), n), x),
+        G_hat if accent else G,
+        lambda: Average(replica_limit(sp.exp(n * outermost), n), x),
     )
-    return per_replica.xreplace({_level(0).subs(h, field): inner.subs(h, field)})
+    return per_replica.xreplace({outermost: inner.subs(h, field)})
 
 
-def _level(level: int) -> sp.Expr:
-    return sp.Function(f"f{level}")(h)
+def _level(level: int, accent: str = "") -> sp.Expr:
+    return sp.Function(f"f{level}{accent}")(h)
 
 
 def _by_level(entropic: sp.Expr, sizes: Sequence[sp.Symbol]) -> sp.Expr:

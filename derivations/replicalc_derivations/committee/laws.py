@@ -19,7 +19,7 @@ from replicalc_derivations.parts.networks import OverlapMap
 from replicalc_derivations.symbols import Q2, K, alpha, eps, in_overlaps, log_K, one_minus_Q2, q
 
 scale = sp.Symbol("s", positive=True)  # the leading term of a capacity
-shifted_log = sp.Symbol("ell", real=True)  # ln s, less a constant
+shifted_log = sp.Symbol("L", real=True)  # ln s, less a constant
 
 LAYER_CHECK = "tests/symbolic/test_expansion.py::test_boundary_layer_formula_against_quadrature"
 ASYMPTOTIC = "The series is asymptotic: further terms help only far enough out"
@@ -125,13 +125,29 @@ def in_K(expr: sp.Expr) -> sp.Expr:
 
 
 def as_integrals(expr: sp.Expr) -> sp.Expr:
-    """``expr`` with its finite parts shown as integrals over the real line."""
-    return expr.replace(FinitePart, LineIntegral)
+    """``expr`` with its finite parts shown as integrals that converge."""
+    return expr.replace(FinitePart, _convergent)
 
 
-def new_page() -> Page:
-    """A page in the notation of the asymptotic topics."""
-    return Page(lambda expr: in_overlaps(in_K(as_integrals(expr))))
+@cache
+def _convergent(integrand: sp.Expr, u: sp.Symbol) -> sp.Expr:
+    """Over the real line, or else with both halves folded together and the terms that grow taken off."""
+    folded = FinitePart(integrand, u).rewrite(sp.Integral, deep=False)
+    if not folded.has(sp.Heaviside):
+        return LineIntegral(integrand, u)
+    whole = folded.function.xreplace({folded.variables[0]: (size := sp.Dummy(positive=True))})
+    within, beyond = (
+        whole.xreplace({step: step.subs(size, at) for step in whole.atoms(sp.Heaviside)}) for at in (0, 2)
+    )
+    # Terms that are integrable at 0 have no finite part from there on, and may be taken off everywhere.
+    is_integrable = expand(sp.expand(within - beyond), size).valuation > -1
+    return sp.Integral((beyond if is_integrable else whole).xreplace({size: u}), (u, 0, sp.oo))
+
+
+def new_page(*constants: tuple[sp.Symbol, FinitePart]) -> Page:
+    """A page in the notation of the asymptotic topics. It shows these finite parts by their names."""
+    names = {part: name for name, part in constants}
+    return Page(lambda expr: in_overlaps(in_K(as_integrals(expr.xreplace(names)))))
 
 
 def across_layer(page: Page, text: str, average: sp.Expr, small: sp.Symbol, *options: Any) -> sp.Expr:
@@ -161,7 +177,7 @@ def vanishing_load(
 ) -> Law:
     """The load at which an entropy vanishes as ln K grows, from the balance that gives its leading term.
 
-    The series runs in that leading term s, and in ``ell = ln s + constant``, which keeps it short.
+    The series runs in that leading term s, and in ``L = ln s + constant``, which keeps it short.
     """
     leading = first.expand(alpha).as_expr()
     (inverse,) = sp.solve(leading - scale, log_K)

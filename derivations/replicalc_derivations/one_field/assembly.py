@@ -9,10 +9,10 @@ from replicalc.symbolic.algebra import along, solve_linear
 from replicalc.symbolic.page import Page
 from replicalc_derivations.parts import replicon
 from replicalc_derivations.parts.activations import Q2_curvature, Q2_slope
-from replicalc_derivations.parts.energy import E, Energy
+from replicalc_derivations.parts.energy import Energy
 from replicalc_derivations.parts.scenarios import Scenario
 from replicalc_derivations.parts.weights import Entropic, Weights
-from replicalc_derivations.symbols import alpha, eps, n, one_minus_Q2, q
+from replicalc_derivations.symbols import alpha, eps, n, q
 
 REPLICAS = (
     "A machine of N weights sees alpha N random patterns, and V is the volume, or the number, of the weights that fit "
@@ -59,7 +59,7 @@ def load_steps(page: Page, entropic: Entropic, energy: Energy) -> sp.Expr:
     energy_slope = page.derive(
         "The derivative of a Gaussian average in its variance is half the average of the second derivative. Apply "
         "that to both parts of the stability, for the derivative of the energy in Q2.",
-        sp.Symbol("E_prime"),
+        sp.Symbol("G_E_prime"),
         lambda: energy.slope,
     )
     return page.derive(
@@ -79,9 +79,9 @@ def stability(factor: sp.Expr, eigenvalue: sp.Expr, energy_slope: sp.Expr) -> sp
 
 def stability_steps(page: Page, factor: sp.Expr, energy: Energy) -> sp.Expr:
     """`stability` for this energy, with its steps."""
+    replicon.of_independent_replicas(page, "L", "P")
     eigenvalue = page.derive(
-        "In the energy, a derivative in an overlap is one derivative in each of its two replicas' fields. Apply the "
-        "Hessian in Q2 to the replicon.",
+        "Put in P, and average over h, for the eigenvalue of the energy's Hessian in Q2.",
         sp.Symbol("Lambda"),
         lambda: energy.replicon,
     )
@@ -102,12 +102,7 @@ def capacity(entropic_divergence: sp.Expr, energy_divergence: sp.Expr) -> sp.Exp
 
 def capacity_steps(page: Page, weights: Weights, entropic: Entropic, energy: Energy) -> sp.Expr:
     """`capacity` for these parts, with its steps."""
-    gain = weights.divergence(page, entropic)
-    cost = page.derive(
-        "So does the energy: a field on the wrong side of the step pays a Gaussian tail.",
-        one_minus_Q2 * E,
-        energy.divergence,
-    )
+    gain, cost = weights.divergence(page, entropic), energy.divergence(page)
     return page.derive(
         "The two cancel at this load, with the slope of Q2 at q = 1.", alpha, capacity, gain, cost
     )

@@ -54,7 +54,7 @@ def derive(model: Model) -> BuiltIn:
         code += energy_routines(name, term, scenario)
         if scenario is STORAGE:
             summary = f"The limit of 1 - Q2 times the energy of the constraint {name!r}, as Q2 -> 1."
-            code.append(routine(f"{name}_divergence", summary, (), _in_one_tail(term.divergence())))
+            code.append(routine(f"{name}_divergence", summary, (), _in_one_tail(term.divergence(Page()))))
     return BuiltIn(Chapter("The parts of a model with one field", code=(*code, *_assembly_code())))
 
 

@@ -16,6 +16,7 @@ from replicalc.symbolic.page import Page
 from replicalc_derivations.symbols import x, y
 
 margin = sp.Symbol("margin", real=True)
+omega = sp.Function("omega")  # a pattern's weight
 noise = sp.Symbol("noise", positive=True)
 
 
@@ -30,7 +31,7 @@ class Constraint(ABC):
 
     def chance(self, page: Page, mean: sp.Expr, variance: sp.Expr) -> sp.Expr:
         """The mean weight P of a pattern whose stability is Gaussian."""
-        page.define(self.meaning, sp.Function("w")(x), self.weight(x))
+        page.define(self.meaning, omega(x), self.weight(x))
         return page.derive(
             "Average the weight over the part of the stability that a replica shares with no other.",
             sp.Symbol("P"),

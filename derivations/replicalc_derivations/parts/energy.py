@@ -20,7 +20,7 @@ from replicalc_derivations.parts.scenarios import Scenario
 from replicalc_derivations.symbols import Q2, h, n, one_minus_Q2, x, y
 
 P = sp.Symbol("P", positive=True)
-E = sp.Symbol("E")
+P_L, E = sp.symbols("P_L G_E")  # the chance of a label, and the energy
 LABELS = 2  # each gives the same average, as h is symmetric
 
 
@@ -43,7 +43,7 @@ class Energy:
             by="tests/simulate/test_simulations.py::test_the_defaults_agree_with_the_theory",
         )
         chance = constraint.chance(page, h, one_minus_Q2)
-        weight = page.define(scenario.meaning, sp.Symbol("p"), scenario.label_weight(P))
+        weight = page.define(scenario.meaning, P_L, scenario.label_weight(P))
         energy = cls(replica_limit(LABELS * weight * P**n, n), chance, variable)
         page.derive(
             "Given h, n replicas give P^n. Take the first order in n, sum over the two labels, and average over h. "
@@ -98,15 +98,27 @@ class Energy:
         """The replicon eigenvalue of the energy of storage, for fluctuations of Q2."""
         return self.mean(replicon.of_independent_replicas())
 
-    def divergence(self) -> sp.Expr:
+    def divergence(self, page: Page) -> sp.Expr:
         """The limit of (1 - Q2) times the energy of storage as Q2 -> 1, where P is one Gaussian tail.
 
         A field on the wrong side of the step then pays that tail, and one on the right side nothing.
         """
         (u,) = self.chance.args
         require_zero(self.chance - H(u), "the weight has one step")
-        distance = sp.expand(u * sp.sqrt(one_minus_Q2)).subs(h, -x)
-        return gaussian_average(sp.Heaviside(distance) * sp.expand(cost_of_distance() * distance**2), x)
+        distance = sp.expand(u * sp.sqrt(one_minus_Q2))
+        cost = page.derive(
+            "So does the energy. In the limit a field on the wrong side of the step pays a Gaussian tail, and one on "
+            "the right side nothing.",
+            one_minus_Q2 * sp.log(P),
+            lambda: sp.Heaviside(distance) * sp.expand(cost_of_distance() * distance**2),
+        )
+        return page.derive(
+            "Average over h, which is now a standard normal.",
+            one_minus_Q2 * E,
+            gaussian_average,
+            cost.subs(h, -x),
+            x,
+        )
 
 
 def cost_of_distance() -> sp.Expr:

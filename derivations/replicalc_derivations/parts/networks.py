@@ -13,6 +13,7 @@ from replicalc.symbolic.records import unabbreviated
 from replicalc_derivations.parts.activations import G, closed_form, shown_map
 from replicalc_derivations.symbols import Q2, eps, q, x, y
 
+tau_bar = sp.Function("tau_bar")  # a unit's mean vote
 _CHECKS = "tests/activations/test_overlap_maps.py"
 GAUSSIAN_SUM = f"{_CHECKS}::test_overlap_map_is_the_correlation_of_the_sums"
 
@@ -61,8 +62,8 @@ class WideTree(Network):
     def overlap_map(self, page: Page) -> OverlapMap:
         page.define("Each unit computes this function of its field.", G(x), self.g)
         page.assume(
-            "The output is the sign of the sum of the g's, less its mean. For K -> infinity that sum is Gaussian, and "
-            "Q2 is the correlation of g at two standard normal fields with the correlation q.",
+            "The output is the sign of the sum of these, less its mean. For K -> infinity that sum is Gaussian, and "
+            "Q2 is the correlation of sigma at two standard normal fields with the correlation q.",
             by=GAUSSIAN_SUM,
         )
         if self.closes:
@@ -86,7 +87,7 @@ class Majorities(Network):
     def overlap_map(self, page: Page) -> OverlapMap:
         vote = page.derive(
             "A unit's field has a part sqrt(q) x that all replicas share. Average its vote over the rest.",
-            sp.Function("m")(x),
+            tau_bar(x),
             mean_vote,
         )
         page.define(

@@ -31,7 +31,7 @@ class Storage(Scenario):
     """Random labels."""
 
     name = "storage"
-    meaning = "The labels are random: each of the two has the chance p."
+    meaning = "The labels are random: each of the two has the chance P_L."
     replicas = 0
     symbol = sp.Symbol("gardner_entropy", real=True)
     reported = (
@@ -52,7 +52,7 @@ class Teacher(Scenario):
     name = "teacher"
     meaning = (
         "The labels come from a teacher, which is drawn like a student and so is one more replica. A label to which "
-        "a replica gives the weight P has the chance p."
+        "a replica gives the weight P has the chance P_L."
     )
     replicas = 1
     symbol = sp.Symbol("S_G", real=True)

@@ -78,28 +78,27 @@ class Spherical(Weights):
         )
 
     def replicon_factor(self, page: Page) -> sp.Expr:
-        def inverse_eigenvalue() -> sp.Expr:
-            per_log_determinant = sp.factor(self.log_volume(_SYMMETRIC) / _SYMMETRIC.log_determinant())
-            require_zero(per_log_determinant.diff(n), "the weights' entropy is a multiple of ln det")
-            G = _SYMMETRIC.inverse().entry
-            entries = (
-                weight * (G(i, k) * G(j, m) + G(i, m) * G(j, k))
-                for (i, j, k, m), weight in replicon.MODE.items()
-            )
-            return sp.factor(1 / (2 * per_log_determinant * sp.Add(*entries)))
-
+        total = replicon.of_log_determinant(page, self.log_volume, _SYMMETRIC, replicon.MODE, replicon.CHECK)
+        eigenvalue = page.derive(
+            "Apply the Hessian to the replicon: a change of the overlaps whose rows sum to zero.",
+            replicon.in_entries("S", replicon.MODE),
+            sp.factor,
+            total,
+        )
         return page.derive(
-            "The Hessian of ln det is a product of two entries of the inverse overlap matrix. Apply it to the "
-            "replicon, and take minus the inverse of its eigenvalue.",
-            weights_factor,
-            inverse_eigenvalue,
+            "Take minus the inverse of that eigenvalue.", weights_factor, lambda: -1 / eigenvalue
         )
 
     def divergence(self, page: Page, storage: Entropic) -> sp.Expr:
         def residue(term: sp.Expr) -> sp.Expr:
             return sp.expand(eps * term).subs(sp.log(eps), 0).subs({eps: 0, q: 1})
 
-        return page.derive("As q -> 1 the entropic term diverges.", eps * S, residue, storage.term)
+        return page.derive(
+            "As q -> 1 the entropic term diverges. Multiply it by 1 - q, and take the limit.",
+            eps * S,
+            residue,
+            storage.term,
+        )
 
 
 _SYMMETRIC = OverlapMatrix(own=eps, block=sp.S.Zero, common=q, n=n, r=sp.S.One)
@@ -194,27 +193,35 @@ class Binary(Weights):
 
     def replicon_factor(self, page: Page) -> sp.Expr:
         derivatives = dict(zip((replicon.score, replicon.bend), self._cumulants(), strict=True))
+        eigenvalue = replicon.of_independent_replicas(page, "W", "Z")
         return page.derive(
-            "A derivative in a conjugate overlap is one derivative in the field of each of its two replicas. Apply "
-            "the Hessian to the replicon.",
+            "Here those overlaps are the conjugate ones. Put in Z, and average over h.",
             weights_factor,
-            lambda: self._mean(replicon.of_independent_replicas().subs(derivatives), 0),
+            lambda: self._mean(eigenvalue.subs(derivatives), 0),
         )
 
     def divergence(self, page: Page, storage: Entropic) -> sp.Expr:
-        def residue(term: sp.Expr) -> sp.Expr:
-            # The larger of the two exponentials is all that is left of Z.
-            frozen = sp.sqrt(q_hat) * gaussian_average(
-                sum(J * z * sp.Heaviside(J * z) for J in self.values), z
-            )
-            term = term.replace(Average, lambda *_: frozen)
-            (stationary,) = sp.solve(term.diff(q_hat), q_hat)
-            return sp.factor(eps * term.subs(q_hat, stationary))
-
+        log_weight = page.assume(
+            "As q -> 1, q_hat grows, and each weight follows the sign of its field. The larger of the two exponentials "
+            "is all that is left of Z.",
+            sp.log(sp.Function("Z")(h)),
+            sp.Max(*(J * h for J in self.values)),
+            by="tests/models/test_parts.py::test_binary_weights_follow_their_fields_near_one",
+        )
+        frozen = page.derive(
+            "Average that over h.",
+            Average(sp.log(sp.Function("Z")(sp.sqrt(q_hat) * z)), z),
+            gaussian_average,
+            log_weight.subs(h, sp.sqrt(q_hat) * z),
+            z,
+        )
+        term = page.derive(
+            "Put it into the entropic term.", S, storage.term.replace, Average, lambda *_: frozen
+        )
+        slope = page.derive("The derivative in q_hat must vanish.", sp.S.Zero, term.diff, q_hat)
+        stationary = page.derive("Solve for q_hat.", q_hat, lambda: sp.solve(slope, q_hat)[0])
         return page.derive(
-            "As q -> 1, q_hat grows and each weight follows the sign of its field. Make the entropic term stationary "
-            "in q_hat: it diverges.",
+            "Put it back. The entropic term diverges.",
             eps * S,
-            residue,
-            storage.term,
+            lambda: sp.factor(eps * term.subs(q_hat, stationary)),
         )

@@ -186,8 +186,8 @@ def count_capacity(K: Number | None = None, *, log_K: Number | None = None, term
         return total
     t1 = mp.log(2)
     t2 = mp.log(mp.pi)
-    ell = mp.log(s) - 5 * t1 - 1 - mp.euler + 3 * t2
-    t3 = 32 * ell / mp.pi**2
+    L = mp.log(s) - 5 * t1 - 1 - mp.euler + 3 * t2
+    t3 = 32 * L / mp.pi**2
     total = total - t3
     if terms == 2:
         return total
@@ -197,11 +197,7 @@ def count_capacity(K: Number | None = None, *, log_K: Number | None = None, term
         return total
     return (
         total
-        + (
-            32
-            * (16 * ell**2 / mp.pi**2 + t3 - 4 * t2 + mp.mpf(7) / 3 + 80 / mp.pi**2 + 14 * t1)
-            / (mp.pi**2 * s)
-        )
+        + 32 * (16 * L**2 / mp.pi**2 + t3 - 4 * t2 + mp.mpf(7) / 3 + 80 / mp.pi**2 + 14 * t1) / (mp.pi**2 * s)
     )
 
 
@@ -271,8 +267,8 @@ def dominant_capacity(K: Number | None = None, *, log_K: Number | None = None, t
         return total
     t1 = mp.log(2)
     t2 = mp.log(mp.pi)
-    ell = mp.log(s) - 5 * t1 - 1 - mp.euler + 3 * t2
-    t3 = 32 * ell / mp.pi**2
+    L = mp.log(s) - 5 * t1 - 1 - mp.euler + 3 * t2
+    t3 = 32 * L / mp.pi**2
     total = total - t3
     if terms == 2:
         return total
@@ -285,7 +281,7 @@ def dominant_capacity(K: Number | None = None, *, log_K: Number | None = None, t
         + (
             32
             * (
-                16 * ell**2 / mp.pi**2
+                16 * L**2 / mp.pi**2
                 + t3
                 - 4 * mp.log(GAMMA)
                 - 8 * t2
@@ -335,11 +331,11 @@ def parity_capacity(K: Number | None = None, *, log_K: Number | None = None, ter
     total = s
     if terms == 1:
         return total
-    ell = mp.log(s) + 1
-    total = total + ell / t1
+    L = mp.log(s) + 1
+    total = total + L / t1
     if terms == 2:
         return total
-    return total + ell / (s * t1**2)
+    return total + L / (s * t1**2)
 
 
 @guarded
@@ -532,8 +528,8 @@ def one_step_capacity(K: Number | None = None, *, log_K: Number | None = None, t
         return total
     t1 = mp.log(2)
     t2 = mp.log(mp.pi)
-    ell = mp.log(s) - 5 * t1 - 1 - mp.euler + 3 * t2
-    t3 = 32 * ell / mp.pi**2
+    L = mp.log(s) - 5 * t1 - 1 - mp.euler + 3 * t2
+    t3 = 32 * L / mp.pi**2
     total = total - t3
     if terms == 2:
         return total
@@ -546,9 +542,9 @@ def one_step_capacity(K: Number | None = None, *, log_K: Number | None = None, t
         + (
             32
             * (
-                16 * ell**2 / mp.pi**2
+                16 * L**2 / mp.pi**2
                 + t3
-                + 8 * ell
+                + 8 * L
                 - 21 * t2
                 - 10 * mp.log(3)
                 + 8 * mp.euler

@@ -46,7 +46,7 @@ _SPELLED_OUT = {
     "replicon_011": sp.Symbol("K") ** 2 * sp.Symbol("Delta_011"),
     "replicon_122": sp.Symbol("K") ** 2 * sp.Symbol("Delta_122"),
     "gardner_entropy": sp.log(sp.Symbol("V_G")) / sp.Symbol("N"),
-    "mean_log_Z": sp.Function("E")(sp.log(sp.Symbol("Z"))),
+    "mean_log_Z": sp.Function("E")(sp.log(sp.Symbol("Z_P"))),
     "squared_distance": sp.Symbol("d_rms") ** 2,
 }
 

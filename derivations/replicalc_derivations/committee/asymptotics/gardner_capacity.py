@@ -23,7 +23,7 @@ from replicalc_derivations.symbols import K, x
 # The Gaussian margin and the flat density are each right up to a relative 1/K: two orders in 1/sqrt K.
 TERMS = 2
 CHECK = "tests/asymptotics/test_capacities.py::test_gardner_capacity_of_a_large_committee"
-_margin = sp.Symbol("S", positive=True)
+_margin = sp.Symbol("Sigma", positive=True)
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def derive(model: Model) -> GardnerCapacity:
             f"The distance to an allowed orthant is derived for one majority layer, not {model.majority_layers}."
         )
     mean_cost = page.assume(
-        "For large K the margin S is Gaussian, with the variance K. Only a positive S costs anything.",
+        "For large K the margin Sigma is Gaussian, with the variance K. Only a positive Sigma costs anything.",
         distance,
         Average(sp.Heaviside(x) * _cost_of_repair(page).subs(_margin, sp.sqrt(K) * x), x),
         by=CHECK,
@@ -61,18 +61,19 @@ def derive(model: Model) -> GardnerCapacity:
 
 def _cost_of_repair(page: Page) -> sp.Expr:
     """The mean squared distance to a majority, if the wrong output wins by `_margin` votes."""
-    field, share = sp.symbols("t p", positive=True)
-    rank = sp.Symbol("i", integer=True, positive=True)
+    field, share = sp.symbols("z_0 p", positive=True)
+    rank = sp.Symbol("j", integer=True, positive=True)
     opposing, turned = (K + _margin) / 2, (_margin + 1) / 2
     page.assume(
-        "If the wrong output wins by S votes, the nearest allowed orthant is reached by moving the weakest (S + 1)/2 "
-        "of the (K + S)/2 opposing fields to zero. For even K that is the mean over the two outputs.",
+        "If the wrong output wins by Sigma votes, the nearest allowed orthant is reached by moving the weakest "
+        "(Sigma + 1)/2 of the (K + Sigma)/2 opposing fields to zero. For even K that is the mean over the two "
+        "outputs.",
         by=CHECK,
     )
-    text = "Those fields are small. Expand the share p of the opposing fields that lie below t."
+    text = "Those fields are small. Expand the share p of the opposing fields that lie below z_0."
     weaker = page.derive(text, share, series, 1 - H(field) / H(0), field).expr
     square_share = page.quote(
-        "The shares are uniform, so the i-th smallest has a beta distribution, with this mean square.",
+        "The shares are uniform, so the j-th smallest has a beta distribution, with this mean square.",
         sp.Function("E")(share**2),
         rank * (rank + 1) / ((opposing + 1) * (opposing + 2)),
         by=CHECK,

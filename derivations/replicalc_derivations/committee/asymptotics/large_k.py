@@ -19,7 +19,7 @@ from replicalc_derivations.committee.representations import count, dominant
 from replicalc_derivations.committee.representations.count import MINIMUM_NOTE, A, B, Count, G, in_x
 from replicalc_derivations.committee.representations.free_energy import P
 from replicalc_derivations.model import Model
-from replicalc_derivations.parts.networks import Majorities, OverlapMap
+from replicalc_derivations.parts.networks import Majorities, OverlapMap, tau_bar
 from replicalc_derivations.symbols import (
     Q2,
     D,
@@ -36,7 +36,6 @@ from replicalc_derivations.symbols import (
 )
 
 Q1, G0 = sp.Symbol("Q1", real=True), sp.Symbol("G0")
-_m = sp.Function("m")  # a unit's mean vote
 CENTRAL_LIMIT = "tests/derivations/test_large_k.py::test_central_limit_error_falls_like_one_over_K"
 
 
@@ -104,7 +103,7 @@ def _moments_of_votes(page: Page, where: Definitions) -> tuple[sp.Expr, Definiti
     mean_vote = page.derive(
         "Divide each factor of the trace by A. What is left is the chance of the required output, if unit l votes tau "
         "with the chance B(tau x_l) / A(x_l), independently of the others. Take the mean of one such vote.",
-        _m(x),
+        tau_bar(x),
         _mean_vote,
         B(tau * x),
         A(x),
@@ -115,7 +114,7 @@ def _moments_of_votes(page: Page, where: Definitions) -> tuple[sp.Expr, Definiti
     page.formula("Q1", title, Q1, mean, where, equation=13, uses=("A",), note=note)
 
     variance = page.derive(
-        "Take the variance of one vote.", sp.Function("v")(x), _cumulant, 2, B(tau * x), A(x)
+        "Take the variance of one vote.", sp.Function("v_tau")(x), _cumulant, 2, B(tau * x), A(x)
     )
     text = "Variances add too. That of the sum of the votes, over sqrt K, is called 1 - Q2."
     square = page.derive(text, Q2, _over_units, sp.Sum, sp.factor(1 - variance), K)
@@ -125,15 +124,16 @@ def _moments_of_votes(page: Page, where: Definitions) -> tuple[sp.Expr, Definiti
 
 
 def _chance_of_output(page: Page) -> sp.Expr:
+    normal = sp.Symbol("y_Sigma", real=True)
     total = page.assume(
         "For large K the sum of the votes, over sqrt K, is Gaussian, with the mean Q1 and the variance 1 - Q2. The "
         "error is of order 1/K.",
         sp.Symbol("Sigma"),
-        Q1 + sp.sqrt(one_minus_Q2) * y,
+        Q1 + sp.sqrt(one_minus_Q2) * normal,
         by=CENTRAL_LIMIT,
     )
-    text = "The output is right if this sum is positive. Average over the standard normal y."
-    return page.derive(text, P, gaussian_average, sp.Heaviside(total), y)
+    text = "The output is right if this sum is positive. Average over the standard normal y_Sigma."
+    return page.derive(text, P, gaussian_average, sp.Heaviside(total), normal)
 
 
 def _trace(page: Page, where: Definitions) -> None:
@@ -153,7 +153,8 @@ def _trace(page: Page, where: Definitions) -> None:
 def _mean_log_chance(page: Page) -> tuple[sp.Expr, sp.Expr]:
     """ln P as a function of u, and u as a function of a standard normal y."""
     mean = page.assume(
-        "Over the K fields, Q2 tends to its mean, and Q1 to a Gaussian of variance Q2.",
+        "Over the K fields, Q2 tends to its mean, and Q1 to a Gaussian of variance Q2. From here on, y is the standard "
+        "normal behind it.",
         Q1,
         -sp.sqrt(Q2) * y,
         by=CENTRAL_LIMIT,
@@ -210,11 +211,11 @@ def _arcsine_law(page: Page, layers: int) -> OverlapMap:
 def _gardner_free_energy(page: Page, entropic: sp.Expr, overlap_map: OverlapMap) -> sp.Expr:
     page.define(
         "At r = 1 the kernels of a unit's two votes sum to 1. So the trace D is the chance P of the required output, "
-        "if the units vote independently, with the means m(x_l). (The sign of each x_l does not matter.) "
+        "if the units vote independently, with the means tau_bar(x_l). (The sign of each x_l does not matter.) "
         "The sum of the votes, over sqrt K, then has this "
-        "mean. A vote has the variance 1 - m^2, so for large K the sum has the variance 1 - Q2.",
+        "mean. A vote has the variance 1 - tau_bar^2, so for large K the sum has the variance 1 - Q2.",
         Q1,
-        _over_units(sp.Sum, _m(x), sp.sqrt(K)),
+        _over_units(sp.Sum, tau_bar(x), sp.sqrt(K)),
     )
     _chance_of_output(page)
     free = page.define(

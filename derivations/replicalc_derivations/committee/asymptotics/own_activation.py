@@ -18,7 +18,7 @@ from replicalc_derivations.one_field.activation import map_formulas
 from replicalc_derivations.parts.activations import first_term_at_jump, shown_map
 from replicalc_derivations.symbols import Q2, Gamma, alpha, in_overlaps, q
 
-kappa = sp.Symbol("kappa", positive=True)  # the coefficient of the first term of 1 - Q2 at q = 1
+C_Q = sp.Symbol("C_Q", positive=True)  # the coefficient of the first term of 1 - Q2 at q = 1
 
 
 def chapter_for(model: Model, g: sp.Expr, Q: sp.Expr | None, slope_at_one: sp.Expr) -> Chapter:
@@ -43,7 +43,7 @@ def _learning_laws(
     model: Model, power: sp.Expr, size: sp.Expr
 ) -> tuple[list[Formula], list[Routine | Constant]]:
     """The leading laws of the learning curve, where 1 - Q2 starts as ``size (1-q)^power``."""
-    laws = learning_curve.laws_of(1 - kappa * (1 - q) ** power, 1, model)
+    laws = learning_curve.laws_of(1 - C_Q * (1 - q) ** power, 1, model)
     published = (
         ("teacher_one_minus_q", "1 - q", 1 - q, laws.one_minus_q, "wide_teacher_load"),
         ("bayes_entropy_leading", "S_G", S_G, laws.bayes_entropy, "wide_bayes_entropy"),
@@ -69,9 +69,9 @@ def _learning_laws(
     ]
     page = Page(in_overlaps)
     for name, label, lhs, law, source in published:
-        title, where = f"{label} with a teacher, at large load", needed(((kappa, size),), law.leading)
+        title, where = f"{label} with a teacher, at large load", needed(((C_Q, size),), law.leading)
         page.define(
-            "Near q = 1 only the first term of the overlap map counts.", 1 - Q2, kappa * (1 - q) ** power
+            "Near q = 1 only the first term of the overlap map counts.", 1 - Q2, C_Q * (1 - q) ** power
         )
         page.derive(
             "Balance the two parts of S_G, as for sign units, and put q in.", lhs, getattr, law, "leading"

@@ -108,14 +108,14 @@ def _functional(page: Page, model: Model) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
     )
     page.assume(
         "The trace over the allowed votes stands inside the m-th power, so only its largest term is left: that "
-        "of the allowed orthant nearest to the K fields, at the distance D. Z is the mean over all the y of the "
+        "of the allowed orthant nearest to the K fields, at the distance d. Z_P is the mean over all the y of the "
         "product of its weights.",
-        sp.Symbol("Z"),
+        sp.Symbol("Z_P"),
         sp.Function("E_y")(weight.subs(t**2, squared_distance)),
         by=f"{CHECKS}::test_the_functional_is_the_limit_of_the_entropy_with_one_step",
     )
     load = page.derive(
-        "m times the entropy is S + alpha E ln Z. Where that is negative for some q0 and c, the entropy tends to "
+        "m times the entropy is S + alpha E ln Z_P. Where that is negative for some q0 and c, the entropy tends to "
         "minus infinity and no weights are left.",
         alpha,
         solve_linear,
@@ -157,14 +157,14 @@ def _one_unit(page: Page, weight: sp.Expr) -> tuple[Routine, ...]:
     """The averages over one unit's y, from which Z follows by counting votes."""
     field = h + sp.sqrt(eps) * y
     page.quote(
-        "If M fields must be positive, the nearest orthant keeps the M largest. Given the M-th largest, t, the "
-        "others are independent: each lies below t, or above t with its weight. So Z is one integral over t of "
+        "If j fields must be positive, the nearest orthant keeps the j largest. Given the j-th largest, t, the "
+        "others are independent: each lies below t, or above t with its weight. So Z_P is one integral over t of "
         "a count of votes. For parity t is the weakest field, which is the one to turn.",
         by=f"{CHECKS}::test_Z_against_sampled_fields",
     )
     below = page.derive(
         "The chance that a field lies below t, for h = sqrt(q0) x.",
-        sp.Function("P")(t),
+        sp.Function("F")(t),
         gaussian_average,
         sp.Heaviside(t - field),
         y,

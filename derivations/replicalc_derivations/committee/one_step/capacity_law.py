@@ -40,8 +40,8 @@ from replicalc_derivations.symbols import Q2, K, alpha, eps, log_K, one_minus_Q2
 
 TERMS = 4
 deficit = sp.Symbol("deficit", positive=True)  # minus the sum of the votes, over sqrt K
-gamma = sp.Symbol("gamma", positive=True)  # c, without its power of K
-reach = sp.Symbol("b", positive=True)  # the integral of the weight over all deficits
+c_0 = sp.Symbol("c_0", positive=True)  # c, without its power of K
+reach = sp.Symbol("delta", positive=True)  # the integral of the weight over all deficits
 LAW_CHECK = "tests/broken/test_one_step_law.py::test_solved_capacities_approach_each_order_of_the_law"
 ESTIMATE = "ln K >> 1. A replica estimate that further steps would lower, not a proven capacity"
 
@@ -79,9 +79,9 @@ def derive(model: Model, entropic: sp.Expr, weight: sp.Expr) -> Chapter:
 
 def _majority_weight(page: Page, weight: sp.Expr) -> sp.Expr:
     """The logarithm of the weight of K fields whose votes fall short of a majority."""
-    rank, turned = sp.symbols("i n", integer=True, positive=True)
+    rank, turned = sp.symbols("j n", integer=True, positive=True)
     place = page.assume(
-        "Over many units the fields are standard normal, and near zero they lie evenly. So the i-th weakest of "
+        "Over many units the fields are standard normal, and near zero they lie evenly. So the j-th weakest of "
         "the opposing fields is at",
         t,
         -rank / (K * density(sp.S.Zero)),
@@ -114,9 +114,9 @@ def _entropy(page: Page, model: Model, entropic: sp.Expr, log_weight: sp.Expr) -
         return constant * Average(varying.xreplace({u: wide.argument}), y)
 
     growing = page.derive(
-        "The weight exp(-c D^2/2) has a limit only if c grows with K.",
+        "The weight exp(-c d^2/2) has a limit only if c grows with K.",
         c,
-        lambda: gamma / (log_weight / c).as_independent(K, as_Add=False)[1],
+        lambda: c_0 / (log_weight / c).as_independent(K, as_Add=False)[1],
     )
     rate, power = (-log_weight.subs(c, growing)).as_coeff_exponent(deficit)
     spread = page.quote(
@@ -126,8 +126,8 @@ def _entropy(page: Page, model: Model, entropic: sp.Expr, log_weight: sp.Expr) -
         by=f"{CHECKS}::test_the_reach_of_the_weight",
     )
     gain = page.assume(
-        "The sum of the votes is Gaussian, with the variance 1 - Q2 over y. At large load b is so small that the "
-        "deficits only shift the threshold of the majority by b. This is what they add to Gardner's E ln P.",
+        "The sum of the votes is Gaussian, with the variance 1 - Q2 over y. At large load delta is so small that the "
+        "deficits only shift the threshold of the majority by delta. This is what they add to Gardner's E ln P.",
         sp.Symbol("Delta"),
         -reach * average(wide.log_chance.diff(u)) / sp.sqrt(one_minus_Q2),
         by=LAW_CHECK,
@@ -137,15 +137,15 @@ def _entropy(page: Page, model: Model, entropic: sp.Expr, log_weight: sp.Expr) -
         sp.Symbol("Delta"),
         lambda: expand(gain.subs(Q2, 1 - one_minus_Q2), one_minus_Q2).as_expr(),
     )
-    (gamma_of_reach,) = sp.solve(spread**power - reach**power, gamma)
+    (c_0_of_reach,) = sp.solve(spread**power - reach**power, c_0)
     weights = page.derive(
         "Put c into the weights' entropy, and let K grow.",
         sp.Symbol("S"),
-        lambda: split_logs(expand(entropic.subs(c, growing), 1 / K).as_expr().subs(gamma, gamma_of_reach)),
+        lambda: split_logs(expand(entropic.subs(c, growing), 1 / K).as_expr().subs(c_0, c_0_of_reach)),
     )
     total = weights + alpha * gain
     best = page.derive(
-        "The entropy is least in b where",
+        "The entropy is least in delta where",
         reach,
         solve_linear,
         sp.expand_mul(reach * total.diff(reach)),

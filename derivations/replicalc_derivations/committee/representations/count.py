@@ -43,7 +43,7 @@ MINIMUM_NOTE = "The paper speaks of the maximum of G; it is a minimum, in q and 
 
 A, B, B_oppose, G = sp.symbols("A B B_oppose G", cls=sp.Function)
 N_R = sp.Symbol("N_R")
-z = sp.Symbol("z", positive=True)  # a block's field, where it is against the vote
+z = sp.Symbol("z_B", positive=True)  # a block's field, where it is against the vote
 
 
 @dataclass(frozen=True)
@@ -131,15 +131,15 @@ def _kernel(page: Page, model: Model, where: Definitions) -> tuple[sp.Expr, sp.E
         by=LIMIT_CHECK,
     )
     field = page.derive(
-        "The threshold u is then z / sqrt(1-q*), and large. z is the field that a block shares, counted against its "
-        "vote.",
+        "The threshold u is then z_B / sqrt(1-q*), and large. z_B is the field that a block shares, counted against "
+        "its vote.",
         z,
         (theory.argument * sp.sqrt(delta)).subs,
         gap,
         as_r_vanishes(model, gap),
     )
     page.quote(
-        "For z < 0, H(u)^r tends to 1. For z > 0, H has its Gaussian tail.",
+        "For z_B < 0, H(u)^r tends to 1. For z_B > 0, H has its Gaussian tail.",
         theory.log_vote_chance,
         far_tail(theory.log_vote_chance) + BigO(sp.log(u)),
         by="tests/derivations/test_count.py::test_kernel_tends_to_B",
@@ -152,14 +152,14 @@ def _kernel(page: Page, model: Model, where: Definitions) -> tuple[sp.Expr, sp.E
         far_tail(r * theory.log_vote_chance.subs(u, z / sp.sqrt(delta))),
     )
     agreeing = page.derive(
-        "Average over y on the side z < 0, where the field agrees with the vote.",
+        "Average over y on the side z_B < 0, where the field agrees with the vote.",
         sp.Function("B_agree")(x),
         gaussian_average,
         sp.Heaviside(-field),
         y,
     )
     opposing = page.derive(
-        "Then on the side z > 0, where it opposes the vote, by completing the square. X is 1 + mu (1-q). The kernel "
+        "Then on the side z_B > 0, where it opposes the vote, by completing the square. X is 1 + mu (1-q). The kernel "
         "is the sum of the two sides.",
         B_oppose(x),
         _in_X,

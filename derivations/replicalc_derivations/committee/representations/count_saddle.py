@@ -66,8 +66,8 @@ def _limits(page: Page, model: Model) -> tuple[sp.Expr, sp.Expr]:
     )
     observable = far_tail(equations.inner_observable.subs(u, z / sp.sqrt(delta)))
     square_side = page.derive(
-        "In the equation for q*, R(u) tends to u on the side z > 0, and to 0 on the other. So it fixes the mean of "
-        "z^2 on that side.",
+        "In the equation for q*, R(u) tends to u on the side z_B > 0, and to 0 on the other. So it fixes the mean of "
+        "z_B^2 on that side.",
         _on_opposing_side(z**2),
         as_r_vanishes,
         model,
@@ -86,8 +86,8 @@ def _chance_of_opposing(page: Page, kernel: Count, outer_side: sp.Expr, square_s
     require_zero(score.subs(z, 0), "the weight has no kink")
     by_parts = sp.Poly(z * score - (q + eps) * (score.diff(z) + score**2), z)
     identity = page.quote(
-        "Take the mean of z times the slope of the logarithm of its weight, and integrate by parts, in x and in y. "
-        "That ties both averages to the chance of z > 0.",
+        "Take the mean of z_B times the slope of the logarithm of its weight, and integrate by parts, in x and in y. "
+        "That ties both averages to the chance of z_B > 0.",
         sp.S.Zero,
         sum(coefficient * _on_opposing_side(z**power) for (power,), coefficient in by_parts.terms())
         + q * _OUTER,

@@ -27,7 +27,9 @@ from replicalc_derivations.model import Model
 from replicalc_derivations.symbols import D, alpha, delta, gap, h, in_overlaps, n, q, r, tau, u, x, y
 
 g, b = sp.symbols("g b", cls=sp.Function)
-S, P = sp.symbols("S P", real=True)  # the weights' entropy, and the chance of a vote or an output
+S, P, P_tau = sp.symbols(
+    "S P P_tau", real=True
+)  # the weights' entropy; the chances of an output and of a vote
 
 # The field of the unit that a trace runs over, signed by its vote.
 VOTED_FIELD = tau * sp.sqrt(q) * x
@@ -69,14 +71,14 @@ def derive(model: Model) -> FreeEnergy:
 
 def _trace(page: Page, block: Trace, overlaps: OverlapMatrix) -> tuple[sp.Expr, sp.Expr, Trace]:
     """Average one block's factor over the parts of the fields that it shares with no other block."""
-    own = sp.Symbol("t", real=True)
+    own = sp.Symbol("chi", real=True)
     page.assume(
         "Replica symmetry: at every unit, two replicas have the overlap q* if they are in one block, and q if they "
         "are not. The replicons show where this fails.",
         by=SIMULATED,
     )
     field = page.quote(
-        "Fields with these covariances are sums of three independent standard normals: t for each replica, y for "
+        "Fields with these covariances are sums of three independent standard normals: chi for each replica, y for "
         "each block, and x for all. Here is a field, signed by its vote. The part h is tau sqrt(q) x, and the minus "
         "signs are those of the paper.",
         SIGNED_FIELD,
@@ -84,20 +86,20 @@ def _trace(page: Page, block: Trace, overlaps: OverlapMatrix) -> tuple[sp.Expr, 
         by=f"{CHECKS}::test_the_trace_is_a_chance_of_correlated_fields",
     )
     argument = page.derive(
-        "The replica gives its vote if t exceeds this threshold.", u, solve_linear, field, own
+        "The replica gives its vote if chi exceeds this threshold.", u, solve_linear, field, own
     )
     replicas_of_unit = block.factor_of(1)
     in_threshold = field.subs(h, solve_linear(argument - u, h))
     vote_chance = page.derive(
-        "Average its step function over t, for the chance of that vote. H(u) is the chance that a standard normal "
+        "Average its step function over chi, for the chance of that vote. H(u) is the chance that a standard normal "
         "exceeds u.",
-        P,
+        P_tau,
         gaussian_average,
         replicas_of_unit.function.xreplace({SIGNED_FIELD: in_threshold}),
         own,
     )
     kernel = page.derive(
-        "Each of the block's r replicas has its own t, and so gives this factor. They share y: average over it, "
+        "Each of the block's r replicas has its own chi, and so gives this factor. They share y: average over it, "
         "which is what Dy means. The result is called the unit's kernel.",
         b(h),
         _mean_of_product,

@@ -17,7 +17,7 @@ from replicalc.symbolic.nodes import FieldAverage
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.records import Chapter, Definitions, Routine, needed
 from replicalc_derivations.committee.representations import free_energy, saddle
-from replicalc_derivations.committee.representations.free_energy import P, S, g, phi
+from replicalc_derivations.committee.representations.free_energy import P_tau, S, g, phi
 from replicalc_derivations.committee.representations.marked_units import MarkedUnits, as_on_paper
 from replicalc_derivations.model import Model
 from replicalc_derivations.symbols import D, K, alpha, delta, gap, lam, q, r
@@ -83,9 +83,9 @@ def _size(
         eigenvalue,
     )
     observable = page.derive(
-        "In the trace, r is the power of each unit's chance P. Differentiating brings down this factor, at each of "
+        "In the trace, r is the power of each unit's chance P_tau. Differentiating brings down this factor, at each of "
         "the K units in turn.",
-        sp.Derivative(sp.log(P**r), r),
+        sp.Derivative(sp.log(P_tau**r), r),
         sp.diff,
         r * units.theory.log_vote_chance,
         r,

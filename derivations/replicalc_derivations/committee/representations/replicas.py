@@ -13,7 +13,7 @@ from replicalc.symbolic.gaussian import gaussian_average
 from replicalc.symbolic.nodes import Trace
 from replicalc.symbolic.overlap_matrix import OverlapMatrix
 from replicalc.symbolic.page import BigO, Page
-from replicalc_derivations.symbols import K, alpha, lam, n, r, tau
+from replicalc_derivations.symbols import K, alpha, n, r, tau
 
 CHECKS = "tests/derivations/test_free_energy.py"
 E, phi = sp.symbols("E phi", cls=sp.Function)
@@ -21,6 +21,8 @@ S_n, W_n = sp.symbols("S_n W_n", real=True)
 N, M, Z = sp.symbols("N M Z", positive=True)
 
 _unit, _input, _pattern, _block, _place, _table = sp.symbols("l i nu a rho T", integer=True)
+_PAIR = sp.symbols("beta gamma", integer=True)
+_eigenvalue = sp.Symbol("zeta", positive=True)
 _weights, _inputs, _fields, _votes, _volumes = map(sp.IndexedBase, ("J", "xi", "z", "tau", "V"))
 
 # One replica's field at one unit and on one pattern, signed by the vote that it has to give.
@@ -72,21 +74,21 @@ def replicated_volume(page: Page) -> Trace:
 
 def average_over_patterns(page: Page) -> None:
     """The fields of all replicas on one pattern are Gaussian, with the overlaps as their covariance."""
-    source, xi = sp.symbols("t xi", real=True)
+    source, xi = sp.symbols("k xi", real=True)
     term = source * xi / sp.sqrt(M)
     generating = page.derive(
-        "Now average over the patterns. One input adds t xi / sqrt M to any weighted sum of the replicas' fields, "
-        "where t is the same weighted sum of their weights on that input. Average over xi = +-1, and expand. The "
-        "term in t^2 gives the covariances of the fields. The others vanish even when summed over all M inputs.",
+        "Now average over the patterns. One input adds k xi / sqrt M to any weighted sum of the replicas' fields, "
+        "where k is the same weighted sum of their weights on that input. Average over xi = +-1, and expand. The "
+        "term in k^2 gives the covariances of the fields. The others vanish even when summed over all M inputs.",
         sp.log(E(sp.exp(term))),
         _log_mean_exp,
         term,
         xi,
     )
     page.derive(
-        "Read off the covariance of the fields of two replicas b and c at one unit, and sum over its inputs. It "
+        "Read off the covariance of the fields of two replicas beta and gamma at one unit, and sum over its inputs. It "
         "is the overlap of their weights. Different units have different inputs, and are independent.",
-        sp.IndexedBase("q")[sp.symbols("b c", integer=True)],
+        sp.IndexedBase("q")[_PAIR],
         _covariance,
         generating,
         source,
@@ -110,7 +112,7 @@ def _log_mean_exp(exponent: sp.Expr, sign: sp.Symbol) -> sp.Expr:
 
 def _covariance(generating: sp.Expr, source: sp.Symbol) -> sp.Expr:
     """The mixed second derivative of one input's generating function, summed over the inputs."""
-    shares = {replica: sp.Dummy() for replica in sp.symbols("b c", integer=True)}
+    shares = {replica: sp.Dummy() for replica in _PAIR}
     mixture = sum(share * _weights[replica, _input] for replica, share in shares.items())
     scale, term = generating.subs(source, mixture).diff(*shares.values()).as_independent(_input)
     return scale * sp.Sum(term, (_input, 1, M))
@@ -118,18 +120,18 @@ def _covariance(generating: sp.Expr, source: sp.Symbol) -> sp.Expr:
 
 def entropy_by_conjugates(page: Page, overlaps: OverlapMatrix) -> sp.Expr:
     """The log-volume, per weight, of spherical weights with these overlaps, summed over the eigenvalues."""
-    J, conjugate, mode = sp.Symbol("J", real=True), sp.Symbol("lam_hat", positive=True), sp.Function("s")
-    exponent = conjugate * (lam - J**2) / 2
+    J, conjugate, mode = sp.Symbol("J", real=True), sp.Symbol("zeta_hat", positive=True), sp.Function("s_Q")
+    exponent = conjugate * (_eigenvalue - J**2) / 2
     page.quote(
         "Next the volume exp(N S_n). Write the delta function that fixes each overlap as a Fourier integral over a "
         "conjugate overlap. The inputs then decouple, and so do the eigenvectors of Q. Along one with the "
-        "eigenvalue lam, and the conjugate lam_hat, a single weight J is left. It may be taken as a standard "
+        "eigenvalue zeta, and the conjugate zeta_hat, a single weight J is left. It may be taken as a standard "
         "normal, since the diagonal of Q fixes the norms.",
-        mode(lam, conjugate),
+        mode(_eigenvalue, conjugate),
         sp.log(sp.Integral(sp.exp(exponent - J**2 / 2), (J, -sp.oo, sp.oo)) / sp.sqrt(2 * sp.pi)),
         by=f"{CHECKS}::test_conjugates_give_the_volume_of_two_vectors",
     )
-    free = page.derive("Do the Gaussian integral.", mode(lam, conjugate), _log_average, exponent, J)
+    free = page.derive("Do the Gaussian integral.", mode(_eigenvalue, conjugate), _log_average, exponent, J)
     stationary = page.derive(
         "For large N the integral over the conjugate is ruled by the point where this is stationary.",
         conjugate,
@@ -137,7 +139,7 @@ def entropy_by_conjugates(page: Page, overlaps: OverlapMatrix) -> sp.Expr:
         sp.numer(sp.together(free.diff(conjugate))),
         conjugate,
     )
-    share = page.derive("Put it back.", mode(lam), _expanded_at, free, conjugate, stationary)
+    share = page.derive("Put it back.", mode(_eigenvalue), _expanded_at, free, conjugate, stationary)
     return page.derive(
         "Sum over the eigenvalues of Q. With the multiplicities that replica symmetry gives them they average to "
         "1, so only their logarithms are left: half the ln det of Q.",
@@ -157,8 +159,8 @@ def _expanded_at(expr: sp.Expr, unknown: sp.Symbol, value: sp.Expr) -> sp.Expr:
 
 
 def _over_spectrum(share: sp.Expr, overlaps: OverlapMatrix) -> sp.Expr:
-    """The sum of a function of `lam` over the eigenvalues of a matrix with ones on its diagonal."""
-    total = sp.Add(*(count * share.subs(lam, value) for value, count in overlaps.spectrum()))
+    """The sum of a function of `_eigenvalue` over the eigenvalues of a matrix with ones on its diagonal."""
+    total = sp.Add(*(count * share.subs(_eigenvalue, value) for value, count in overlaps.spectrum()))
     plain, logarithms = total, sp.S.Zero
     for each in sorted(total.atoms(sp.log), key=sp.default_sort_key):
         logarithms += sp.factor(total.xreplace({each: (mark := sp.Dummy())}).diff(mark)) * each

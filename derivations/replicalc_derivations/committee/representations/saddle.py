@@ -73,9 +73,9 @@ def _derivatives_in_variances(page: Page, units: MarkedUnits) -> dict[sp.Symbol,
     )
     units.introduce(page)
     common = page.derive(
-        "Let L_x, L_y and L_t be the derivatives of the mean of ln D in the variances of the parts x, y and t of unit "
-        "1's field. All K units add the same. The part x is averaged outside the logarithm, so its variance acts "
-        "through the second derivative of ln D.",
+        "Let L_x, L_y and L_chi be the derivatives of the mean of ln D in the variances of the parts x, y and chi of "
+        "unit 1's field. All K units add the same. The part x is averaged outside the logarithm, so its variance "
+        "acts through the second derivative of ln D.",
         2 * sp.Symbol("L_x"),
         units.log_trace_derivative,
         1,
@@ -88,7 +88,9 @@ def _derivatives_in_variances(page: Page, units: MarkedUnits) -> dict[sp.Symbol,
         1,
         1,
     )
-    own = page.derive("The variance of t only sets the scale of u.", sp.Symbol("L_t"), _by_rescaling, units)
+    own = page.derive(
+        "The variance of chi only sets the scale of u.", sp.Symbol("L_chi"), _by_rescaling, units
+    )
     return {q: common / 2, gap: block / 2, delta: own}
 
 
@@ -131,8 +133,8 @@ def _equation_for_q_star(
     page: Page, units: MarkedUnits, by_variance: dict[sp.Symbol, sp.Expr], eigenvalue: sp.Expr
 ) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
     change = page.derive(
-        "Raising q* at fixed q moves variance from t to y.",
-        sp.Symbol("L_y") - sp.Symbol("L_t"),
+        "Raising q* at fixed q moves variance from chi to y.",
+        sp.Symbol("L_y") - sp.Symbol("L_chi"),
         sp.factor,
         _total(by_variance, IN_Q_STAR),
     )

@@ -12,7 +12,6 @@ from typing import Any
 
 import sympy as sp
 
-from replicalc.errors import DerivationError
 from replicalc.symbolic.algebra import require_zero, termwise, with_hazard_excess
 from replicalc.symbolic.brackets import ARGUMENTS, Bracket, bracket
 from replicalc.symbolic.nodes import FieldAverage
@@ -23,12 +22,12 @@ from replicalc.symbolic.replicons import Combination, Orbit, between_blocks, wit
 from replicalc_derivations.committee.representations import free_energy, saddle, vote_shift
 from replicalc_derivations.committee.representations.marked_units import MarkedUnits, as_on_paper
 from replicalc_derivations.model import Model
+from replicalc_derivations.parts.replicon import entry_steps, in_entries, of_log_determinant
 from replicalc_derivations.symbols import D_1, D_2, D_11, D_12, D, K, alpha, lam, r, stiffness, u
 
 _Lambda, _Lambda_bar, _Lambda_hat, _L, _L_bar = sp.symbols("Lambda Lambda_bar Lambda_hat L L_bar", real=True)
 _DIAGONAL = _Lambda - 1 / (K**2 * _Lambda_hat)
-_SAME_UNIT = "Combine these means for two overlaps of the same unit, on one pattern and at fixed fields."
-_TWO_UNITS = "Then for overlaps of two different units."
+_COMBINE = "Combine these entries as in the eigenvalue above."
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,8 @@ def _eigenvalue(page: Page, name: str, overlaps: str, mode: Combination, **detai
         "Apply the Hessian to it. Entries are equal if a permutation of the blocks, or within blocks, turns one into "
         "the other. Count those of each kind.",
         eigenvalue,
-        _in_entries,
+        in_entries,
+        "F",
         mode,
     )
     title = (
@@ -90,33 +90,27 @@ def _eigenvalue(page: Page, name: str, overlaps: str, mode: Combination, **detai
     return mode
 
 
-def _in_entries(mode: Combination) -> sp.Expr:
-    return sp.Add(*(weight * hessian_entry(orbit) for orbit, weight in mode.items()))
-
-
-def hessian_entry(orbit: Orbit) -> sp.Symbol:
-    """The name of an orbit's entry, such as F_a1b1_a1c1: letters are blocks, and digits places in a block."""
-    names = ["abcd"[block] + str(place + 1) for block, place in orbit]
-    return sp.Symbol(f"F_{''.join(names[:2])}_{''.join(names[2:])}", real=True)
-
-
 def _mode_011(page: Page, model: Model, units: MarkedUnits, combination: Combination) -> Mode:
     conjugate = _entropic_part(page, model, "011", combination)
-    same_unit = page.derive(_SAME_UNIT, _L, _in_trace_derivatives, units, combination, 1)
-    two_units = page.derive(_TWO_UNITS, _L_bar, _in_trace_derivatives, units, combination, 2)
+    same_unit = page.derive(
+        _COMBINE, _L, _in_trace_derivatives, units, _energetic(page, units, combination, 1)
+    )
+    two_units = page.derive(
+        _COMBINE, _L_bar, _in_trace_derivatives, units, _energetic(page, units, combination, 2)
+    )
     energetic = alpha * FieldAverage(same_unit * r**2 + (K - 1) * two_units * r**2) / r**2
     _publish(page, model, units, "011", conjugate, energetic, equation=33)
     return Mode(conjugate, sp.factor(same_unit), sp.factor(two_units))
 
 
-def _in_trace_derivatives(units: MarkedUnits, combination: Combination, second_unit: int) -> sp.Expr:
-    return as_square(units.in_trace_derivatives(_energetic(units, combination, second_unit)) * r**2) / r**2
+def _in_trace_derivatives(units: MarkedUnits, eigenvalue: sp.Expr) -> sp.Expr:
+    return as_square(units.in_trace_derivatives(eigenvalue) * r**2) / r**2
 
 
 def _mode_122(page: Page, model: Model, units: MarkedUnits, combination: Combination) -> Mode:
     conjugate = _entropic_part(page, model, "122", combination)
-    same_unit = page.derive(_SAME_UNIT, _L, _in_one_bracket, units, combination)
-    two_units = page.derive(_TWO_UNITS, _L_bar, _energetic, units, combination, 2)
+    same_unit = page.derive(_COMBINE, _L, _in_one_bracket, _energetic(page, units, combination, 1))
+    two_units = page.derive(_COMBINE, _L_bar, sp.expand, _energetic(page, units, combination, 2))
     require_zero(two_units, "the mode 122 does not couple two units")
     scale, mean = same_unit.as_independent(Mean, as_Add=False)
     observable = mean.args[0].subs(ARGUMENTS[0], u)
@@ -124,9 +118,9 @@ def _mode_122(page: Page, model: Model, units: MarkedUnits, combination: Combina
     return Mode(conjugate, scale * observable, two_units)
 
 
-def _in_one_bracket(units: MarkedUnits, combination: Combination) -> sp.Expr:
+def _in_one_bracket(eigenvalue: sp.Expr) -> sp.Expr:
     """The eigenvalue within one unit, for a mode that touches a single block and so is linear in brackets."""
-    inside = _energetic(units, combination, 1).replace(Bracket, lambda inside: inside)
+    inside = eigenvalue.replace(Bracket, lambda inside: inside)
     scale, observable = with_hazard_excess(inside, ARGUMENTS[0]).as_independent(ARGUMENTS[0], as_Add=False)
     return scale * Mean(observable)
 
@@ -137,13 +131,9 @@ def _check(name: str) -> str:
 
 def _entropic_part(page: Page, model: Model, name: str, combination: Combination) -> sp.Expr:
     """The paper's Lambda-hat. The page is then ready for the patterns' part."""
-    page.quote(
-        "First the weights' entropy. The second derivative of ln det Q in two overlaps is a sum of two products of "
-        "entries of the inverse of Q.",
-        by=_check(name),
-    )
-    entropic = sp.Symbol("Lambda_S")
-    eigenvalue = page.derive("Combine these entries as above.", entropic, _entropic, model, combination)
+    overlaps, entropic = free_energy.derive(model).overlaps, sp.Symbol("Lambda_S")
+    total = of_log_determinant(page, model.weights_entropy, overlaps, combination, _check(name))
+    eigenvalue = page.derive(_COMBINE, entropic, lambda: sp.factor(total).subs(saddle.derive(model).lam, lam))
     conjugate = page.define(
         "A unit holds the share 1/K of the weights. The paper states this part by the eigenvalue for the conjugate "
         "overlaps, which is its reciprocal.",
@@ -158,22 +148,7 @@ def _entropic_part(page: Page, model: Model, name: str, combination: Combination
     return conjugate.subs(entropic, eigenvalue)
 
 
-def _entropic(model: Model, mode: Combination) -> sp.Expr:
-    overlaps = free_energy.derive(model).overlaps
-    per_log_determinant = sp.factor(model.weights_entropy(overlaps) / overlaps.log_determinant())
-    if not per_log_determinant.is_number:
-        raise DerivationError(
-            "The replicons are derived for a weights' entropy that is a multiple of ln det."
-        )
-    G = overlaps.inverse().entry
-    eigenvalue = sum(
-        weight * -2 * per_log_determinant * (G(i, k) * G(j, m) + G(i, m) * G(j, k))
-        for (i, j, k, m), weight in mode.items()
-    )
-    return sp.factor(eigenvalue).subs(saddle.derive(model).lam, lam)
-
-
-def _energetic(units: MarkedUnits, mode: Combination, second_unit: int) -> sp.Expr:
+def _energetic(page: Page, units: MarkedUnits, mode: Combination, second_unit: int) -> sp.Expr:
     """The eigenvalue per pattern, for overlaps at unit 1 and at ``second_unit``, at fixed fields.
 
     A derivative in an overlap acts as one derivative in each of its two replicas' fields. The blocks are
@@ -188,15 +163,21 @@ def _energetic(units: MarkedUnits, mode: Combination, second_unit: int) -> sp.Ex
             result = units.in_field(result, unit) + result * units.in_field(log_chance, unit)
         return result
 
-    total = sp.S.Zero
-    for orbit, weight in mode.items():
+    def entry(orbit: Orbit) -> sp.Expr:
         orders = Counter(zip(orbit, (1, 1, second_unit, second_unit), strict=True))
         blocks = [
             sp.Mul(*(factor(unit, order) for (replica, unit), order in orders.items() if replica[0] == block))
             for block in sorted({block for block, _ in orbit})
         ]
-        total += weight * sp.Mul(*map(bracket, blocks))
-    return total
+        return sp.Mul(*map(bracket, blocks))
+
+    text = (
+        "These are the entries for two overlaps of the same unit, on one pattern and at fixed fields, but for a term "
+        "that all share. First both belong to the same two replicas."
+    )
+    if second_unit != 1:
+        text = "Then the entries for overlaps of two different units. First both belong to the same two replicas."
+    return entry_steps(page, text, "L" if second_unit == 1 else "L_bar", mode, entry)
 
 
 def _publish(

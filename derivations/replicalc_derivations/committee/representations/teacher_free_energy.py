@@ -96,17 +96,17 @@ def _as_on_paper(expr: sp.Expr) -> sp.Expr:
 
 def _teachers_vote(page: Page) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
     """The mean and the variance of the teacher's field, given the students' common h; and the chance of its vote."""
-    field, own = sp.symbols("z t", real=True)
+    field, own = sp.symbols("z_T t", real=True)
     exponent = page.derive(
-        "The teacher's field z has the variance 1. Its covariance p with every student's field lies in the part h "
+        "The teacher's field z_T has the variance 1. Its covariance p with every student's field lies in the part h "
         "that they all share, which has the variance q. Invert that matrix, for the exponent of the joint density.",
-        sp.Function("f")(field, h),
+        sp.Function("psi")(field, h),
         _gaussian_exponent,
         sp.Matrix([[1, p], [p, q]]),
         sp.Matrix([field, h]),
     )
     mean = page.derive(
-        "At a given h, z is Gaussian. Its mean is where that exponent is stationary.",
+        "At a given h, z_T is Gaussian. Its mean is where that exponent is stationary.",
         sp.Symbol("m_T"),
         _peak,
         exponent,
