@@ -113,3 +113,18 @@ def test_a_student_of_a_wide_and_errs_as_rarely_as_the_output_is_positive(K):
     s = solve.teacher(K=K, alpha=2.0, decoder="and")
     for name, expected in (("gibbs_error", 2 * 0.5**K), ("bayes_error", 0.5**K)):
         assert abs(getattr(s, name) - expected) <= s.uncertainty[name] <= 1e-3 * expected
+
+
+@pytest.mark.slow
+def test_two_branches_within_one_step_of_the_scan():
+    """The load folds between the logits 0.15 and 0.60, and the rival's root and its barrier share a cell."""
+    result = solve.teacher(K=4, decoder="00100", noise=0.45, alpha=407.7)
+    assert result.q == pytest.approx(0.69165, abs=1e-5)
+    assert "Of 2 competing" in result.notes[0]
+
+
+@pytest.mark.parametrize("K", [1000, 1020, 1100])
+def test_an_error_rate_that_underflows_is_within_its_bound(K):
+    result = solve.teacher(K=K, decoder="and", alpha=1)
+    assert abs(result.bayes_error - 2.0**-K) <= result.uncertainty["bayes_error"] > 0
+    assert abs(result.gibbs_error - 2.0 ** (1 - K)) <= result.uncertainty["gibbs_error"] > 0

@@ -62,7 +62,7 @@ def of_log_determinant(
     def second_derivative(C: Callable[..., sp.Expr], i: object, j: object, k: object, m: object) -> sp.Expr:
         return -2 * multiple * (C(i, k) * C(j, m) + C(i, m) * C(j, k))
 
-    texts = {
+    texts: dict[Orbit, str] = {
         (
             (0, 0),
             (0, 0),

@@ -70,7 +70,7 @@ class _Panel:
 
     def __init__(self, expr: sp.Expr, breaks: Array, low: float, high: float) -> None:
         self.low, self.high = low, high
-        shares = [(_NODES + 1) / 2, [0.013, 0.4817, 0.991]]
+        shares = [(_NODES + 1) / 2, np.array([0.013, 0.4817, 0.991])]
         shares += [_PROBES] * int(low in breaks) + [1 - _PROBES] * int(high in breaks)
         self.at = low + (high - low) * np.concatenate(shares)
         self._distance = np.minimum(np.abs(self.at[:, None] - breaks).min(axis=1), 1.0)

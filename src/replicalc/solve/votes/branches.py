@@ -25,6 +25,9 @@ from replicalc.solve.stationary.scan import falling_root, root_between, scan, si
 
 _ROUGH = 2e-3
 _PRECISE_STEP = 0.13
+# Where the residual is this small across a cell of the scan, the load is so flat in q that it may fold within it.
+_FLAT, _FLAT_PARTS = 0.02, 4
+_CRITICAL_SLOPE = 2e-3  # below it, a fold could be smaller than a coarse rule's error
 _MOST_WORK = 5e9  # where a rough search takes more, no refinement could follow it
 
 
@@ -145,6 +148,27 @@ class OuterEquation:
             return [start]
         return self.followed(start.point if is_telling else None) or self._root_from(logit)
 
+    def _finer_where_flat(self, places: Array, residuals: Array) -> tuple[Array, Array]:
+        """A scan, with more places where two branches may share a cell. The equation is flat at either end anyway."""
+        is_central = (places >= SMALL_OVERLAPS[-1]) & (places <= 3.0)
+        is_flat = is_central & (np.abs(residuals) < _FLAT)
+        cells = np.flatnonzero(is_flat[:-1] & is_flat[1:])
+        fresh = np.linspace(places[cells], places[cells + 1], _FLAT_PARTS + 1)[1:-1].ravel()
+        order = np.argsort(np.append(places, fresh))
+        places, residuals = (
+            np.append(places, fresh)[order],
+            np.append(residuals, self.residuals(fresh))[order],
+        )
+        if len(changes := sign_changes(places, residuals)) == 1 and {changes[0].low, changes[0].high} & {
+            *fresh
+        }:
+            low, high = changes[0][:2]
+            if abs(self.residual(high) - self.residual(low)) < _CRITICAL_SLOPE * (high - low):
+                raise Unresolved(
+                    "the load hardly changes with q here, so two branches cannot be told from one"
+                )
+        return places, residuals
+
     def all_branches(self) -> list[Branch]:
         """Every root, from a scan."""
         problem, grid = self._problem, self._problem.scan_points()
@@ -153,7 +177,9 @@ class OuterEquation:
         if is_large and OuterEquation(problem.at_one_replica(), self._rule.step).residuals(grid).max() < -6.0:
             return [self.at(-math.inf)]
         # A branch that is about to end is never the lowest. Only the rival of a perfect student is worth a note.
-        places, residuals = scan(self.residuals, grid, 2, 3 * problem.has_perfect_branch)
+        places, residuals = self._finer_where_flat(
+            *scan(self.residuals, grid, 2, 3 * problem.has_perfect_branch)
+        )
         found = []
         if residuals[0] <= 0:
             found += [self.at(-math.inf)] if problem.has_symmetric_branch else self._root_from(places[0])
