@@ -92,6 +92,7 @@ def test_sympy_expressions_in_a_plain_symbol(build):
         ("1/(x - 500)", "pole at x = 500"),
         ("1/cos(x/100)", "pole at x = -?157"),
         ("log(x + 200)", "no real value"),
+        ("abs(log(x))", "no real value"),
         ("sqrt(x)", "no real value"),
         ("x*sqrt(-1)", "not a finite real"),
         ("x/0", "not a finite real"),

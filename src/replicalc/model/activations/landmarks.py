@@ -138,6 +138,9 @@ def survey(g: sp.Expr, breaks: Array) -> dict[float, Number]:
     values = {
         float(each): value_at(g, each, tries=2) for each in (*_GRID, *_between(breaks), *(breaks + 30 * NEAR))
     }
+    for each in _between(breaks) if g.has(sp.Abs) else ():
+        if _smooth_part(g, each).has(sp.I):  # mpmath gives the size of a number that is not real
+            values[float(each)] = math.nan
     for side in (-1, 1):
         for low, high in itertools.pairwise((FARTHEST, *_FAR)):
             values[side * high] = value_at(g, side * high, tries=2)
