@@ -42,14 +42,14 @@ def test_errors_and_large_integers():
     assert [digits.whole(K) for K in (10**6 + 1, 10**100 + 1, 3**25)] == ["1000001", "10^100+1", str(3**25)]
 
 
-def test_the_unstable_edge_is_found_on_demand_and_by_bisection():
+def test_the_unstable_edge_is_found_on_demand():
     fake.examined.clear()
     loads = np.random.default_rng(0).permutation(np.linspace(0.1, 3.9, 500))
     table = sweep(fake.dominant, alpha=loads, K=[3, 5])
     assert not fake.examined
     assert list(table.stable) == list(table.alpha < fake.EDGE)
     assert "UNSTABLE" in repr(table)
-    assert len(fake.examined) <= 2 * 12
+    assert len(fake.examined) == len(table)
 
 
 def test_an_unstable_stretch_inside_a_curve_is_found():

@@ -14,7 +14,7 @@ from replicalc.codegen.wires import WIRED, ScaledI, ScaledK, Wire, Wiring, cases
 from replicalc.errors import DerivationError
 from replicalc.symbolic.calculus import Magnitude, derivative
 from replicalc.symbolic.features import Kind, arguments, degree
-from replicalc.symbolic.functions import in_known_functions
+from replicalc.symbolic.functions import in_known_functions, in_sympy
 from replicalc.symbolic.nodes import Average, H, LogH, Logistic, nesting
 from replicalc.symbolic.shorthands import Shorthand
 from replicalc.symbolic.singular import hidden_steps
@@ -23,6 +23,7 @@ from replicalc.symbolic.tilted import as_tails
 
 _KINDS = {Kind.KINK: "kink", Kind.POLE: "pole", Kind.WAVE: "wave", Kind.LAYER: "layer", Kind.GROWTH: "layer"}
 _STEEP = (sp.exp, sp.cosh, sp.sinh, H, sp.erfc, Logistic)
+_SINGULAR = (sp.tan, sp.gamma, sp.polygamma, sp.zeta, sp.bessely, sp.expint, sp.uppergamma, ScaledK)
 # By a function and its power, what 1 less it is.
 _FROM_ONE = {
     (sp.exp, 1): lambda u: -expm1(u),
@@ -105,12 +106,16 @@ class Circuitry:
         plain = plain.replace(ScaledI, lambda n, u: sp.besseli(n, u) * sp.exp(-Magnitude(u)))
         plain = plain.replace(ScaledK, lambda n, u: sp.besselk(n, u) * sp.exp(u))
         long = {each: each.evalf(3) for each in plain.atoms(sp.Rational) if max(abs(each.p), each.q) > 10**20}
-        plain = plain.xreplace(long)
+        plain = in_sympy(plain.xreplace(long))
         text = str(plain.xreplace(self._names))
         return text if len(text) < 100 else f"{text[:90]}..."
 
     def _average(self, average: Average, label: str = "") -> Wire:
         f, x = average.args
+        terms = sp.Add.make_args(f)
+        if len(terms) > 1 and len(singular := [each for each in terms if _may_have_a_pole(each, x)]) == 1:
+            # No other term can cancel its pole, but they may hide it below their rounding.
+            return self._average(Average(singular[0], x)) + self._wire(Average(f - singular[0], x))
         integrand, found = self._wire(f), {}
         inner = dict.fromkeys({each.variable for each in f.atoms(Average)} - f.free_symbols, sp.S.Zero)
         for kind, u in _features(f, x):
@@ -145,6 +150,13 @@ def _with_scales(expr: sp.Expr) -> sp.Expr:
 def _as_written(u: sp.Expr, above: sp.Expr, below: sp.Expr) -> sp.Expr:
     return (
         sp.Function("Abs")(u) if (above, below) == (u, -u) else sp.Function("where_positive")(u, above, below)
+    )
+
+
+def _may_have_a_pole(term: sp.Expr, x: sp.Symbol) -> bool:
+    divisors = (each.base for each in term.atoms(sp.Pow) if not each.exp.is_nonnegative)
+    return any(
+        x in each.free_symbols and not each.is_positive for each in (*divisors, *term.atoms(*_SINGULAR))
     )
 
 

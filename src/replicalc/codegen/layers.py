@@ -7,11 +7,11 @@ import sympy as sp
 from replicalc.symbolic import nodes
 from replicalc.symbolic.calculus import Magnitude, derivative
 from replicalc.symbolic.features import Argument, Kind, arguments
-from replicalc.symbolic.shorthands import LogCosh
+from replicalc.symbolic.shorthands import LogCosh, LogI0
 from replicalc.symbolic.steps import INVERSES, Cases
 from replicalc.symbolic.tilted import Tilt
 
-_LOGARITHMS = (sp.log, nodes.LogH, nodes.LogAddExp, LogCosh)
+_LOGARITHMS = (sp.log, nodes.LogH, nodes.LogAddExp, LogCosh, LogI0)
 _POSITIVE = (
     sp.exp,
     sp.cosh,

@@ -22,6 +22,8 @@ _FUNCTIONS = {
     "Magnitude": ("np.abs", "abs"),
     "Max": ("np.maximum", "max"),
     "Min": ("np.minimum", "min"),
+    "ScaledI0": ("special.i0e", "scaled_i0"),
+    "ScaledI1": ("special.i1e", "scaled_i1"),
     "gamma": ("special.gamma", "mp.gamma"),
     "loggamma": ("special.gammaln", "mp.loggamma"),
     "binomial": ("special.binom", "mp.binomial"),

@@ -11,7 +11,7 @@ from sympy.codegen.cfunctions import expm1, log1p
 from replicalc.errors import DerivationError
 from replicalc.symbolic import nodes
 from replicalc.symbolic.calculus import Magnitude
-from replicalc.symbolic.functions import ReciprocalGamma
+from replicalc.symbolic.functions import GammaSign, LogAbsGamma, ReciprocalGamma
 
 
 class ScaledI(sp.Function):
@@ -151,7 +151,7 @@ def _angle(y: Wire, x: Wire) -> Wire:
 def _reciprocal_gamma(u: Wire) -> Wire:
     """By the reflection formula on the left, where it is 0 at whole numbers."""
     floor = _scipy("floor")
-    nearest = floor(u + _HALF)
+    nearest = floor(u + 0.4871)  # no round number is then in doubt
     sine = _scipy("sin")((u - nearest) * sp.pi) * (1 - 2 * (nearest - 2 * floor(nearest * _HALF)))
     return cases(u - 0.265625, _gamma(u) ** -1, sine * _gamma(1 - u) * (1 / sp.pi))
 
@@ -225,6 +225,8 @@ WIRED: dict[type, Callable[..., Wire]] = {
     nodes.LogAddExp: lambda a, b: cases(a - b, a, b) + _log1p(_exp(-abs(a - b))),
     sp.gamma: _gamma,
     ReciprocalGamma: _reciprocal_gamma,
+    LogAbsGamma: _scipy("gammaln"),
+    GammaSign: _scipy("gammasgn"),
     sp.loggamma: lambda u: cases(u, _scipy("gammaln")(u), sp.nan),
     sp.polygamma: _polygamma,
     sp.lowergamma: lambda a, u: _gamma(a) * _scipy("gammainc")(a, u),

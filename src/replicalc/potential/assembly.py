@@ -9,7 +9,7 @@ import sympy as sp
 from replicalc.codegen.catalogue import catalogue_text
 from replicalc.errors import DerivationError, InvalidInput
 from replicalc.formulas.catalogue import Catalogue
-from replicalc.model.activations.custom import derive_activation
+from replicalc.model.activations.custom import derive_activation, written_out
 from replicalc.model.constraints.custom import weight_of
 from replicalc.model.setting import Setting, setting_of
 from replicalc.potential import letters, reading
@@ -104,12 +104,13 @@ def _with_parameters(name: str, value: object, symbols: dict[sp.Symbol, sp.Symbo
     """An argument in stand-ins, if it holds any of the user's symbols. Those are added to ``symbols``."""
     if not isinstance(value, sp.Expr):
         return None
-    own = {each for each in value.free_symbols if each.name != "x" or name != "constraint"}
+    expr = written_out(reading.expression(value, name), name) if value.free_symbols else value
+    own = {each for each in expr.free_symbols if each.name != "x" or name != "constraint"}
     stand_ins = {each.name: stand_in for stand_in, each in symbols.items()}
     for each in sorted(own, key=str):
         symbols.setdefault(stand_ins.setdefault(each.name, letters.stand_in(len(symbols))), each)
-    real = {each: stand_ins[each.name] if each in own else x for each in value.free_symbols}
-    return reading.expression(value, name).xreplace(real) if own else None
+    real = {each: stand_ins[each.name] if each in own else x for each in expr.free_symbols}
+    return expr.xreplace(real) if own else None
 
 
 def _scenario(name: object, setting: Setting) -> Scenario:

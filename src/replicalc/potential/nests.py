@@ -8,6 +8,9 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
+from replicalc.codegen.layers import unread
+from replicalc.symbolic.calculus import prepared
+from replicalc.symbolic.features import Kind
 from replicalc.symbolic.nodes import Average
 from replicalc.symbolic.tilted import logarithm
 
@@ -166,6 +169,14 @@ def _is_singular(node: sp.log | sp.Pow) -> bool:
     return base.xreplace({FIELD: 0}) == 0 or _linear(base.as_base_exp()[0], frozenset([FIELD])) is not None
 
 
+def _may_hide_a_peak(innermost: sp.Expr) -> bool:
+    """Whether it may have a pole or a narrow peak at a place that the tables do not know of."""
+    return not innermost.has(Average) and any(
+        not (each.node.is_Pow and each.node.exp.is_positive) and each.kind is not Kind.KINK
+        for each in unread(prepared(innermost), FIELD)
+    )
+
+
 def _in_one_field(
     f: sp.Expr, variables: tuple[sp.Symbol, ...]
 ) -> tuple[sp.Expr, list[sp.Expr], sp.Expr] | None:
@@ -212,7 +223,7 @@ def _in_one_field(
         innermost = rewritten(f, frozenset())
     except _NoField:
         return None
-    if any(map(_is_singular, innermost.atoms(sp.log, sp.Pow))):
+    if any(map(_is_singular, innermost.atoms(sp.log, sp.Pow))) or _may_hide_a_peak(innermost):
         return None
     variances = [first[each] ** 2 / scale**2 for each in variables]
     if not sp.Tuple(offset, *variances).free_symbols <= f.free_symbols:  # they hold an inner variable

@@ -19,7 +19,7 @@ from replicalc.solve.stationary.answer import stationary_point
 from replicalc.solve.stationary.landscape import Landscape
 from replicalc.solve.stationary.point import Point, hint, own_name
 from replicalc.symbolic.arguments import plain_symbol
-from replicalc.symbolic.functions import ReciprocalGamma, in_known_functions
+from replicalc.symbolic.functions import in_known_functions, in_sympy
 from replicalc.symbolic.precision import sympy_lock
 from replicalc.symbolic.singular import comoving_derivative
 from replicalc.symbolic.spellings import without_indices
@@ -108,9 +108,7 @@ class Potential:
             expr, back = self.expr.xreplace(plain), {new: old for old, new in plain.items()}
             stepwise = with_cases(in_known_functions(expr), moving={plain[each] for each in self.unknowns})
             slopes = (as_piecewise(comoving_derivative(stepwise, {plain[each]: 1})) for each in self.unknowns)
-            return tuple(
-                each.replace(ReciprocalGamma, lambda u: 1 / sp.gamma(u)).xreplace(back) for each in slopes
-            )
+            return tuple(in_sympy(each).xreplace(back) for each in slopes)
         except DerivationError as error:
             raise InvalidInput(f"The expression cannot be differentiated. {error}") from error
 

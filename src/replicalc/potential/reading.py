@@ -33,20 +33,20 @@ def expression(value: object, role: str) -> sp.Expr:
     if not isinstance(value, sp.Expr) or value.is_Matrix:
         raise InvalidInput(f"{role} is a {type(value).__name__}. Give a SymPy expression, or a number.")
     _check_size(value, role)
-    value = in_averages(value)
-    _check_size(value, role)
-    if value.has(sp.I, sp.nan, sp.zoo):
+    expr = in_averages(value)
+    _check_size(expr, role)
+    if expr.has(sp.I, sp.nan, sp.zoo):
         culprit = min(
-            value.atoms(sp.Mul, sp.Add) | {value},
+            expr.atoms(sp.Mul, sp.Add) | {expr},
             key=lambda e: (not e.has(sp.I, sp.nan, sp.zoo), e.count_ops()),
         )
         raise InvalidInput(f"{role} is not real: it holds {culprit}.")
-    for power in value.atoms(sp.Pow):
+    for power in expr.atoms(sp.Pow):
         if power.base.is_Number and power.base < 0 and power.exp.is_Number and not power.exp % 1 == 0:
             raise InvalidInput(f"{role} is not real: it holds {power}.")
-    for function in value.atoms(AppliedUndef):
+    for function in expr.atoms(AppliedUndef):
         raise InvalidInput(f"{role} holds {function}, which has no definition. Write the function out.")
-    return value
+    return expr
 
 
 def _check_size(value: sp.Expr, role: str) -> None:

@@ -10,14 +10,25 @@ from sympy.codegen.cfunctions import expm1, log1p
 from replicalc.errors import DerivationError
 from replicalc.symbolic.functions import in_known_functions
 from replicalc.symbolic.nodes import Average, H, Hazard, HazardExcess, LogAddExp, LogH, Logistic, density
-from replicalc.symbolic.shorthands import Inverse, Langevin, LogAbs, LogCosh, LogGap, LogSinhc, Sign, Whole
+from replicalc.symbolic.shorthands import (
+    BesselRatio,
+    Inverse,
+    Langevin,
+    LogAbs,
+    LogCosh,
+    LogGap,
+    LogI0,
+    LogSinhc,
+    Sign,
+    Whole,
+)
 from replicalc.symbolic.steps import Cases, UnlocatedKink, jumps, with_cases
 from replicalc.symbolic.tilted import LogAverage, TiltedAverage, in_logarithms
 
 _Bound = tuple[sp.Symbol, ...]
 
 # These magnify no relative error of their argument.
-_GENTLE = (sp.tanh, sp.erf, sp.atan, sp.asinh, Langevin, LogCosh, LogSinhc)
+_GENTLE = (sp.tanh, sp.erf, sp.atan, sp.asinh, Langevin, BesselRatio, LogCosh, LogI0, LogSinhc)
 # These do so in a tail only, which has no weight in an average if their argument is a multiple of its variable.
 _TAILED = (H, LogH, Hazard, HazardExcess, Logistic, sp.erfc)
 # Those whose derivatives have code.
@@ -176,7 +187,7 @@ def magnitude(expr: sp.Expr, exact: Collection[sp.Symbol] = ()) -> sp.Expr:
             return sp.S.Zero
         if isinstance(node, _GENTLE) and is_intact(u):
             return sp.S.Zero
-        if isinstance(node, LogCosh | LogSinhc | Langevin):  # their slopes are below 1
+        if isinstance(node, LogCosh | LogI0 | LogSinhc | Langevin | BesselRatio):  # their slopes are below 1
             return of_argument(u, bound) / (1 + u**2 if isinstance(node, Langevin) else 1)
         return sp.Add(
             *(
@@ -216,7 +227,7 @@ def magnitude(expr: sp.Expr, exact: Collection[sp.Symbol] = ()) -> sp.Expr:
         if isinstance(node, LogAbs):  # which is huge for 0, where it has no effect
             own = sp.Min(own, 745, evaluate=False)
         if isinstance(
-            node, LogCosh | LogSinhc | LogGap | LogAverage
+            node, LogCosh | LogI0 | LogSinhc | LogGap | LogAverage
         ):  # logarithms of a number that may be near 1
             own += 1
         if node.func in (*_SPECIAL, sp.gamma, sp.loggamma, sp.zeta):

@@ -23,6 +23,43 @@ class ReciprocalGamma(sp.Function):
         return -self * sp.polygamma(0, self.args[0])
 
 
+class LogAbsGamma(sp.Function):
+    """``ln |gamma(u)|``."""
+
+    nargs = 1
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return sp.polygamma(0, self.args[0])
+
+
+class GammaSign(sp.Function):
+    """The sign of ``gamma(u)``, which changes only at its poles."""
+
+    nargs = 1
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return sp.S.Zero
+
+
+def _log_of_gammas(product: sp.Expr) -> sp.Expr:
+    """The logarithm of a binomial or the like. Its derivative would lose digits as a quotient of two huge numbers."""
+    logarithms, rest = [], []
+    for factor in sp.Mul.make_args(product):
+        base, power = factor.as_base_exp()
+        if isinstance(base, sp.gamma | ReciprocalGamma) and power.is_Integer:
+            logarithms.append((power if isinstance(base, sp.gamma) else -power) * LogAbsGamma(*base.args))
+            factor = GammaSign(*base.args) ** abs(power)
+        rest.append(factor)
+    return sp.Add(*logarithms, sp.log(sp.Mul(*rest)))
+
+
+def in_sympy(expr: sp.Expr) -> sp.Expr:
+    """``expr`` without the functions of this module."""
+    expr = expr.replace(ReciprocalGamma, lambda u: 1 / sp.gamma(u))
+    expr = expr.replace(GammaSign, lambda u: sp.sign(sp.gamma(u)))
+    return expr.replace(LogAbsGamma, lambda u: sp.log(abs(sp.gamma(u))))
+
+
 def _harmonic(n: sp.Expr, order: sp.Expr = sp.S.One) -> sp.Expr:
     return sp.polygamma(0, n + 1) + sp.EulerGamma if order == 1 else sp.zeta(order) - sp.zeta(order, n + 1)
 
@@ -77,6 +114,8 @@ def in_known_functions(expr: sp.Expr) -> sp.Expr:
     parts = tuple(map(in_known_functions, expr.args))
     if expr.func in _IN_OTHERS:
         return _IN_OTHERS[expr.func](*parts)
+    if isinstance(expr, sp.log) and parts[0].has(sp.gamma, ReciprocalGamma):
+        return _log_of_gammas(parts[0])
     if expr.is_Pow and expr.exp.is_Float and abs(expr.exp) < 100 and float(2 * expr.exp).is_integer():
         return parts[0] ** sp.Rational(expr.exp)
     return expr if parts == expr.args else expr.func(*parts)

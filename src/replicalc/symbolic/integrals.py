@@ -96,7 +96,8 @@ def expectation(stats: Any, is_event: bool, f: sp.Basic, condition: sp.Basic | N
     )
     if not variables:
         return f
-    law, z = getattr(variables[0].pspace, "distribution", None), _fresh(variables[0])
+    law: Any = getattr(variables[0].pspace, "distribution", None)
+    z = _fresh(variables[0])
     law = law.args[0] if type(law).__name__ == "CompoundDistribution" else law
     name = type(law).__name__
 

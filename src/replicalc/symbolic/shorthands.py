@@ -64,6 +64,40 @@ class Langevin(Shorthand):
         return 1 - self**2 - 2 * self / self.args[0]
 
 
+class ScaledI0(sp.Function):
+    """``besseli(0, u) exp(-|u|)``."""
+
+
+class ScaledI1(sp.Function):
+    """``besseli(1, u) exp(-|u|)``."""
+
+
+class LogI0(Shorthand):
+    """``ln besseli(0, u)``, which is to a planar spin what `LogCosh` is to an Ising spin."""
+
+    is_real = True
+
+    @staticmethod
+    def spelled_out(u: sp.Expr) -> sp.Expr:
+        return _abs(u) + sp.log(ScaledI0(u))
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return BesselRatio(self.args[0])
+
+
+class BesselRatio(Shorthand):
+    """``besseli(1, u) / besseli(0, u)``."""
+
+    is_real = True
+
+    @staticmethod
+    def spelled_out(u: sp.Expr) -> sp.Expr:
+        return ScaledI1(u) / ScaledI0(u)
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return 1 - self**2 - Cases(_abs(self.args[0]), self / self.args[0], sp.S.Half)
+
+
 class LogGap(Shorthand):
     """``ln(1 - exp(-u))``, by which the logarithm of a difference falls short of that of its first term."""
 

@@ -100,12 +100,10 @@ def _linear(u: sp.Expr, above: sp.Expr, below: sp.Expr, bound: tuple[sp.Symbol, 
         return Cases(u, above, below)
     inner = next((each for each in sp.preorder_traversal(u) if isinstance(each, Cases) and each.has(y)), None)
     if inner is not None and not u.has(Average):
-        sides = (_linear(u.xreplace({inner: side}), above, below, bound) for side in inner.args[1:])
-        return (
-            _linear(inner.args[0], *sides, bound)
-            if isinstance(inner, UnlocatedKink)
-            else Cases(inner.args[0], *sides)
-        )
+        yes, no = (_linear(u.xreplace({inner: side}), above, below, bound) for side in inner.args[1:])
+        if isinstance(inner, UnlocatedKink):
+            return _linear(inner.args[0], yes, no, bound)
+        return Cases(inner.args[0], yes, no)
     if u.is_polynomial(y) and not sp.expand(u.diff(y, 2)):
         return Cases(u, above, below)
 

@@ -12,7 +12,17 @@ import sympy as sp
 from sympy.codegen.cfunctions import log1p
 
 from replicalc.symbolic.nodes import Average, H, Hazard, HazardExcess, LogAddExp, LogH, Logistic
-from replicalc.symbolic.shorthands import Langevin, LogAbs, LogCosh, LogGap, LogSinhc, Sign, Whole
+from replicalc.symbolic.shorthands import (
+    BesselRatio,
+    Langevin,
+    LogAbs,
+    LogCosh,
+    LogGap,
+    LogI0,
+    LogSinhc,
+    Sign,
+    Whole,
+)
 from replicalc.symbolic.steps import Cases
 from replicalc.symbolic.tilted import LogAverage, Tilt
 
@@ -20,8 +30,8 @@ _HIGHEST_DEGREE = 8
 _MODERATE = (1e-12, 1e12)
 # The degree with which each grows.
 _OF_A_LINE = {
-    **dict.fromkeys((sp.tanh, sp.erf, sp.erfc, H, Logistic, Langevin), 0),
-    **dict.fromkeys((Hazard, HazardExcess, LogCosh, LogSinhc), 1),
+    **dict.fromkeys((sp.tanh, sp.erf, sp.erfc, H, Logistic, Langevin, BesselRatio), 0),
+    **dict.fromkeys((Hazard, HazardExcess, LogCosh, LogI0, LogSinhc), 1),
     LogH: 2,
 }
 _OF_EXPONENTS = (LogAddExp, Logistic, LogGap)

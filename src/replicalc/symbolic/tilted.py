@@ -9,7 +9,7 @@ import itertools
 import sympy as sp
 
 from replicalc.symbolic.nodes import Average, H, LogAddExp, LogH, Logistic
-from replicalc.symbolic.shorthands import LogAbs, LogCosh, LogGap, LogSinhc, Sign, Whole
+from replicalc.symbolic.shorthands import LogAbs, LogCosh, LogGap, LogI0, LogSinhc, Sign, Whole
 from replicalc.symbolic.steps import Cases
 
 Factored = tuple[sp.Expr, sp.Expr]  # a weight and an exponent
@@ -121,7 +121,7 @@ def _grows(base: sp.Expr) -> bool:
     if base.is_Add or base.is_Mul:
         return any(map(_grows, base.args))
     if isinstance(base, Average):
-        return base.integrand.has(sp.exp, sp.cosh, H, sp.erfc, Cases)
+        return base.integrand.has(sp.exp, sp.cosh, sp.besseli, H, sp.erfc, Cases)
     return _overflows(base) or (bool(base.free_symbols) and isinstance(base, H | sp.erfc))
 
 
@@ -131,7 +131,12 @@ def _overflows(expr: sp.Expr) -> bool:
         return any(map(_overflows, expr.args))
     if expr.is_Pow:
         return _overflows(expr.base)
-    return bool(expr.free_symbols) and isinstance(expr, sp.exp | sp.cosh | sp.sinh)
+    return bool(expr.free_symbols) and (isinstance(expr, sp.exp | sp.cosh | sp.sinh) or _is_planar(expr))
+
+
+def _is_planar(expr: sp.Expr) -> bool:
+    """Whether it is the partition function of a planar spin."""
+    return isinstance(expr, sp.besseli) and expr.order == 0
 
 
 def _factored(expr: sp.Expr) -> Factored:
@@ -205,6 +210,8 @@ def logarithm(expr: sp.Expr) -> sp.Expr | None:
         return -sp.oo if expr == 0 else sp.log(expr) if expr.is_positive else None
     if isinstance(expr, sp.exp):
         return in_logarithms(expr.args[0])
+    if _is_planar(expr):
+        return LogI0(in_logarithms(expr.args[1]))
     if expr.func in (H, sp.cosh, sp.erfc, Logistic):
         u = in_logarithms(expr.args[0])
         if expr.func is sp.erfc:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from replicalc.errors import ReplicalcError
 from replicalc.tables.fields import ARGUMENTS, CONTINUOUS, field_names, own_entries
 from replicalc.tables.rows import Row
-from replicalc.tables.stability import stability_of_rows
 
 
 def curve_axis(shape: Mapping[str, int], own_names: Collection[str] = ()) -> str | None:
@@ -104,5 +104,12 @@ class Grid:
         """Whether each row is stable, or None where that is not known."""
         if not self.has_stability:
             return [None] * len(self.rows)
-        rows = [dataclasses.replace(row, edits=None) if row.edits else row for row in self.rows]
-        return stability_of_rows(rows, curve_indices(self.shape, self.axis), self.axis)
+        return [_stability(row.result) for row in self.rows]
+
+
+def _stability(result: object) -> bool | None:
+    try:
+        stable = getattr(result, "stable", None)
+    except ReplicalcError:
+        return None
+    return None if stable is None else bool(stable)

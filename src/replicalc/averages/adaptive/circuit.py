@@ -82,7 +82,12 @@ class Circuit:
                 return f"{'in its derivative, ' * bool(index)}{run.causes[0]}", "no real value" in run.causes[
                     0
                 ]
-            if np.isnan(value).any() and not self.nests:
+            if np.isnan(value).any() and self.nests:
+                return (
+                    "a nest of averages diverges, or its innermost function overflows or is not real",
+                    False,
+                )
+            if np.isnan(value).any():
                 return f"{what} is not real there", True
             if not np.isfinite(error).all():
                 return (
@@ -200,6 +205,5 @@ def _joined(blocks: Sequence[tuple[Ball, int]]) -> Ball:
             [np.broadcast_to(0.0 if each[k] is None else each[k], size) for each, size in blocks]
         )
 
-    return Ball(
-        *map(column, range(3)), column(3) if any(each.drift is not None for each, _ in blocks) else None
-    )
+    has_drift = any(each.drift is not None for each, _ in blocks)
+    return Ball(column(0), column(1), column(2), column(3) if has_drift else None)

@@ -46,7 +46,7 @@ class Function(NamedTuple):
     of_doubles: Callable[..., Any]
     domain: tuple[float, float] = (-math.inf, math.inf)
     width: Callable[[Any], Any] = lambda u: math.inf
-    accuracy: float = 1e-13
+    accuracy: float = 4e-14
     has_simple_zero: bool = False
     envelope: Callable[[Any], tuple[Any, Any]] = lambda u: (0.0, math.inf)
 

@@ -5,6 +5,7 @@ argument, which is smooth elsewhere, is sampled finely wherever it can change qu
 one of a batch of integrals.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ _MOST_PLACES = 240
 _MOST_PEAKS = 6
 _MOST_SAMPLES = 20_000
 _WAVES_REACH = 14.0
+_FIRST_ANGLES = 60.0
 _SECTIONS = np.linspace(0, 1, 17)
 _RESOLUTION = 2.0**-46  # of a place, relative to its distance from 0
 
@@ -136,15 +138,21 @@ class Survey:
             self.widths = np.minimum(self.widths, self._width(argument, kind, self.places))
 
     def _follow(self, phase: Sampled) -> None:
-        """Sample every turn of a wave, as far out as the Gaussian has weight."""
-        points = np.sort(self._base[np.abs(self._base) < _WAVES_REACH])
+        """Sample every turn of a wave as far out as the Gaussian has weight, and its first few turns in any case."""
+        points = np.sort(self._base)
         angles = in_doubles(phase(*np.broadcast_arrays(self._rows, points)))[0]
-        counts = np.ceil(np.nan_to_num(2 * np.abs(np.diff(angles)), posinf=1e9).max(axis=0).clip(1, 1e9))
-        if counts.sum() > _MOST_SAMPLES:
+        turns = np.nan_to_num(np.abs(np.diff(angles))).max(axis=0)
+        distances = np.minimum(np.abs(points[1:]), np.abs(points[:-1]))
+        order = np.argsort(distances)
+        earlier = np.empty(len(turns))
+        earlier[order] = np.cumsum(turns[order])
+        is_followed = (distances < _WAVES_REACH) | (earlier < _FIRST_ANGLES)
+        if turns[is_followed].sum() > _MOST_SAMPLES / 2:
             raise Intricate("it oscillates too quickly")
-        more = (np.linspace(a, b, int(n), False) for a, b, n in zip(points, points[1:], counts, strict=False))
-        self._base = np.union1d(self._base, np.concatenate(list(more)))
-        self._reach = _WAVES_REACH
+        stretches = zip(points[:-1][is_followed], points[1:][is_followed], turns[is_followed], strict=True)
+        more = [np.linspace(a, b, math.ceil(2 * angle), endpoint=False) for a, b, angle in stretches]
+        self._base = np.union1d(self._base, np.concatenate(more))
+        self._reach = min(self._reach, distances[~is_followed].min(initial=np.inf))
 
     def _new_places(self, argument: Sampled, kind: str) -> Any:
         points, values = self.sample(argument)

@@ -150,6 +150,16 @@ def log_add_exp(a: Number, b: Number) -> Number:
     return max(a, b) + mp.log1p(mp.exp(-abs(a - b)))
 
 
+def scaled_i0(u: Number) -> Number:
+    """The Bessel function I_0(u), times exp(-|u|)."""
+    return mp.besseli(0, u) * mp.exp(-abs(u))
+
+
+def scaled_i1(u: Number) -> Number:
+    """The same for I_1."""
+    return mp.besseli(1, u) * mp.exp(-abs(u))
+
+
 def cases(u: Number, above: Number, below: Number) -> Number:
     """``above`` where u > 0, and ``below`` elsewhere."""
     return above if u > 0 else below

@@ -18,6 +18,9 @@ def activation_text(activation: object, argument: str = "activation") -> str:
         text = activation.strip()
         return text.lower() if text.lower() in BUILT_IN else text
     if hasattr(type(activation), "free_symbols"):  # SymPy's text goes through the same whitelist
+        from replicalc.model.activations.custom import written_out
+
+        activation = written_out(activation, argument)
         for symbol in getattr(activation, "free_symbols", ()):
             if symbol.is_nonnegative or symbol.is_nonpositive or symbol.is_integer:
                 raise InvalidInput(

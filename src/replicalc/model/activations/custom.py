@@ -15,13 +15,16 @@ from scipy.special import expit
 
 from replicalc.codegen.modules import module_source
 from replicalc.codegen.targets import NUMPY
-from replicalc.errors import DerivationError, NotConverged
+from replicalc.errors import DerivationError, InvalidInput, NotConverged
 from replicalc.model.activations.overlap_map import CLOSED_FORM, FULL_RANGE, ROUNDING, Array, Covariance
 from replicalc.model.activations.parser import parse
 from replicalc.model.activations.power_sum import LEVELS, PowerSum, power_sum
 from replicalc.model.activations.profile import Profile, profile_of
+from replicalc.symbolic.gaussian import gaussian_average
+from replicalc.symbolic.nodes import Average, H, LogH
 from replicalc.symbolic.precise import evaluate
 from replicalc.symbolic.precision import sympy_lock, working_digits
+from replicalc.symbolic.spellings import in_averages, without_indices
 from replicalc_derivations.one_field import activation
 from replicalc_derivations.symbols import q
 
@@ -60,6 +63,22 @@ def derive_activation(text: str) -> Activation:
             if covariance := _from_closed_form(name, Q):
                 return Activation(g, Q, None, covariance)
     return Activation(g, Q, *_from_series(name, profile))
+
+
+@sympy_lock()
+def written_out(expr: Any, argument: str) -> Any:
+    """A SymPy expression with its sums carried out, and its Gaussian integrals and expectations in closed form."""
+    if not isinstance(expr, sp.Expr):
+        return expr
+    try:
+        closed = without_indices(in_averages(expr)).replace(Average, gaussian_average)
+    except DerivationError as error:
+        raise InvalidInput(
+            f"The {argument} holds an average that has no closed form. {error} Write the whole model as a Potential."
+        ) from error
+    return closed.replace(
+        lambda node: isinstance(node, H | LogH), lambda node: node.rewrite(sp.erfc, deep=False)
+    )
 
 
 def _from_closed_form(name: str, Q: sp.Expr) -> Covariance | None:

@@ -79,38 +79,42 @@ class Question:
         landscape, n = self.landscape, len(self.landscape.unknowns)
         if not n or not (landscape.needs_check(self.given) or landscape.is_adaptive):
             return self, self._answer(start)
-        probes = np.tile(_SPOT_CHECKS[max(landscape.circuit().depth, 1)], (n, 1))
-        if not landscape.is_adaptive and not landscape.is_contradicted(probes, self.given):
-            try:
-                answer = self._answer(start)
-            except NotConverged:
-                if landscape.is_nested:
-                    raise
-            else:
-                places = [each.place for each in (answer.point, *(each for each, _ in answer.others))]
-                is_rough = not landscape.is_nested and self._is_rough(answer.point)
-                if not (is_rough or landscape.is_contradicted(np.transpose(places), self.given)):
-                    return self, answer
-        return self._adaptively(start, probes)
+        # Off the diagonal, on which two unknowns may meet.
+        spots = np.add.outer(0.37 * np.arange(n), _SPOT_CHECKS[max(landscape.circuit().depth, 1)])
+        try:
+            if not landscape.is_adaptive and (answer := self._confirmed(start, spots)):
+                return self, answer
+            question = replace(self, landscape=landscape.adaptive())
+            return question, question._answer(start)
+        except (NoSolution, NotConverged) as error:
+            is_lost = ~np.isfinite(
+                sum(landscape.circuit()(*landscape.placed(list(spots), self.given), 3))
+            ).all(axis=0)
+            failure = landscape.failure(landscape.placed(list(spots[:, is_lost.argmax()]), self.given))
+            if failure and is_lost.all():
+                raise failure from error
+            raise type(error)(f"{error} {failure or ''}".strip()) from error
+
+    def _confirmed(self, start: object, spots: Table) -> Answer | None:
+        """The answer of the generated code. None if the circuit contradicts that, or may do better."""
+        landscape = self.landscape
+        if landscape.is_contradicted(spots, self.given):
+            return None
+        try:
+            answer = self._answer(start)
+        except NotConverged:
+            if landscape.is_nested:
+                raise
+            return None
+        places = [each.place for each in (answer.point, *(each for each, _ in answer.others))]
+        is_rough = not landscape.is_nested and self._is_rough(answer.point)
+        return None if is_rough or landscape.is_contradicted(np.transpose(places), self.given) else answer
 
     def _is_rough(self, candidate: Candidate) -> bool:
         """Whether the finest generated rule was too coarse for it."""
         solution = candidate.solution
         is_finest = self.landscape.has_averages and solution.rule == FINEST
         return is_finest and solution.uncertainty["value"] > self.targets.allowed("value", candidate.value)
-
-    def _adaptively(self, start: object, probes: Table) -> tuple["Question", Answer]:
-        question = replace(self, landscape=self.landscape.adaptive())
-        landscape = question.landscape
-        is_lost = np.isnan(question._surface.evaluate(list(probes), FINEST)[::2]).any(axis=0)
-        first = probes[:, is_lost.argmax()]
-        failure = landscape.failure(landscape.placed(list(first), self.given)) if is_lost.any() else None
-        if failure and is_lost.all() and start is None:
-            raise failure
-        try:
-            return question, question._answer(start)
-        except (NoSolution, NotConverged) as error:
-            raise type(error)(f"{error} {failure or ''}".strip()) from error
 
     def _answer(self, start: object) -> Answer:
         has_senses, n = bool(self.landscape.extremize), len(self.landscape.unknowns)
