@@ -170,7 +170,7 @@ def test_one_step_of_breaking_with_a_domain_that_holds_an_unknown():
         (sqrt(abs(x)), 2**0.25 * math.gamma(0.75) / math.sqrt(math.pi)),
         (Heaviside(sp.tanh(x) - sp.S.Half), special.ndtr(-math.atanh(0.5))),
         (log(Average(sp.cosh(40 * y + x), y)), 800 + gaussian_mean(lambda x: math.log(math.cosh(x)))),
-        (Average(Average(sp.cos(x + y + z), z), y), math.exp(-1.5)),
+        pytest.param(Average(Average(sp.cos(x + y + z), z), y), math.exp(-1.5), marks=pytest.mark.slow),
         (Average(Heaviside(y - x), y) ** 2, 1 / 3),
         (x * Average(x**2, x) * x, 1),
     ],

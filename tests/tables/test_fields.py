@@ -78,11 +78,11 @@ def test_a_tuple_is_one_cell_in_every_view():
     assert "[0.100, (3 more), inf]" in repr(table)
 
 
-def test_the_margin_is_a_continuous_axis():
+def test_the_stability_of_each_row_is_examined_once():
     examined.clear()
     table = sweep(broken, margin=np.linspace(-2, 2, 200), alpha=[1, 2])
     assert list(table.stable) == list(table.margin > -0.5)
-    assert len(examined) <= 2 * 12
+    assert len(examined) == len(table)
 
 
 def test_rows_of_two_kinds_keep_the_fields_of_both():

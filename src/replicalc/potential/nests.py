@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 import sympy as sp
 
 from replicalc.codegen.layers import unread
-from replicalc.symbolic.calculus import prepared
 from replicalc.symbolic.features import Kind
 from replicalc.symbolic.nodes import Average
 from replicalc.symbolic.tilted import logarithm
@@ -173,7 +172,7 @@ def _may_hide_a_peak(innermost: sp.Expr) -> bool:
     """Whether it may have a pole or a narrow peak at a place that the tables do not know of."""
     return not innermost.has(Average) and any(
         not (each.node.is_Pow and each.node.exp.is_positive) and each.kind is not Kind.KINK
-        for each in unread(prepared(innermost), FIELD)
+        for each in unread(innermost, FIELD)
     )
 
 
