@@ -245,6 +245,8 @@ def in_mpmath(expr, values):
             name
         ](parts)
     # mpmath takes a time in proportion to a negative argument of these, or to the digits of a large one of any.
+    if name == "lowergamma" and parts[-1] < 0:
+        raise NoValue
     is_slow = name in ("polygamma", "harmonic") and parts[-1] < -2000
     if is_slow or (name not in ELEMENTARY and abs(parts[-1]) > 1e150):
         raise OutOfReach

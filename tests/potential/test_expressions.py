@@ -96,6 +96,7 @@ def test_a_value_that_underflows_has_a_bound_above_zero():
         (Average(1 / (x + sp.tanh(x) - 1), x), NotConverged, "pole at x=0.52"),
         (Average(sp.tan(x / 20), x), NotConverged, "pole at x=-?31.4"),
         (Average(Average(exp(x**2 * y**2 / 100), y), x), NotConverged, "outgrows the Gaussian"),
+        (Average(1 / (exp(Heaviside(x)) - 1), x), InvalidInput, "no real value"),
         (Average(log(x + 50), x), InvalidInput, "no real value at x=-50"),
         (exp(sp.Integer(1000)), NotConverged, r"10\^434.3 in size, beyond the largest double"),
     ],

@@ -3,6 +3,7 @@
 Balls cannot overflow, so the expression stays as it was written, but for a few sums that would cancel.
 """
 
+import functools
 import itertools
 from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any
@@ -15,8 +16,8 @@ from replicalc.errors import DerivationError
 from replicalc.symbolic.calculus import Magnitude, derivative
 from replicalc.symbolic.features import Kind, arguments, degree
 from replicalc.symbolic.functions import in_known_functions, in_sympy
-from replicalc.symbolic.nodes import Average, H, LogH, Logistic, nesting
-from replicalc.symbolic.shorthands import Shorthand
+from replicalc.symbolic.nodes import Average, H, LogAddExp, LogH, Logistic, nesting
+from replicalc.symbolic.shorthands import LogCosh, Shorthand
 from replicalc.symbolic.singular import hidden_steps
 from replicalc.symbolic.steps import Cases, UnlocatedKink, with_cases
 from replicalc.symbolic.tilted import as_tails
@@ -81,7 +82,7 @@ class Circuitry:
             return self._average(expr)
         if (steadier := _steadier(expr)) is not None:
             return self._wire(steadier)
-        if isinstance(expr, Shorthand):  # in the derivative of a nest
+        if isinstance(expr, Shorthand) and expr.func not in WIRED:  # in the derivative of a nest
             return self._wire(with_cases(expr.spelled_out(*expr.args)))
         if isinstance(expr, sp.hyper):
             return in_mpmath(f"hyper {len(expr.ap)}")(*map(self._wire, (*expr.ap, *expr.bq, expr.argument)))
@@ -106,6 +107,8 @@ class Circuitry:
         plain = plain.replace(ScaledI, lambda n, u: sp.besseli(n, u) * sp.exp(-Magnitude(u)))
         plain = plain.replace(ScaledK, lambda n, u: sp.besselk(n, u) * sp.exp(u))
         long = {each: each.evalf(3) for each in plain.atoms(sp.Rational) if max(abs(each.p), each.q) > 10**20}
+        plain = plain.replace(LogCosh, lambda u: sp.log(sp.cosh(u)))
+        plain = plain.replace(LogAddExp, lambda a, b: sp.log(sp.exp(a) + sp.exp(b)))
         plain = in_sympy(plain.xreplace(long))
         text = str(plain.xreplace(self._names))
         return text if len(text) < 100 else f"{text[:90]}..."
@@ -139,6 +142,23 @@ class Circuitry:
             tuple(found.values()),
         )
         return self._wiring.add("average", integrand, data=data)
+
+
+def with_log_sums(expr: sp.Expr) -> sp.Expr:
+    """Logarithms of sums of exponentials as nodes of their own, whose derivatives are no quotients of huge numbers."""
+
+    def logarithm(u: sp.Expr) -> sp.Expr:
+        factor, rest = u.as_coeff_Mul()
+        if isinstance(rest, sp.cosh) and factor > 0:
+            return sp.log(factor) + LogCosh(*rest.args)
+        terms = [each.as_coeff_Mul() for each in sp.ordered(sp.Add.make_args(u))]
+        if 1 < len(terms) < 9 and all(c > 0 and (each == 1 or isinstance(each, sp.exp)) for c, each in terms):
+            return functools.reduce(
+                LogAddExp, (sp.log(c) + (0 if each == 1 else each.exp) for c, each in terms)
+            )
+        return sp.log(u)
+
+    return expr.replace(sp.log, logarithm)
 
 
 def _with_scales(expr: sp.Expr) -> sp.Expr:
@@ -220,8 +240,6 @@ def _steadier(expr: sp.Expr) -> sp.Expr | None:
             return scale.args[0] + sp.log(sp.Mul(*(each for each in sp.Mul.make_args(u) if each != scale)))
         if isinstance(u, H):
             return LogH(*u.args)
-        if isinstance(u, sp.cosh):
-            return log1p(2 * sp.sinh(u.args[0] / 2) ** 2)
         return log1p(u - 1) if u.is_Add and 1 in u.args and _steadier(u) is None else None
     if not expr.is_Add:
         return None

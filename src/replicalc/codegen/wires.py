@@ -12,6 +12,7 @@ from replicalc.errors import DerivationError
 from replicalc.symbolic import nodes
 from replicalc.symbolic.calculus import Magnitude
 from replicalc.symbolic.functions import GammaSign, LogAbsGamma, ReciprocalGamma
+from replicalc.symbolic.shorthands import LogCosh
 
 
 class ScaledI(sp.Function):
@@ -193,6 +194,11 @@ def _airy(k: int) -> Callable[[Wire], Wire]:
     return function
 
 
+def _far_ei(u: Wire) -> Wire:
+    """SciPy has no scaled Ei. Where its own overflows, this term of the asymptotic series is below rounding."""
+    return _exp(u) * sum(u ** -(n + 1) * math.factorial(n) for n in range(9))
+
+
 def _incomplete_beta(a: Wire, b: Wire, low: Wire, high: Wire) -> Wire:
     return _scipy("betainc")(a, b, high) - _scipy("betainc")(a, b, low)
 
@@ -223,6 +229,11 @@ WIRED: dict[type, Callable[..., Wire]] = {
     nodes.HazardExcess: lambda u: _hazard(u) - u,
     nodes.Logistic: lambda u: (1 + _exp(-u)) ** -1,
     nodes.LogAddExp: lambda a, b: cases(a - b, a, b) + _log1p(_exp(-abs(a - b))),
+    LogCosh: lambda u: cases(
+        20.25 - abs(u),
+        _log1p(2 * WIRED[sp.sinh](u * _HALF) ** 2),
+        abs(u) - sp.log(2) + _log1p(_exp(-2 * abs(u))),
+    ),
     sp.gamma: _gamma,
     ReciprocalGamma: _reciprocal_gamma,
     LogAbsGamma: _scipy("gammaln"),
@@ -241,9 +252,11 @@ WIRED: dict[type, Callable[..., Wire]] = {
     sp.besselj: lambda n, u: _even_or_odd("jv", n, u),
     sp.bessely: _scipy("yv"),
     **{each: _airy(k) for k, each in enumerate((sp.airyai, sp.airyaiprime, sp.airybi, sp.airybiprime))},
-    sp.Ei: _scipy("expi"),
+    sp.Ei: _within(700.25, "expi", _far_ei),
     sp.expint: lambda n, u: (_scipy("expn") if _is_whole(n) else in_mpmath("expint"))(n, u),
-    **{getattr(sp, name): _scipy(name.lower()) for name in ("Si", "Ci", "Shi", "Chi")},
+    **{getattr(sp, name): _scipy(name.lower()) for name in ("Si", "Ci")},
+    sp.Shi: _within(700.25, "shi", lambda u: cases(u, _HALF, -_HALF) * _far_ei(abs(u))),
+    sp.Chi: _within(700.25, "chi", lambda u: cases(u, _far_ei(u) * _HALF, sp.nan)),
     sp.fresnels: _scipy("fresnel0"),
     sp.fresnelc: _scipy("fresnel1"),
     sp.elliptic_k: lambda m: _scipy("ellipkm1")(1 - m),

@@ -11,7 +11,7 @@ import sympy as sp
 
 from replicalc.averages.adaptive.circuit import Circuit
 from replicalc.averages.chain.nest import Nest, with_nests
-from replicalc.codegen.circuits import Circuitry
+from replicalc.codegen.circuits import Circuitry, with_log_sums
 from replicalc.codegen.layers import all_layers
 from replicalc.codegen.modules import compiled, reserved_names
 from replicalc.errors import DerivationError, InvalidInput
@@ -243,7 +243,7 @@ class Code:
         outer = program.outer if program else self._renamed(in_known_functions(expr), {})
         given, values = self._arguments(self.unknowns), [next(iter(each.results)) for each in nests]
         moving = {*given[: 3 * len(unknowns)], *values}
-        results = [in_distances(with_cases(outer, moving=moving), self.unknowns)]
+        results = [in_distances(with_log_sums(with_cases(outer, moving=moving)), self.unknowns)]
         for k, unknown in enumerate(unknowns):
             changes = {value: each.gradient[k] for value, each in zip(values, nests, strict=True)}
             results.append(

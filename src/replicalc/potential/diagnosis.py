@@ -23,8 +23,7 @@ _REAL_FROM_TO = {
 def check_real(expr: sp.Expr, values: Mapping[sp.Symbol, float]) -> None:
     """Raise `InvalidInput` if a root, a logarithm or the like has no real value here."""
     for node in _unconditional(expr):
-        # The quadrature of mpmath would take long.
-        if node.func in _REAL_FROM_TO and not node.has(Average):
+        if node.func in _REAL_FROM_TO and all(map(_is_quick, node.args)):
             (low, high), fields = _REAL_FROM_TO[node.func], node.free_symbols - values.keys()
             for field in np.linspace(-4, 4, 17) if fields else [0.0]:
                 at = {**values, **dict.fromkeys(sorted(fields, key=str), field)}
@@ -40,6 +39,14 @@ def check_real(expr: sp.Expr, values: Mapping[sp.Symbol, float]) -> None:
                         f"The expression is not real on its domain: {node} has no real value{' at ' * bool(place)}"
                         f"{place}. Narrow the domains, whose ends may be earlier unknowns, or change the parameters."
                     )
+
+
+def _is_quick(expr: sp.Expr) -> bool:
+    """Whether it is free of averages and of rare functions, for which mpmath may take any time."""
+    rare = (
+        each for each in expr.atoms(sp.Function) if each.func.__module__.startswith("sympy.functions.special")
+    )
+    return not expr.has(Average) and all(isinstance(each, sp.erf | sp.erfc | sp.Heaviside) for each in rare)
 
 
 def _unconditional(expr: sp.Basic) -> list[sp.Basic]:

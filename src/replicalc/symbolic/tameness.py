@@ -36,7 +36,7 @@ _OF_A_LINE = {
 }
 _OF_EXPONENTS = (LogAddExp, Logistic, LogGap)
 _OF_CONSTANTS = (sp.log, log1p, LogAbs, Sign, Whole, sp.asin, sp.acos, sp.atan, sp.atan2, sp.atanh, sp.asinh)
-_VANISHING = (H, sp.erfc, Logistic, Hazard, Average)
+_VANISHING = (H, sp.erfc, Logistic, Hazard, Cases)
 
 
 def is_tame(prepared: sp.Expr) -> bool:
@@ -73,7 +73,7 @@ def is_tame(prepared: sp.Expr) -> bool:
         if node.is_Pow and node.exp.is_Rational and abs(node.exp) <= _HIGHEST_DEGREE:
             if node.exp.is_Integer and node.exp > 0:
                 return parts[0] * int(node.exp)
-            return 0 if is_constant and not node.base.has(*_VANISHING) else math.inf
+            return 0 if is_constant and not _may_underflow(node.base) else math.inf
         if node.func in _OF_A_LINE and _is_straight(node.args[0], bound):
             return _OF_A_LINE[node.func] * parts[0]
         if isinstance(node, _OF_EXPONENTS) and max(parts) <= 2:
@@ -85,6 +85,12 @@ def is_tame(prepared: sp.Expr) -> bool:
         return 0 if is_constant and isinstance(node, _OF_CONSTANTS) else math.inf
 
     return degree(prepared, frozenset()) < math.inf
+
+
+def _may_underflow(u: sp.Expr) -> bool:
+    if u.is_Add:
+        return all(map(_may_underflow, u.args))
+    return u.has(*_VANISHING)
 
 
 def _is_straight(u: sp.Expr, bound: frozenset[sp.Symbol]) -> bool:

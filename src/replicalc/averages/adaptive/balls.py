@@ -131,12 +131,17 @@ def multiply(a: Ball, b: Ball) -> Ball:
     return ball(mid, radius + rounding, exponent, drift)
 
 
+def _in_doubt(a: Ball) -> Any:
+    """The mid of the inverse or the logarithm of a ball that holds 0. If it holds nothing else, there is no value."""
+    return np.where(a.radius == 0, np.nan, 0.0 * a.mid)
+
+
 def whole_power(a: Ball, n: int) -> Ball:
     """For 0 < |n| < 900."""
     size = np.abs(a.mid)
     if n < 0:
         is_apart = ~(size <= a.radius) & (a.radius < np.inf)
-        mid = np.where(is_apart, 1 / a.mid, 0.0 * a.mid)
+        mid = np.where(is_apart, 1 / a.mid, _in_doubt(a))
         radius = a.radius / (size * (size - a.radius)) + UNIT_ROUNDOFF * np.abs(mid) * (size != 0.5)
         inverse = ball(mid, np.where(is_apart, radius, np.inf), np.where(is_apart, -a.exponent, 0.0), a.drift)
         return inverse if n == -1 else whole_power(inverse, -n)
@@ -173,7 +178,7 @@ def logarithm(a: Ball) -> Ball:
     near = np.clip(a.exponent, -900, 900)  # taken together with the mid, since the two cancel around 1
     value = np.log(a.mid * np.exp2(near)) + (a.exponent - near) * LN_2
     error = 4 * UNIT_ROUNDOFF * np.abs(value) - np.log1p(-a.radius / np.abs(a.mid)) + _drift(a)
-    return select(is_apart, ball(value, error), Ball(0.0 * a.mid, *UNKNOWN[1:]))
+    return select(is_apart, ball(value, error), Ball(_in_doubt(a), *UNKNOWN[1:]))
 
 
 def power(a: Ball, p: Ball) -> Ball:
@@ -197,5 +202,5 @@ def cases(u: Ball, above: Ball, below: Ball) -> Ball:
     chosen = select(u.mid > 0, above, below)
     if (in_doubt := ~(np.abs(u.mid) > u.radius) & (u.radius != 0)).any():
         both = add(above, multiply(add(below, negative(above)), ball(np.float64(0.5), 0.5)))
-        chosen = select(in_doubt, select(both.is_known, both, UNKNOWN), chosen)
+        chosen = select(in_doubt, select(both.is_known & u.is_known, both, UNKNOWN), chosen)
     return select(np.isnan(u.mid), NOT_REAL, chosen)

@@ -88,10 +88,10 @@ class Circuit:
                     False,
                 )
             if np.isnan(value).any():
-                return f"{what} is not real there", True
+                return f"{what} divides by 0, or is not real there", False
             if not np.isfinite(error).all():
                 return (
-                    f"{what} divides by 0, is singular, or has terms that cancel beyond double precision",
+                    f"{what} is singular there, or has terms that cancel beyond double precision",
                     False,
                 )
             if np.isinf(value).any():

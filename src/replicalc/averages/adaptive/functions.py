@@ -38,7 +38,7 @@ class Function(NamedTuple):
     accuracy
         SciPy's relative error, both in the result and in the last argument. Tests compare it with mpmath.
     envelope
-        For a ball that is wider: a value and how far the function strays from it, beyond a given argument.
+        Where the ball is wider, or SciPy gives up: a value, and how far the function strays from it further out.
     has_simple_zero
         Whether it is a multiple of its argument near 0, and so has a value where that underflows.
     """
@@ -48,7 +48,7 @@ class Function(NamedTuple):
     width: Callable[[Any], Any] = lambda u: math.inf
     accuracy: float = 4e-14
     has_simple_zero: bool = False
-    envelope: Callable[[Any], tuple[Any, Any]] = lambda u: (0.0, math.inf)
+    envelope: Callable[..., tuple[Any, Any]] = lambda *arguments: (0.0, math.inf)
 
 
 def _wavy(u: Any) -> Any:
@@ -61,6 +61,21 @@ def _to_pole(u: Any) -> Any:
 
 def _towards(limit: float) -> Callable[[Any], tuple[Any, Any]]:
     return lambda u: (limit * np.sign(u), 2 / np.abs(u) + _ELEMENTARY * limit)
+
+
+def _waning(order: Any, u: Any) -> tuple[Any, Any]:
+    """Of the Bessel functions J and Y, well past their first zeros."""
+    return 0.0, np.where(u > 10 * (1 + order**2), u**-0.5, np.inf)
+
+
+def _leading(factor: float) -> Callable[[Any, Any], tuple[Any, Any]]:
+    """Of the scaled Bessel functions I and K, which SciPy has only up to 1e9."""
+
+    def envelope(order: Any, u: Any) -> tuple[Any, Any]:
+        value, share = factor / np.sqrt(u), (1 + order**2) / u
+        return value, np.where(share < 1e-4, value * (share + 1e-12), np.inf)
+
+    return envelope
 
 
 def _odd(function: Callable[..., Any], *domain: float, **more: Any) -> Function:
@@ -102,10 +117,10 @@ FUNCTIONS = {
     "i1e": _odd(special.i1e, accuracy=2e-15),
     "k0e": Function(special.k0e, _POSITIVE, accuracy=2e-15),
     "k1e": Function(special.k1e, _POSITIVE, accuracy=2e-15),
-    "ive": Function(special.ive, _POSITIVE),
-    "kve": Function(special.kve, _POSITIVE),
-    "jv": Function(special.jv, _POSITIVE, lambda u: 0.1),
-    "yv": Function(special.yv, _POSITIVE, lambda u: np.minimum(u / 4, 0.1)),
+    "ive": Function(special.ive, _POSITIVE, envelope=_leading((2 * math.pi) ** -0.5)),
+    "kve": Function(special.kve, _POSITIVE, envelope=_leading((math.pi / 2) ** 0.5)),
+    "jv": Function(special.jv, _POSITIVE, lambda u: 0.1, envelope=_waning),
+    "yv": Function(special.yv, _POSITIVE, lambda u: np.minimum(u / 4, 0.1), envelope=_waning),
     **{f"airy{k}": Function(lambda u, k=k: special.airy(u)[k], width=_wavy) for k in range(4)},
     **{f"airye{k}": Function(lambda u, k=k: special.airye(u)[k], _POSITIVE) for k in range(4)},
     "expi": Function(special.expi, width=lambda u: np.abs(u) / 4),
@@ -178,7 +193,8 @@ def call(name: str, arguments: Sequence[Ball]) -> Ball:
         radius = radius + 1e-290 * ((np.abs(value) < 1e-290) & ((u != 0) | (error != 0)))
     is_known = np.isfinite(value + radius) & (reach <= width(u))
     if not is_known.all():
-        centre, spread = envelope(np.sign(u) * np.fmax(np.abs(finite) - reach, 0.0))
+        centre, spread = envelope(*others, np.sign(u) * np.fmax(np.abs(finite) - reach, 0.0))
+        spread = spread + np.abs(centre) * np.fmin(reach / np.fmax(np.abs(finite), 1.0), 1.0)
         value, radius = np.where(is_known, value, centre), np.where(is_known, radius, spread)
     # What is not known may be a division by 0, which no bounded function mends.
     result = ball(

@@ -120,7 +120,8 @@ def _weight(points: Any, values: Ball, tol: float) -> tuple[Any, Any, Any, Any]:
         # Far out, rounding may hide all. That is harmless only if the weight has fallen before, and cannot rise again.
         may_rise = (~is_within & ~is_negligible & (upper < np.inf) & (np.abs(points) < 1e6)).any(axis=1)
         rest = np.where(is_open, np.where(is_falling, 20 * np.exp(upper[rows, last] - scale), np.inf), 0.0)
-        beyond = beyond + np.where(may_rise | ~is_decided.any(axis=1), np.inf, rest)
+        is_blind = (distance < _CENTRAL[-1]) & (side * points > distance[:, None]).any(axis=1)
+        beyond = beyond + np.where(may_rise | is_blind | ~is_decided.any(axis=1), np.inf, rest)
         has_weight = is_within & ~is_negligible & (upper < np.inf)
         end = np.where(has_weight, outwards, -1).argmax(axis=1)
         ends.append(points[rows, np.clip(end + side * (end != last), 0, columns[-1])])

@@ -249,7 +249,7 @@ class Landscape(Domains):
     def failure(self, arguments: Sequence[Any]) -> ReplicalcError | None:
         """The error that says why the potential or its gradient has no value at one point. None if they have."""
         cause, is_complex = self.circuit().trouble(*arguments, FINEST)
-        if is_complex:
+        if cause:
             self._diagnose(arguments)
         n = len(self.unknowns)
         pairs = zip(
