@@ -51,6 +51,7 @@ def test_the_perceptron_learns_by_its_own_laws():
     assert_each_term_helps(1 - 0.999230833518777, partial_sums(laws.one_minus_q, 50), within=0.01)
 
 
+@pytest.mark.slow
 def test_two_layers_store_by_their_own_laws():
     laws = large_load.derive(TWO_LAYERS)
     assert laws.one_minus_q.leading == 128 / pi**2 * alpha ** sp.Rational(-4, 3)

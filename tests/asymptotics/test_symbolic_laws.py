@@ -70,6 +70,7 @@ def test_large_K_at_any_load():
     assert_same(units.count_offset - units.dominant_offset, HALF + log(pi * Gamma / sqrt(2)))
 
 
+@pytest.mark.slow
 def test_further_terms_of_the_overlaps():
     laws = large_load.derive(COMMITTEE)
     one_minus_q = (

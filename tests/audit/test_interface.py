@@ -140,6 +140,7 @@ def test_every_row_has_text_and_latex(rows):
         assert bool(content["derived_latex"]) == (row.derived_formula is not None)
 
 
+@pytest.mark.slow
 def test_the_command_prints_one_json_object_a_row(rows):
     result = CliRunner().invoke(app, ["audit", "--json"])
     assert result.exit_code == 0

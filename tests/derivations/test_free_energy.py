@@ -130,6 +130,7 @@ def test_parity_count_is_covers_count(K, load):
     )
 
 
+@pytest.mark.slow
 def test_a_change_to_the_model_reaches_everything_below():
     """Twice the entropy a weight is the same as half the load."""
     doubled = Model(weights_entropy=lambda overlaps: overlaps.log_determinant())

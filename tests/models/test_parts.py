@@ -38,7 +38,11 @@ def solved(model, alpha):
     return (result := solve.gardner(alpha=alpha, **arguments)), result.gardner_entropy
 
 
-@pytest.mark.parametrize("model", MODELS, ids=label)
+@pytest.mark.parametrize(
+    "model",
+    [pytest.param(each, marks=[pytest.mark.slow] * bool(k % 3)) for k, each in enumerate(MODELS)],
+    ids=label,
+)
 def test_the_gradient_against_finite_differences(model):
     potential = theory(**model)
     evaluate, steps = potential._code.landscape.at, 1e-3 * np.array([-2, -1, 1, 2])

@@ -13,6 +13,7 @@ TWINS = {
     **{name: (getattr(mp, name.replace("arc", "a")), (), (-9, 3)) for name in FUNCTIONS if hasattr(np, name)},
     **{name: (getattr(mp, name), (), (-9, 2.5)) for name in ("erf", "erfinv", "gamma", "zeta", "ellipe")},
     **{name: (getattr(mp, name), (), (-9, 3)) for name in ("si", "ci", "shi", "chi", "lambertw")},
+    "softplus": (lambda u: mp.log1p(mp.exp(u)), (), (-9, 3)),
     "erfcx": (lambda u: mp.erfc(u) * mp.exp(u * u), (), (-9, 6)),
     "erfcinv": (lambda u: mp.erfinv(1 - u), (), (-12, 0.3)),
     "dawsn": (lambda u: mp.erfi(u) * mp.exp(-u * u) * mp.sqrt(mp.pi) / 2, (), (-5, 4)),
@@ -40,7 +41,7 @@ TWINS = {
         for k in range(4)
     },
     "expi": (mp.ei, (), (-6, 2.8)),
-    "expn": (mp.expint, ((0, 1, 2, 9, 60),), (-6, 2.8)),
+    "expn": (mp.workdps(200)(mp.expint), ((0, 1, 2, 9, 60),), (-6, 2.8)),
     "fresnel0": (mp.fresnels, (), (-4, 9)),
     "fresnel1": (mp.fresnelc, (), (-4, 9)),
     "ellipkm1": (lambda u: mp.ellipk(1 - u), (), (-12, 8)),

@@ -141,6 +141,7 @@ def assert_the_same(name, **parameters):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_a_hard_point(name, parameters):
     assert_the_same(name, **parameters)
 

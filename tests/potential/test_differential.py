@@ -15,7 +15,7 @@ def assert_right_or_refused(outcomes):
 
 
 def test_a_quick_sample():
-    assert_right_or_refused([judged(seed) for seed in range(1, 70)])
+    assert_right_or_refused([judged(seed) for seed in range(1, 75)])
 
 
 @pytest.mark.slow

@@ -139,6 +139,7 @@ def test_an_inner_average_may_underflow():
     )
 
 
+@pytest.mark.slow
 def test_one_step_of_breaking_with_a_domain_that_holds_an_unknown():
     spread = 1 - q1 + m * (q1 - q0)
     inner = Average(H((kappa + sqrt(q0) * x + sqrt(q1 - q0) * y) / sqrt(1 - q1)) ** m, y)

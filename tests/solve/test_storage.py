@@ -125,6 +125,7 @@ def test_more_representations_exist_than_dominate(K, fraction):
 @given(
     st.text("01", min_size=3, max_size=6).filter(lambda digits: len(set(digits)) == 2), st.floats(0.05, 0.4)
 )
+@pytest.mark.slow
 def test_a_decoder_and_its_negation_agree(decoder, fraction):
     K = len(decoder) - 1
     alpha = below_capacity(fraction, K=K, decoder=decoder)

@@ -119,6 +119,7 @@ def test_what_has_no_series_is_refused(expr, reason):
 @pytest.mark.parametrize(
     "f", [LogH(u), H(u) * LogH(u), Hazard(u) ** 2, u * Hazard(u), (Hazard(u) * HazardExcess(u)) ** 2], ids=str
 )
+@pytest.mark.slow
 def test_boundary_layer_formula_against_quadrature(f):
     series = expand(Average(f.subs(u, a * x), x), 1 / a, terms=4)
     values = {part: finite_parts.evaluate(part) for part in series.as_expr().atoms(FinitePart)}

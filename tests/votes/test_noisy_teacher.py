@@ -37,6 +37,7 @@ def test_three_units_against_an_independent_implementation():
 
 @pytest.mark.parametrize(("name", "K", "alpha"), MACHINES)
 @pytest.mark.parametrize("noise", [1e-6, 0.49])
+@pytest.mark.slow
 def test_the_bounds_hold_at_both_ends_of_the_noise(name, K, alpha, noise):
     tol, alpha = default_tolerance(K), alpha / (1 - 2 * noise) ** 2
     result, finer = (solved(name, K, alpha, noise, each) for each in (tol, tol / 30))

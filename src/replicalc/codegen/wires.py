@@ -125,6 +125,11 @@ _gamma = _within(160.25, "gamma", lambda u: _scipy("gammasgn")(u) * _exp(_scipy(
 _ROOT_HALF, _HALF = sp.sqrt(sp.S.Half), sp.S.Half
 
 
+def _log_of_one_and(gap: Wire) -> Wire:
+    """ln(1 + exp(-gap)). The first form needs no digits of the gap, and the second cannot underflow."""
+    return (600 - gap).then("either", _scipy("softplus")(-gap), _log1p(_exp(-gap)))
+
+
 def _small_erfc(u: Wire) -> Wire:
     """erfc(|u|)."""
     return _scipy("erfcx")(abs(u)) * _exp(-(u**2))
@@ -228,7 +233,7 @@ WIRED: dict[type, Callable[..., Wire]] = {
     nodes.Hazard: _hazard,
     nodes.HazardExcess: lambda u: _hazard(u) - u,
     nodes.Logistic: lambda u: (1 + _exp(-u)) ** -1,
-    nodes.LogAddExp: lambda a, b: cases(a - b, a, b) + _log1p(_exp(-abs(a - b))),
+    nodes.LogAddExp: lambda a, b: cases(a - b, a, b) + _log_of_one_and(abs(a - b)),
     LogCosh: lambda u: cases(
         20.25 - abs(u),
         _log1p(2 * WIRED[sp.sinh](u * _HALF) ** 2),

@@ -22,6 +22,7 @@ from replicalc.averages.adaptive.balls import (
     logarithm,
     multiply,
     power,
+    select,
     square_root,
     whole_power,
 )
@@ -35,6 +36,7 @@ Operation = tuple[str, tuple[int, ...], Any]
 
 _OPERATIONS: dict[str, Any] = {
     "add": lambda *terms: functools.reduce(add, terms),
+    "either": lambda u, above, below: select(u.mid > 0, above, below),  # of two forms of one function
     "multiply": lambda *factors: functools.reduce(multiply, factors),
     **{each.__name__: each for each in (absolute, cases, exponential, logarithm, power, square_root)},
 }

@@ -98,6 +98,7 @@ FUNCTIONS = {
     "arccosh": Function(np.arccosh, (1, math.inf), accuracy=0.0),
     "floor": Function(np.floor, accuracy=0.0),
     "erf": _odd(special.erf, accuracy=4e-16),
+    "softplus": Function(special.softplus, accuracy=2e-16),
     "erfcx": Function(special.erfcx, accuracy=2e-15),
     "erfinv": _odd(special.erfinv, -1, 1, accuracy=1e-15),
     "erfcinv": Function(special.erfcinv, (0, 2), accuracy=1e-15),
@@ -155,13 +156,17 @@ def _from_mpmath(name: str, count: str = "0") -> Function:
             return math.nan
         mp = _PRIVATE.__dict__.get("mp") or _PRIVATE.__dict__.setdefault("mp", mpmath.MPContext())
         *given, last = arguments
-        try:
-            with mp.workdps(25):
-                parts = (given[: int(count)], given[int(count) :]) if name == "hyper" else given
-                value = getattr(mp, name)(*parts, last)
-        except (ArithmeticError, ValueError, NotImplementedError, mp.NoConvergence):
-            return math.nan
-        return float(mp.re(value)) if abs(mp.im(value)) <= 1e-18 * abs(value) else math.nan
+        parts, earlier = (given[: int(count)], given[int(count) :]) if name == "hyper" else given, math.nan
+        for digits in (18, 36, 100, 300):  # mpmath does not always notice that its terms cancel
+            try:
+                with mp.workdps(digits):
+                    value = getattr(mp, name)(*parts, last)
+            except (ArithmeticError, ValueError, NotImplementedError, mp.NoConvergence):
+                break
+            if abs(value - earlier) <= 1e-15 * abs(value):
+                return float(mp.re(value)) if abs(mp.im(value)) <= 1e-18 * abs(value) else math.nan
+            earlier = value
+        return math.nan
 
     return Function(np.vectorize(one, [float]), width=lambda u: 1e-6 * np.abs(u), accuracy=UNIT_ROUNDOFF)
 
