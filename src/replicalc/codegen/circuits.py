@@ -52,10 +52,15 @@ class Circuitry:
         self._wires: dict[sp.Expr, Wire] = {}
 
     def circuit(
-        self, results: Sequence[sp.Expr], moving: Set[sp.Symbol]
+        self, results: Sequence[sp.Expr], moving: Set[sp.Symbol], guards: Sequence[sp.Expr]
     ) -> tuple[tuple[Any, ...], tuple[int, ...]]:
-        """The operations, and the positions among them of a value and its derivatives in the ``moving`` symbols."""
+        """The operations, and the positions among them of a value and its derivatives in the ``moving`` symbols.
+
+        The value exists only where the ``guards`` do.
+        """
         value, *slopes = (self._wire(_with_scales(each)) for each in results)
+        for guard in guards:
+            value += 0 * self._wire(_with_scales(guard))
         for node, guard in hidden_steps(results[0], moving):
             value += 0 * self._average(guard, f"the derivative of {self._text(node)}, which jumps,")
         return tuple(self._wiring.operations), tuple(each.position for each in (value, *slopes))

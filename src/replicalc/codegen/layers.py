@@ -72,6 +72,13 @@ def unread(integrand: sp.Basic, x: sp.Symbol) -> list[Argument]:
     ]
 
 
+def has_known_zeros(u: sp.Expr, x: sp.Symbol) -> bool:
+    """Whether `all_layers` puts a layer wherever the argument ``u``, or a sum in it, vanishes."""
+    sums = [each for each in _parts(u, x) if each.is_Add]
+    is_solved = bool(sums) and all(not _is_linear(each, x) and _zeros(each, x) for each in sums)
+    return is_solved or _has_degree(u, x, 2)
+
+
 def _is_positive(u: sp.Expr, x: sp.Symbol) -> bool:
     """Whether ``u`` has no near zero, which a power would turn into a peak."""
     varying = [each for each in u.args if x in each.free_symbols]

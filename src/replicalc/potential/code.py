@@ -1,8 +1,6 @@
 """From a potential to the routines that evaluate it, and from those to a `Landscape`."""
 
 import functools
-import keyword
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,9 +11,10 @@ from replicalc.averages.adaptive.circuit import Circuit
 from replicalc.averages.chain.nest import Nest, with_nests
 from replicalc.codegen.circuits import Circuitry, with_log_sums
 from replicalc.codegen.layers import all_layers
-from replicalc.codegen.modules import compiled, reserved_names
+from replicalc.codegen.modules import compiled
 from replicalc.errors import DerivationError, InvalidInput
 from replicalc.potential.diagnosis import check_real
+from replicalc.potential.naming import Named
 from replicalc.potential.nests import FIELD, ParisiNest, without_nests
 from replicalc.potential.reading import declarations
 from replicalc.solve.stationary.coordinates import Generated
@@ -35,21 +34,22 @@ from replicalc.symbolic.spellings import without_indices
 from replicalc.symbolic.steps import with_cases
 from replicalc.symbolic.tameness import is_tame
 
-MAX_NESTING = 3
 _MODULE = "potential"
-_LONGEST_CLOSED = (
-    300  # operations of an expression without averages, from which generating takes many seconds
-)
+_LONGEST_CLOSED = 300  # operations with no average, from which generating takes many seconds
 
 
 @dataclass(frozen=True)
 class NestCode:
-    """The plain arguments of a `Nest` and its routines; the symbols of its results, and the magnitude of each."""
+    """The plain arguments of a `Nest` and its routines; the symbols of its results, and the magnitude of each.
+
+    ``guards`` holds its innermost function at one field, if that has averages which may not exist.
+    """
 
     counts: tuple[int, int, tuple[int, ...]]
     routines: tuple[Routine, ...]
     results: dict[sp.Symbol, sp.Symbol]
     gradient: tuple[sp.Expr, ...]
+    guards: tuple[sp.Expr, ...]
 
 
 class Program:
@@ -70,72 +70,8 @@ class Program:
         self.compiled: Generated = with_nests(function, *self.chains) if nests else function
 
 
-@dataclass(frozen=True)
-class Code:
-    """A potential in symbols that are safe in Python. Users' names reach generated code as strings only."""
-
-    expr: sp.Expr
-    domains: tuple[tuple[sp.Symbol, tuple[sp.Expr, sp.Expr]], ...]
-    parameters: tuple[sp.Symbol, ...]
-
-    @functools.cached_property
-    def _taken(self) -> set[str]:
-        return {*reserved_names(), *keyword.kwlist, RESOLUTION.name, "start", "tol", "l", "I", "O"}
-
-    def _safe(self, name: str, **assumptions: bool) -> sp.Symbol:
-        name = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")[:40]
-        name = name if name.isidentifier() else f"v{name}"
-        while name in self._taken:
-            name += "_"
-        self._taken.add(name)
-        return sp.Symbol(name, real=True, **assumptions)
-
-    @functools.cached_property
-    def _symbols(self) -> dict[sp.Symbol, sp.Symbol]:
-        safe = {each: self._safe(each.name) for each in self.parameters}
-        for symbol, (low, _) in self.domains:
-            is_positive = low.xreplace(safe).is_nonnegative
-            safe[symbol] = self._safe(symbol.name, **{"positive": True} if is_positive else {})
-        return safe
-
-    @functools.cached_property
-    def unknowns(self) -> list[Unknown]:
-        found = []
-        for symbol, ends in self.domains:
-            safe = self._symbols[symbol]
-            low, high = (end.xreplace(self._symbols) for end in ends)
-            above = self._safe(f"{safe}_above_low", positive=True)
-            below = self._safe(f"one_minus_{safe}" if high == 1 else f"{safe}_below_high", positive=True)
-            found.append(Unknown(safe, low, high, above, below))
-        return found
-
-    def _arguments(self, unknowns: Sequence[Unknown]) -> tuple[sp.Symbol, ...]:
-        own = (part for each in unknowns for part in (each.symbol, each.above, each.below))
-        return (*own, *(self._symbols[each] for each in self.parameters))
-
-    @functools.cached_property
-    def _variables(self) -> dict[tuple[str, int], sp.Symbol]:
-        return {}
-
-    def _renamed(self, expr: sp.Expr, more: Mapping[sp.Symbol, sp.Symbol]) -> sp.Expr:
-        """``expr`` in the safe symbols and ``more``, with a variable of its own for each depth of its averages."""
-        variables = self._variables
-
-        def renamed(node: sp.Expr, names: dict[sp.Symbol, sp.Symbol], depth: int) -> sp.Expr:
-            if not node.has(Average):
-                return node.xreplace(names)
-            if not isinstance(node, Average):
-                return node.func(*(renamed(each, names, depth) for each in node.args))
-            key = (node.variable.name, depth)
-            variable = variables[key] = variables.get(key) or self._safe(node.variable.name)
-            return Average(renamed(node.integrand, names | {node.variable: variable}, depth + 1), variable)
-
-        if nesting(expr) > MAX_NESTING:
-            raise InvalidInput(
-                f"The averages are nested {nesting(expr)} deep. The limit for numbers is {MAX_NESTING}, "
-                "unless they have Parisi's form."
-            )
-        return in_distances(renamed(expr, {**self._symbols, **more}, 0), self.unknowns)
+class Code(Named):
+    """The generated code and the circuit of a potential."""
 
     def _prepared(self, safe: sp.Expr) -> sp.Expr:
         return in_distances(prepared(safe), self.unknowns)
@@ -200,7 +136,9 @@ class Code:
             for u in self.unknowns
         )
         magnitudes = {each: self._safe(f"{each}_size") for each in results}
-        return NestCode((depth, len(moving), used), routines, magnitudes, tuple(gradient))
+        guards = [] if is_tame(f) or not f.has(Average) else [nest.innermost.xreplace({FIELD: nest.offset})]
+        guards = [with_cases(self._renamed(each, {}), moving=set()) for each in guards]
+        return NestCode((depth, len(moving), used), routines, magnitudes, tuple(gradient), tuple(guards))
 
     def _program(self, name: str, summary: str, expr: sp.Expr, unknowns: Sequence[Unknown]) -> Program | None:
         """The code of ``expr`` and of its derivatives in ``unknowns``. None if only a circuit can evaluate it."""
@@ -221,9 +159,8 @@ class Code:
                 *(each for pair in pairs for each in pair),
                 RESOLUTION,
             )
-            return Program(
-                Routine(_MODULE, name, summary, arguments, body), nests, outer, is_tame(results[0])
-            )
+            needs_no_check = is_tame(results[0]) and not any(each.guards for each in nests)
+            return Program(Routine(_MODULE, name, summary, arguments, body), nests, outer, needs_no_check)
         except DerivationError:
             return None
 
@@ -252,13 +189,10 @@ class Code:
         inputs = {each: (k, 2.0**-52 * (k < 3 * len(self.unknowns)), k) for k, each in enumerate(given)}
         for k, result in enumerate(result for each in nests for result in each.results):
             inputs[result] = (len(given) + 2 * k, ROUNDING_SHARE, len(given) + 2 * k + 1)
-        names = {safe: each for each, safe in self._symbols.items()}
-        names |= {safe: sp.Symbol(name) for (name, _), safe in self._variables.items()}
-        for each in self.unknowns:
-            distances = {each.above: each.symbol - each.low, each.below: each.high - each.symbol}
-            names |= {symbol: distance.xreplace(names) for symbol, distance in distances.items()}
-        operations = Circuitry(inputs, names).circuit(results, moving)
-        return Circuit(*operations, nesting(outer), program.chains if program else ())
+        # The tables of a nest see its innermost function, but not whether the averages in that exist.
+        guards = [guard for each in nests for guard in each.guards]
+        operations = Circuitry(inputs, self._own_names).circuit(results, moving, guards)
+        return Circuit(*operations, max(map(nesting, (outer, *guards))), program.chains if program else ())
 
     @functools.lru_cache(maxsize=64)  # noqa: B019
     @sympy_lock()

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from replicalc.codegen.layers import unread
+from replicalc.codegen.layers import has_known_zeros, unread
 from replicalc.symbolic.features import Kind
 from replicalc.symbolic.nodes import Average
 from replicalc.symbolic.tilted import logarithm
@@ -170,10 +170,13 @@ def _is_singular(node: sp.log | sp.Pow) -> bool:
 
 def _may_hide_a_peak(innermost: sp.Expr) -> bool:
     """Whether it may have a pole or a narrow peak at a place that the tables do not know of."""
-    return not innermost.has(Average) and any(
-        not (each.node.is_Pow and each.node.exp.is_positive) and each.kind is not Kind.KINK
-        for each in unread(innermost, FIELD)
-    )
+    smoothed = [(each.integrand, each.variable) for each in innermost.atoms(Average)]
+    for f, x in smoothed or [(innermost, FIELD)]:
+        for node, kind, _, first, second in unread(f, x):
+            is_harmless = kind is Kind.KINK or (node.is_Pow and node.exp.is_positive)
+            if not (is_harmless or (kind is not Kind.POLE and has_known_zeros(first - second, x))):
+                return True
+    return False
 
 
 def _in_one_field(
