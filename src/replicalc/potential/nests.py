@@ -168,13 +168,21 @@ def _is_singular(node: sp.log | sp.Pow) -> bool:
     return base.xreplace({FIELD: 0}) == 0 or _linear(base.as_base_exp()[0], frozenset([FIELD])) is not None
 
 
+def _unbent(u: sp.Expr) -> sp.Expr:
+    """A blend of the pieces of ``u``, which is a polynomial if each of them is."""
+    return u.replace(
+        lambda node: isinstance(node, sp.Min | sp.Max | sp.Abs),
+        lambda node: sp.Add(*(sp.Dummy(real=True) * each for each in node.args)),
+    )
+
+
 def _may_hide_a_peak(innermost: sp.Expr) -> bool:
     """Whether it may have a pole or a narrow peak at a place that the tables do not know of."""
     smoothed = [(each.integrand, each.variable) for each in innermost.atoms(Average)]
     for f, x in smoothed or [(innermost, FIELD)]:
         for node, kind, _, first, second in unread(f, x):
             is_harmless = kind is Kind.KINK or (node.is_Pow and node.exp.is_positive)
-            if not (is_harmless or (kind is not Kind.POLE and has_known_zeros(first - second, x))):
+            if not (is_harmless or (kind is not Kind.POLE and has_known_zeros(_unbent(first - second), x))):
                 return True
     return False
 
