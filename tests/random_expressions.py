@@ -237,6 +237,11 @@ def in_mpmath(expr, values):
         return bool(expr) if expr.is_Boolean else mpmath.mpf(expr._to_mpmath(mpmath.mp.prec))
     if isinstance(expr, sp.Piecewise):
         return in_mpmath(next(value for value, holds in expr.args if in_mpmath(holds, values)), values)
+    # Far in its tail 1 + erf cancels beyond any number of digits, and a step of the 0 that is left would be wrong.
+    if expr.is_Add and len(expr.args) == 2 and expr.args[0] == 1:
+        sign, term = expr.args[1].as_coeff_Mul()
+        if abs(sign) == 1 and isinstance(term, sp.erf):
+            return in_mpmath(sp.erfc(sp.Mul(-sign, term.args[0], evaluate=False), evaluate=False), values)
     parts, name = [in_mpmath(each, values) for each in expr.args], type(expr).__name__
     if expr.is_Relational:
         return ORDERS[expr.rel_op](*parts)
