@@ -14,6 +14,7 @@ from sympy.utilities.lambdify import MPMATH_TRANSLATIONS
 
 from replicalc import Potential, ReplicalcError
 from replicalc.errors import DerivationError
+from replicalc.solve.stationary.scrutiny import is_vast
 from replicalc.symbolic import Average, H, LogH
 from replicalc.symbolic.precise import precise_value
 
@@ -307,9 +308,8 @@ def _ours(given, values):
         with np.errstate(all="ignore"):
             (_, slope), (_, bound) = landscape.bounded(arguments)
             found.append([(slope, bound)] if np.isfinite(slope + bound) else landscape.failure(arguments))
-            if not landscape.is_adaptive and not landscape.needs_check(
-                parameters
-            ):  # then the solver trusts it
+            is_trusted = not (landscape.needs_check(parameters) or is_vast(values["m"]))
+            if is_trusted and not landscape.is_adaptive:  # then the solver uses the generated code alone
                 for claims, claim in zip(
                     found, zip(*landscape.generated(arguments), strict=True), strict=True
                 ):
@@ -337,7 +337,7 @@ def judged(seed):
             expected = reference(plain, values, digits)
         except NoValue:
             verdicts = ("WRONG" if isinstance(found[0], list) else "no value", "no value")
-        except (OutOfReach, DerivationError) as error:
+        except (OutOfReach, DerivationError, MemoryError) as error:
             lacking = "no reference" if isinstance(found[0], list) else "no value in either"
             verdicts, expected = verdicts or (lacking, lacking), error
             break

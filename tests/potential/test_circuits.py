@@ -3,7 +3,9 @@
 import mpmath as mp
 import numpy as np
 import pytest
+import sympy as sp
 
+from replicalc import NotConverged, Potential
 from replicalc.averages.adaptive.balls import ball, in_doubles
 from replicalc.averages.adaptive.functions import FUNCTIONS, call
 
@@ -68,3 +70,16 @@ def test_scipy_is_as_accurate_as_the_table_says(count):
                     assert abs(twin(*map(mp.mpf, arguments)) - float(value)) <= error, (name, arguments)
                 known += 1
     assert known > 0.95 * count * len(FUNCTIONS)
+
+
+@pytest.mark.parametrize("wave", [sp.sin, lambda u: 2 * sp.bessely(1, u)])
+def test_a_wave_whose_phase_is_lost_has_no_root(wave):
+    u = sp.Symbol("u")
+    with pytest.raises(NotConverged):
+        Potential(sp.sqrt(wave(u + 5))).solve(u=1.5e68)
+
+
+def test_a_root_whose_powers_overflow():
+    m = sp.Symbol("m")
+    point = Potential(sp.log(1 + m**4) - 5 * sp.log(m + 10**80), {m: (1, sp.oo)}, extremize="max").solve()
+    assert point["m"] == pytest.approx(4e80, rel=1e-8)

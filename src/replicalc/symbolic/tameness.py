@@ -82,6 +82,8 @@ def is_tame(prepared: sp.Expr) -> bool:
             is_constant = (
                 is_constant or not node.xreplace(dict.fromkeys(tails, sp.Dummy())).free_symbols & bound
             )
+        if isinstance(node, sp.atan2) and not (node.args[0].is_positive or node.args[1].is_nonnegative):
+            return math.inf  # on its cut, the sign of a floating-point 0 would choose the side
         return 0 if is_constant and isinstance(node, _OF_CONSTANTS) else math.inf
 
     return degree(prepared, frozenset()) < math.inf

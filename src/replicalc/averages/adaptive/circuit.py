@@ -26,7 +26,7 @@ from replicalc.averages.adaptive.balls import (
     square_root,
     whole_power,
 )
-from replicalc.averages.adaptive.functions import call
+from replicalc.averages.adaptive.functions import WAVES, call
 from replicalc.averages.adaptive.panels import gaussian_mean
 from replicalc.averages.adaptive.places import EFFORTS, REACHES, Effort, Intricate, Survey
 from replicalc.errors import NotConverged
@@ -64,6 +64,15 @@ class Circuit:
         for index, (name, operands, data) in enumerate(self.operations):
             own = frozenset([index] if name == "variable" else []).union(*(found[each] for each in operands))
             found.append(own - {data[0]} if name == "average" else own)
+        return found
+
+    @functools.cached_property
+    def waves(self) -> set[int]:
+        """The operations that depend on a function which oscillates."""
+        found: set[int] = set()
+        for index, (name, operands, data) in enumerate(self.operations):
+            if (name == "call" and data in WAVES) or found.intersection(operands):
+                found.add(index)
         return found
 
     def __call__(self, *arguments: Any) -> tuple[Any, Any]:
@@ -158,6 +167,10 @@ class _Scope:
         values = [self.value(each) for each in operands]
         if name == "whole_power":
             return whole_power(values[0], data)
+        if name in ("power", "square_root") and not self._outer and operands[0] in self._run.circuit.waves:
+            # A radicand that may be 0 counts as 0. That suits terms that cancel, but not a wave whose phase is lost.
+            is_unsigned = (values[0].mid == 0) & (values[0].radius > 0)
+            return select(is_unsigned, UNKNOWN, _OPERATIONS[name](*values))
         return call(data, values) if name == "call" else _OPERATIONS[name](*values)
 
     def _sampled(self, batch: Any, variable: int, index: int, rows: Any, x: Any) -> Ball:

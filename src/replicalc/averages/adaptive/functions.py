@@ -23,6 +23,7 @@ _ELEMENTARY = 6 * UNIT_ROUNDOFF
 _TINY = 1e-150
 _PRIVATE = threading.local()  # mpmath's own precision is shared by all threads
 _LONGEST_SUM = 1e4  # SciPy's Hurwitz zeta takes a term for each unit of a negative argument
+WAVES = ("sin", "cos", "jv", "yv", "ci")
 _WHOLE = ("floor", "gammasgn")  # their values are exact
 
 

@@ -16,6 +16,7 @@ from replicalc.solve.stationary.kinds import Kind, kind_of
 from replicalc.solve.stationary.landscape import FINEST, Landscape, quietly
 from replicalc.solve.stationary.point import Point
 from replicalc.solve.stationary.refinement import root
+from replicalc.solve.stationary.scrutiny import is_vast
 from replicalc.solve.stationary.search import is_same_point, resolutions, search
 from replicalc.solve.stationary.starts import roots
 from replicalc.solve.stationary.surface import BOX, Candidate, Surface
@@ -78,7 +79,10 @@ class Question:
         """
         landscape, n = self.landscape, len(self.landscape.unknowns)
         if not n or not (landscape.needs_check(self.given) or landscape.is_adaptive):
-            return self, self._answer(start)
+            tame = self._answer(start)
+            points = (tame.point, *(each for each, _ in tame.others))
+            if not any(is_vast(each.solution.fields[name]) for each in points for name in landscape.unknowns):
+                return self, tame
         # Off the diagonal, on which two unknowns may meet.
         spots = np.add.outer(0.37 * np.arange(n), _SPOT_CHECKS[max(landscape.circuit().depth, 1)])
         try:

@@ -29,6 +29,11 @@ def are_ordinary(parameters: Sequence[Any], has_steps: bool) -> bool:
     return bool((((sizes == 0) & (not has_steps)) | ((_MODERATE[0] < sizes) & (sizes < _MODERATE[1]))).all())
 
 
+def is_vast(unknown: float) -> bool:
+    """Whether a low power of it may overflow."""
+    return _MODERATE[1] <= abs(unknown) < np.inf
+
+
 def as_generated(circuit: Checker) -> Generated:
     """A circuit in the place of generated code, which gives each result with the size of its terms."""
 
