@@ -19,7 +19,7 @@ from replicalc.potential.nests import FIELD, ParisiNest, without_nests
 from replicalc.potential.reading import declarations
 from replicalc.solve.stationary.coordinates import Generated
 from replicalc.solve.stationary.landscape import Landscape
-from replicalc.solve.stationary.scrutiny import as_generated
+from replicalc.solve.stationary.scrutiny import Observable, as_generated
 from replicalc.solve.stationary.system import ROUNDING_SHARE
 from replicalc.symbolic.arguments import plain_symbol
 from replicalc.symbolic.calculus import Magnitude, derivative, magnitude, prepared
@@ -255,15 +255,21 @@ class Code(Named):
         )
 
     @functools.lru_cache(maxsize=64)  # noqa: B019 (as many are kept by `code_of`)
-    def function_of(self, expr: sp.Expr) -> Generated:
+    def observable(self, expr: sp.Expr) -> Observable:
         """The code of another expression in the same symbols."""
-        program = self._program("_condition", "An expression, and the size of its terms.", expr, ())
+        program = self._program("_observable", "An expression, and the size of its terms.", expr, ())
+        circuit = functools.cache(functools.partial(self.circuit_of, expr, program))
+        return (
+            Observable(program.compiled, circuit, program.is_tame)
+            if program
+            else Observable.adaptive(circuit)
+        )
+
+    @sympy_lock()
+    def circuit_of(self, expr: sp.Expr, program: Program | None = None) -> Circuit:
+        """Its circuit, which shares the nests of a ``program``."""
         try:
-            return (
-                program.compiled
-                if program and program.is_tame
-                else as_generated(self._circuit(expr, program, ()))
-            )
+            return self._circuit(expr, program, ())
         except DerivationError as error:
             raise _refusal(error) from error
 

@@ -4,6 +4,7 @@ import ast
 import importlib
 import inspect
 import textwrap
+from collections.abc import Mapping, Sequence
 
 import sympy as sp
 
@@ -19,7 +20,7 @@ _STATIONARY = (
     *("system", "newton", "linear", "quadratic", "refinement", "scan"),
     *("surface", "grid", "descent", "starts", "ray", "exchange", "walls", "limits"),
     *("search", "kinds", "choice"),
-    *("point", "coordinates", "scrutiny", "landscape", "answer"),
+    *("point", "coordinates", "scrutiny", "landscape", "extrapolation", "observables", "answer"),
 )
 _SOLVER = ("errors", "inputs", "solve.accuracy", *(f"solve.stationary.{name}" for name in _STATIONARY))
 # The back end of nests of Parisi's form, likewise, and the generated formulas that it calls.
@@ -37,7 +38,8 @@ LaTeX file beside this one has the formulas. The generated code of the potential
 _INTERFACE = '''
 _LANDSCAPE = Landscape(
     evaluate={evaluate},
-    circuit=_circuit,
+    circuit=lambda: _circuits()[0],
+    observables={{{observables}}},
     domains=({domains}),
 {description}
 )
@@ -93,7 +95,9 @@ def _is_accented(character: str) -> bool:
     return "\xc0" <= character <= "\xff" and character not in "ÐÞðþ"
 
 
-def module_text(code: Code, extremize: tuple[tuple[str, str], ...]) -> str:
+def module_text(
+    code: Code, extremize: tuple[tuple[str, str], ...], observables: Mapping[str, sp.Expr]
+) -> str:
     """The generated routines with their prelude, the solver's own source, and the functions to call."""
     count = len(code.landscape.domains)  # which also refuses what cannot be generated
     program = code.program
@@ -103,13 +107,21 @@ def module_text(code: Code, extremize: tuple[tuple[str, str], ...]) -> str:
     parts = [module_source(routines, NUMPY, {}, summary=_SUMMARY, source="a Potential", standalone=True)]
     parts += [_with_chain(program)] if program and nests else ["_NESTS = ()"]
     interface = _INTERFACE.format(
-        evaluate="_evaluate" if program else "as_generated(_circuit())",
+        evaluate="_evaluate" if program else "as_generated(_circuits()[0])",
+        observables=", ".join(
+            f"{name!a}: Observable.adaptive(lambda: _circuits()[{k}])"
+            for k, name in enumerate(observables, 1)
+        ),
         domains="".join(f"_domain_{index}, " for index in range(count)).strip(),
         description="\n".join(
             f"    {name}={value!a}," for name, value in (code.description | {"extremize": extremize}).items()
         ),
     )
-    parts += [*map(_source, _SOLVER), _with_circuit(code.circuit()), interface]
+    parts += [
+        *map(_source, _SOLVER),
+        _with_circuits([code.circuit(), *map(code.circuit_of, observables.values())]),
+        interface,
+    ]
     return "\n\n\n".join(part.strip() for part in parts) + "\n"
 
 
@@ -118,14 +130,16 @@ def _function(signature: str, *body: str) -> str:
     return f"def {signature}:\n" + textwrap.indent("\n\n".join(part.strip() for part in body), "    ")
 
 
-def _with_circuit(circuit: Circuit) -> str:
-    operations = "".join(f"    {each!a},\n" for each in circuit.operations)
+def _with_circuits(circuits: Sequence[Circuit]) -> str:
+    def listed(circuit: Circuit) -> str:
+        operations = "".join(f"        {each!a},\n" for each in circuit.operations)
+        return f"    Circuit((\n{operations}    ), {circuit.results}, {circuit.depth}{', _NESTS' * bool(circuit.nests)}),\n"
+
     return "@functools.cache\n" + _function(
-        "_circuit() -> Any",
-        '"""The potential as a list of operations, which checks the generated code, and what runs that list."""',
+        "_circuits() -> Any",
+        '"""The potential and each observable as a list of operations, and what runs those lists."""',
         *map(_source, _ADAPTIVE),
-        f"inf, nan = math.inf, math.nan\noperations = (\n{operations})",
-        f"return Circuit(operations, {circuit.results}, {circuit.depth}, _NESTS)",
+        f"inf, nan = math.inf, math.nan\nreturn (\n{''.join(map(listed, circuits))})",
     )
 
 

@@ -2,9 +2,10 @@
 
 import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import sympy as sp
@@ -12,9 +13,10 @@ import sympy as sp
 from replicalc.codegen import output
 from replicalc.errors import DerivationError, InvalidInput
 from replicalc.formulas import Step
+from replicalc.phases import Branches, PhaseDiagram, Transitions, calls
+from replicalc.phases.crossing import crossing
 from replicalc.potential import export, reading
 from replicalc.potential.code import Code, code_of
-from replicalc.potential.crossing import crossing
 from replicalc.solve.stationary.answer import stationary_point
 from replicalc.solve.stationary.landscape import Landscape
 from replicalc.solve.stationary.point import Point, hint, own_name
@@ -41,10 +43,12 @@ class Potential:
         Which stationary point is the physical one: ``"min"`` for a free energy, ``"max"`` for ln Z, or one of those for
         each unknown, outermost first, as in ``{m: "min", q: "max"}``. An unknown that is left out is a conjugate,
         and is fixed by its own equation. With it, the edges of the domains count.
+    observables : dict, optional
+        Other expressions by name, such as ``{"energy": -m**2 / 2}``. Every point has them, with error bounds.
 
     Attributes
     ----------
-    expr, unknowns
+    expr, unknowns, observables
         As given.
     extremize : dict or None
         The sense of each unknown that has one.
@@ -64,6 +68,7 @@ class Potential:
 
     steps: tuple[Step, ...] = ()
     extremize: dict[sp.Symbol, str] | None = None
+    observables: Mapping[str, sp.Expr] = MappingProxyType({})
 
     @sympy_lock()
     def __init__(
@@ -72,11 +77,13 @@ class Potential:
         unknowns: Mapping[Any, Any] | None = None,
         *,
         extremize: str | Mapping[Any, str] | None = None,
+        observables: Mapping[Any, sp.Expr] | None = None,
     ) -> None:
         symbols: dict[str, sp.Symbol] = {}
         self.expr = reading.by_name(reading.expression(expr, "The potential"), symbols)
         self.unknowns = reading.domains(unknowns, symbols)
         self.extremize = reading.senses(extremize, self.unknowns) or None
+        self.observables = reading.observables(observables, symbols, self.unknowns)
         reading.check_names(symbols)
         self._symbols = symbols
         self.parameters = tuple(sorted(name for name, each in symbols.items() if each not in self.unknowns))
@@ -91,9 +98,15 @@ class Potential:
     def _senses(self) -> tuple[tuple[str, str], ...]:
         return tuple((each.name, sense) for each, sense in (self.extremize or {}).items())
 
+    @property
+    def _plain_observables(self) -> dict[str, sp.Expr]:
+        return {name: without_indices(each) for name, each in self.observables.items()}
+
     @sympy_lock()
-    def _landscape(self, code: Code) -> Landscape:
-        return replace(code.landscape, extremize=self._senses)
+    def _landscape(self, code: Code | None = None) -> Landscape:
+        code = code or self._code
+        observables = {name: code.observable(each) for name, each in self._plain_observables.items()}
+        return replace(code.landscape, extremize=self._senses, observables=observables)
 
     @property
     def equations(self) -> tuple[sp.Expr, ...]:
@@ -131,7 +144,7 @@ class Potential:
         ------
         InvalidInput, NoSolution, NotConverged, Ambiguous
         """
-        return stationary_point(self._landscape(self._code), parameters, start, tol)
+        return stationary_point(self._landscape(), parameters, start, tol)
 
     @sympy_lock()
     def crossing(
@@ -169,8 +182,68 @@ class Potential:
             code = code_of(code.expr, code.domains, (*code.parameters, *sorted(values, key=str)))
             parameters |= {each.name: value for each, value in values.items()}
         return crossing(
-            self._landscape(code), code.function_of(without_indices(condition)), parameters, start, tol
+            self._landscape(code), code.observable(without_indices(condition)), parameters, start, tol
         )
+
+    def transitions(
+        self,
+        /,
+        *,
+        zeros: Sequence[str] = (),
+        tol: float | None = None,
+        progress: bool = True,
+        **parameters: Any,
+    ) -> Transitions:
+        """The transitions along one parameter, which is given as the two ends of a range.
+
+        Each is a point with the ``kind`` ``"first order"``, ``"continuous"`` or ``"spinodal"``. Mirror images count once.
+
+        Parameters
+        ----------
+        zeros : list of str, optional
+            Observables. The places where one vanishes at the equilibrium are added, with its name as their kind.
+        tol : float, optional
+            The accuracy to aim for, 1e-8 by default.
+        progress : bool
+            Whether long work shows its progress on standard error.
+
+        Warns
+        -----
+        replicalc.phases.LostWarning
+            If a branch could not be followed to its end. The result's ``lost`` says where.
+
+        Examples
+        --------
+        >>> import sympy as sp
+        >>> m, T, h = sp.symbols("m T h")
+        >>> magnet = Potential(m**2 / 2 - T * sp.log(2 * sp.cosh((m + h) / T)), {m: (-1, 1)}, extremize="min")
+        >>> [(each.kind, round(each["h"], 6)) for each in magnet.transitions(h=(-1, 1), T=0.5)]
+        [('spinodal', -0.26642), ('first order', 0.0), ('spinodal', 0.26642)]
+        """
+        return calls.transitions(self._landscape(), parameters, zeros, tol, progress)
+
+    def branches(self, /, *, tol: float | None = None, progress: bool = True, **parameters: Any) -> Branches:
+        """Every branch of stationary points along the range of one parameter, through its folds and along the edges.
+
+        The result is a table like a sweep's, with the columns ``branch`` and ``kind``. The arguments are those of
+        `transitions`.
+        """
+        return calls.branches(self._landscape(), parameters, tol, progress)
+
+    def phase_diagram(
+        self,
+        /,
+        *,
+        zeros: Sequence[str] = (),
+        tol: float | None = None,
+        progress: bool = True,
+        **parameters: Any,
+    ) -> PhaseDiagram:
+        """The lines of transitions over the ranges of two parameters, and the points at which they end or meet.
+
+        The first range is the horizontal axis. The other arguments are those of `transitions`.
+        """
+        return calls.phase_diagram(self._landscape(), parameters, zeros, tol, progress, self)
 
     @sympy_lock()
     def latex(self) -> str:
@@ -192,13 +265,14 @@ class Potential:
     def files(self) -> dict[str, str]:
         """What `write` writes: the text of each file, by its name."""
         return {
-            "potential.py": export.module_text(self._code, self._senses),
+            "potential.py": export.module_text(self._code, self._senses, self._plain_observables),
             "potential.tex": export.document(self.latex()),
         }
 
     def __repr__(self) -> str:
         senses = f", extremize={self.extremize}" if self.extremize else ""
-        return f"Potential({self.expr}, unknowns={self.unknowns}{senses})"
+        observables = f", observables={self.observables}" if self.observables else ""
+        return f"Potential({self.expr}, unknowns={self.unknowns}{senses}{observables})"
 
     def _repr_latex_(self) -> str:
         return f"$\\displaystyle {self.latex()}$"

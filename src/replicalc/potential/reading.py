@@ -15,6 +15,7 @@ from replicalc.symbolic.nodes import Average
 from replicalc.symbolic.spellings import in_averages
 
 MAX_UNKNOWNS = 21  # those of ten steps of broken symmetry
+MAX_OBSERVABLES = 50
 MAX_NODES = 20_000
 MAX_DEPTH = 120
 RESERVED = ("start", "tol", "value", "residual")  # arguments of solve, and fields of its result
@@ -178,6 +179,29 @@ def _sense(word: object, role: str) -> str:
     if sense is None:
         raise InvalidInput(f"{role}={repr(word)[:60]} is unknown. Use 'min' or 'max'.")
     return sense
+
+
+def observables(given: object, symbols: dict[str, sp.Symbol], unknowns: Domains) -> dict[str, sp.Expr]:
+    """Expressions by name. A symbol that only they hold is one more parameter."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping) or len(given) > MAX_OBSERVABLES:
+        raise InvalidInput(
+            f"observables={repr(given)[:60]} is not valid. Give a dictionary of up to {MAX_OBSERVABLES} expressions by "
+            "name, as in {'energy': -m**2 / 2}."
+        )
+    found = {}
+    for key, expr in given.items():
+        name = getattr(key, "name", key)
+        if not (isinstance(name, str) and name.strip() and name.isprintable()):
+            raise InvalidInput(f"An observable is called {repr(key)[:60]}. Give it a word as its name.")
+        if name in found:
+            raise InvalidInput(f"The observable {name!r} is listed twice.")
+        found[name] = by_name(expression(expr, f"The observable {name!r}"), symbols)
+    complements = {f"one_minus_{each.name}" for each, (_, high) in unknowns.items() if high == 1}
+    for name in found.keys() & {*symbols, *complements, *RESERVED}:
+        raise InvalidInput(f"A point has an entry {name!r} already. Call that observable something else.")
+    return found
 
 
 def check_names(symbols: Iterable[str]) -> None:

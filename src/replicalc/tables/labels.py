@@ -102,6 +102,12 @@ def axis_label(name: str, grid: Grid) -> str:
     return f"{words} ${letter}$".strip() if letter else words
 
 
+def own_label(name: str) -> str:
+    """The label of a name of the user's."""
+    letter = symbol(name)
+    return f"${letter}$" if letter else _verbatim(name.replace("_", " "))
+
+
 def _number(value: float, figures: int) -> str:
     if value == math.inf:
         return r"\infty"

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from replicalc.errors import InvalidInput, NoSolution
 from replicalc.tables import labels, panel, staircase, style
@@ -112,18 +111,10 @@ def _choose_columns(grid: Grid, x: str | None, ys: list[str] | None) -> tuple[st
     return x, ys
 
 
-def _spans(values: NDArray[np.float64], ratio: float) -> bool:
-    """Whether values span this ratio, and spread more evenly on a logarithmic axis than on a linear one."""
-    values = np.unique(values[np.isfinite(values)])
-    if values.size < 2 or values[0] <= 0 or values[-1] < ratio * values[0]:
-        return False
-    return bool(values.size == 2 or np.median(values) < 0.35 * values[-1])
-
-
 def _finish_x(ax: "Axes", grid: Grid, x: str, ys: list[str], log: bool | None) -> None:
     drawn = np.isfinite([panel.numbers(grid, y) for y in ys]).any(axis=0)
     places = panel.numbers(grid, x)
-    style.set_scale(ax, "x", places[drawn], log=log, suits=_spans(places[drawn], 20))
+    style.set_scale(ax, "x", places[drawn], log=log, suits=style.spans(places[drawn], 20))
     if panel.is_category(grid, x):
         ticks = {
             at: labels.setting(x, row, grid) for at, row in zip(places, grid.rows, strict=True) if at >= 0
@@ -138,7 +129,7 @@ def _finish_x(ax: "Axes", grid: Grid, x: str, ys: list[str], log: bool | None) -
 def _finish_y(ax: "Axes", grid: Grid, y: str, log: bool | None) -> None:
     values = panel.numbers(grid, y)
     ratio = 10 if ax.get_xscale() == "log" else 100  # there a power law is a straight line
-    style.set_scale(ax, "y", values, log=log, suits="entropy" not in y and _spans(values, ratio))
+    style.set_scale(ax, "y", values, log=log, suits="entropy" not in y and style.spans(values, ratio))
     if np.nanmin(values) < 0 < np.nanmax(values):
         ax.axhline(0, color="0.6", linewidth=0.6, zorder=0)
     ax.set_ylabel(labels.axis_label(y, grid))

@@ -20,6 +20,7 @@ from replicalc.files import write_atomically
 try:
     import matplotlib
     from matplotlib.axes import Axes
+    from matplotlib.colors import Colormap, ListedColormap
     from matplotlib.figure import Figure
     from matplotlib.font_manager import FontProperties, font_scalings
     from matplotlib.ticker import ScalarFormatter
@@ -112,13 +113,13 @@ class NotebookFigure(Figure):
 
 
 @contextmanager
-def panels(count: int, ax: Axes | None) -> Iterator[list[Axes]]:
+def panels(count: int, ax: Axes | None, height: float = _PANEL_HEIGHT) -> Iterator[list[Axes]]:
     """Axes above each other to draw on in this block: new ones, or the user's ``ax``."""
     with _SETTINGS_LOCK:
         if ax is not None:
             yield [ax]
             return
-        size = None if _is_set("figure.figsize") else (_WIDTH, _MARGIN + _PANEL_HEIGHT * count)
+        size = None if _is_set("figure.figsize") else (_WIDTH, _MARGIN + height * count)
         figure = NotebookFigure(figsize=size, layout="constrained")
         yield list(figure.subplots(count, sharex=True, squeeze=False)[:, 0])
 
@@ -148,6 +149,14 @@ def _dress(panel: Axes) -> None:
             formatter.set_useMathText(_look("axes.formatter.use_mathtext"))
             formatter.set_useOffset(_look("axes.formatter.useoffset"))
             formatter.set_powerlimits(_look("axes.formatter.limits"))
+
+
+def spans(values: NDArray[np.float64], ratio: float) -> bool:
+    """Whether values span this ratio, and spread more evenly on a logarithmic axis than on a linear one."""
+    values = np.unique(values[np.isfinite(values)])
+    if values.size < 2 or values[0] <= 0 or values[-1] < ratio * values[0]:
+        return False
+    return bool(values.size == 2 or np.median(values) < 0.35 * values[-1])
 
 
 def set_scale(panel: Axes, axis: str, values: NDArray[np.float64], *, log: bool | None, suits: bool) -> None:
@@ -185,6 +194,11 @@ def colours(count: int) -> list[Any]:
     if count <= len(_COLOURS):
         return list(_COLOURS[:count])
     return [matplotlib.colormaps["viridis"](0.9 * index / (count - 1)) for index in range(count)]
+
+
+def pale(name: str, low: float, high: float) -> Colormap:
+    """The part of one of Matplotlib's colour maps between two shares."""
+    return ListedColormap(matplotlib.colormaps[name](np.linspace(low, high, 256)))
 
 
 def file_format(path: str | os.PathLike[str]) -> str:

@@ -18,6 +18,17 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+def _written(text: str, path: str | os.PathLike[str] | IO[Any] | None) -> str | None:
+    if path is None:
+        return text
+    data = text.encode(errors="backslashreplace")
+    if isinstance(path, str | os.PathLike):
+        write_atomically(path, compression.compressed(path, data))
+    else:
+        path.write(data if isinstance(path, io.RawIOBase | io.BufferedIOBase) else text)
+    return None
+
+
 class Table(dict[str, NDArray[Any]]):
     """The rows of a sweep, as a dictionary of columns. ``table.q`` is ``table["q"]``.
 
@@ -103,15 +114,12 @@ class Table(dict[str, NDArray[Any]]):
 
         A name that ends in .gz, .bz2, .xz, .zip or .tar, or in .tar and one of the first three, is compressed so.
         """
-        text = export.as_csv(columns.edited(self.grid, self))
-        if path is None:
-            return text
-        data = text.encode(errors="backslashreplace")
-        if isinstance(path, str | os.PathLike):
-            write_atomically(path, compression.compressed(path, data))
-        else:
-            path.write(data if isinstance(path, io.RawIOBase | io.BufferedIOBase) else text)
-        return None
+        return _written(export.as_csv(columns.edited(self.grid, self)), path)
+
+    def to_json(self, path: str | os.PathLike[str] | IO[Any] | None = None) -> str | None:
+        """Likewise as a JSON list, with an object for each row. JSON has no infinity, so it is the text ``"inf"``."""
+        lines = export.as_json_lines(columns.edited(self.grid, self)).splitlines()
+        return _written("[\n" + ",\n".join(lines) + "\n]\n", path)
 
     def plot(
         self,

@@ -14,6 +14,7 @@ from replicalc.solve.accuracy import Targets, checked_tolerance
 from replicalc.solve.stationary.choice import NotIsolated, equilibrium, ranked
 from replicalc.solve.stationary.kinds import Kind, kind_of
 from replicalc.solve.stationary.landscape import FINEST, Landscape, quietly
+from replicalc.solve.stationary.observables import missing_note, observed
 from replicalc.solve.stationary.point import Point
 from replicalc.solve.stationary.refinement import root
 from replicalc.solve.stationary.scrutiny import is_vast
@@ -175,13 +176,15 @@ class Question:
         edges = tuple(
             name for name, t in zip(unknowns, solution.point.tolist(), strict=False) if math.isinf(t)
         )
+        seen = observed(self.landscape, self.given, candidate, self.targets)
         fields = dict(zip(self.landscape.parameters, self.given, strict=True)) | solution.fields
+        fields |= {name: value for name, (value, _) in seen.items()}
+        errors = solution.uncertainty | {name: error for name, (_, error) in seen.items()}
         # A distance of 0 has no relative accuracy.
         at_ends = [self.landscape.complements.get(name) for name in edges]
-        bounds = {
-            name: error for name, error in solution.uncertainty.items() if fields[name] or name not in at_ends
-        }
+        bounds = {name: error for name, error in errors.items() if fields[name] or name not in at_ends}
         notes += (_SINGULAR,) * solution.is_singular + self.targets.notes(fields, bounds)
+        notes += missing_note([name for name in self.landscape.observables if name not in seen])
         if edges and not self.landscape.extremize:
             notes += (
                 f"The root lies on the edge of the domain of {', '.join(edges)} to within its uncertainty.",
@@ -190,7 +193,7 @@ class Question:
             value=fields.pop("value"),
             values=fields,
             residual=solution.residual,
-            uncertainty=solution.uncertainty,
+            uncertainty=errors,
             notes=notes,
             others=tuple(self.point(*each) for each in others),
             kind=kind,

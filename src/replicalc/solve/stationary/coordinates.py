@@ -71,11 +71,11 @@ class Domains:
                     f"that already. Declare it as Symbol({name!r}, real=True), and write the expression again."
                 )
 
-    def place(self, given: Sequence[Any]) -> str:
+    def place(self, given: Sequence[Any], digits: int = 10) -> str:
         """The parameters, for a message."""
         pairs = zip(self.parameters, given, strict=True)
         return " at " * bool(self.parameters) + ", ".join(
-            f"{name}={np.ravel(value)[0]:.10g}" for name, value in pairs
+            f"{name}={np.ravel(value)[0]:.{digits}g}" for name, value in pairs
         )
 
     def ends(self, index: int, arguments: Sequence[Any], given: Sequence[Any]) -> tuple[Any, ...]:

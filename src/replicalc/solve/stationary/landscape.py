@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -17,6 +17,7 @@ from replicalc.solve.stationary.coordinates import Domains, Generated, by_own_na
 from replicalc.solve.stationary.refinement import refine
 from replicalc.solve.stationary.scrutiny import (
     Checker,
+    Observable,
     are_ordinary,
     as_generated,
     better,
@@ -27,7 +28,6 @@ from replicalc.solve.stationary.surface import AVERAGED, CLOSED, MAXIMUM, MINIMU
 from replicalc.solve.stationary.system import ROUNDING_SHARE, Bounded, Sample, Solution, System, Table
 
 FINEST = 5  # the last resolution of the generated rules
-CONDITION = ""  # the name of that field, which no symbol has
 _ORDINARY = 6.0  # a coordinate within which no sensible expression overflows
 _COSTLY_BATCH = 16
 _SHARE_OF_TERMS = 1e-9  # to which a bare evaluation is refined
@@ -56,6 +56,8 @@ class Landscape(Domains):
         Whether it holds exponentials, which may put a root closer to an edge than any double.
     extremize
         Pairs of an unknown and ``"min"`` or ``"max"``, from the outermost inwards.
+    observables
+        Other expressions, by name.
     diagnose
         May raise an error about the values, by name, at which the potential has none.
     """
@@ -70,6 +72,7 @@ class Landscape(Domains):
     has_averages: bool
     has_tails: bool
     extremize: tuple[tuple[str, str], ...] = ()
+    observables: Mapping[str, Observable] = field(default_factory=dict)
     diagnose: Callable[[dict[str, float]], None] = lambda values: None
 
     def numbers(self, parameters: Mapping[str, object]) -> list[float]:
@@ -79,19 +82,24 @@ class Landscape(Domains):
         self.check_declarations(values)
         return list(values.values())
 
+    @property
+    def senses(self) -> Table:
+        """Of each unknown."""
+        senses = {name: MINIMUM if sense == "min" else MAXIMUM for name, sense in self.extremize}
+        return np.array([senses.get(name, 0) for name in self.unknowns], dtype=float)
+
     def surface(self, given: Sequence[float]) -> Surface:
         """The potential at these parameters."""
-        senses = {name: MINIMUM if sense == "min" else MAXIMUM for name, sense in self.extremize}
         return Surface(
             partial(self._searched, given),
             lambda coordinates: np.array(
                 np.broadcast_arrays(*self.placed(coordinates, given)[: 3 * len(coordinates) : 3])
             ),
             lambda coordinates: np.array(np.broadcast_arrays(*self.charted(coordinates, given)[1])),
-            lambda coordinates: self._unknowns(self.placed(coordinates, given)),
+            lambda coordinates: self.unknowns_at(self.placed(coordinates, given)),
             self.system(lambda points, resolution: self.sample(given, points, resolution)),
-            np.array([senses.get(name, 0) for name in self.unknowns], dtype=float),
-            tuple(map(self.unknowns.index, dict.fromkeys([*senses, *self.unknowns]))),
+            self.senses,
+            tuple(map(self.unknowns.index, dict.fromkeys([*dict(self.extremize), *self.unknowns]))),
             NESTED if self.is_nested else AVERAGED if self.has_averages else CLOSED,
             np.prod(np.sign(self.ends_at([0.0] * len(self.unknowns), given)), axis=0) < 0,
             self.stairs(given),
@@ -116,6 +124,20 @@ class Landscape(Domains):
         arguments, resolution = self.placed(list(points), given), 3 if self.is_nested else 4
         generated = with_errors(self.evaluate, arguments, resolution)
         return bool(disagree(generated, self.circuit()(*arguments, resolution)).any())
+
+    def observing(self, points: Table, given: Sequence[float]) -> "Landscape":
+        """With the circuit for each observable whose generated code it contradicts at these points; or else itself."""
+        is_ordinary, resolution = are_ordinary(given, has_steps=True), 3 if self.is_nested else 4
+        arguments = self.placed(list(points), given) if self.observables else []
+        failed = {
+            name: Observable.adaptive(each.circuit)
+            for name, each in self.observables.items()
+            if not (each.is_adaptive or (each.is_tame and is_ordinary))
+            and disagree(
+                with_errors(each.evaluate, arguments, resolution), each.circuit()(*arguments, resolution)
+            ).any()
+        }
+        return replace(self, observables={**self.observables, **failed}) if failed else self
 
     def bounded(self, arguments: Sequence[Any], tol: float = _SHARE_OF_TERMS) -> tuple[Table, Table]:
         """The potential and its gradient in rows, for these arguments of the generated code; and their errors."""
@@ -178,7 +200,8 @@ class Landscape(Domains):
                 table[2 * index + 3] += np.abs(slope) * table[2 * later + 3]
         return table
 
-    def _unknowns(self, arguments: Sequence[Any]) -> dict[str, Bounded]:
+    def unknowns_at(self, arguments: Sequence[Any]) -> dict[str, Bounded]:
+        """The unknowns and their complements, among these arguments of the generated code."""
         fields = {}
         for index, name in enumerate(self.unknowns):
             unknown, above, below = arguments[3 * index : 3 * index + 3]
@@ -188,9 +211,9 @@ class Landscape(Domains):
         return fields
 
     def sample(
-        self, given: Sequence[Any], points: Table, resolution: int, condition: Generated | None = None
+        self, given: Sequence[Any], points: Table, resolution: int, observed: Sequence[str] = ()
     ) -> Sample:
-        """The gradient, the unknowns, the potential and perhaps a ``condition``, at points that lie close together.
+        """The gradient, the unknowns, the potential and the ``observed``, at points that lie close together.
 
         The expression may subtract an unknown from a number next to it, and so magnify its rounding. So the first point
         is evaluated again with each unknown a little off, and what that changes counts as rounding.
@@ -199,19 +222,20 @@ class Landscape(Domains):
         columns = np.append(np.arange(count), np.zeros(n, dtype=int))
         given = [each[columns] if np.ndim(each) else each for each in given]
         arguments, _, carried = self.charted(list(points[:, columns]), given)
-        fields = {name: (a[:count], b[:count]) for name, (a, b) in self._unknowns(arguments).items()}
+        fields = {name: (a[:count], b[:count]) for name, (a, b) in self.unknowns_at(arguments).items()}
         for index in range(n):
             arguments[3 * index][count + index] *= 1 - 1e-15
         table = self._table(arguments, carried, resolution).reshape(2 * n + 2, -1)
-        if condition:
-            table = np.vstack([table, np.reshape(condition(*arguments, resolution), (2, -1))])
+        for name in observed:
+            pair = self.observables[name].evaluate(*arguments, resolution)
+            table = np.vstack([table, *(np.broadcast_to(each, table.shape[1]) for each in pair)])
         values = table[::2, :count]
         errors = (
             ROUNDING_SHARE * table[1::2, :count]
             + np.abs(table[::2, count:] - values[:, :1]).sum(axis=1)[:, None]
         )
         value, *rows = zip(values, errors, strict=True)
-        return Sample(rows[:n], fields | {"value": value} | dict(zip((CONDITION,), rows[n:], strict=False)))
+        return Sample(rows[:n], fields | {"value": value} | dict(zip(observed, rows[n:], strict=True)))
 
     def _searched(self, given: Sequence[float], coordinates: Sequence[Any], resolution: int) -> Table:
         shape = np.broadcast_shapes(*map(np.shape, coordinates))

@@ -1,8 +1,8 @@
 """Generated code, checked against a circuit: the same expression in arithmetic that cannot overflow, with quadrature
 that finds poles, peaks and weight far out."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -21,6 +21,20 @@ class Checker(Protocol):
     def __call__(self, *arguments: Any) -> tuple[Table, Table]: ...
 
     def trouble(self, *arguments: Any) -> tuple[str, bool]: ...
+
+
+class Observable(NamedTuple):
+    """An expression beside the potential. ``evaluate`` takes the same arguments, and gives a value and its terms' size."""
+
+    evaluate: Generated
+    circuit: Callable[[], Checker]
+    is_tame: bool = False
+    is_adaptive: bool = False
+
+    @classmethod
+    def adaptive(cls, circuit: Callable[[], Checker]) -> "Observable":
+        """Evaluated by its circuit."""
+        return cls(as_generated(circuit()), circuit, is_adaptive=True)
 
 
 def are_ordinary(parameters: Sequence[Any], has_steps: bool) -> bool:

@@ -68,6 +68,7 @@ def _refined(surface: Surface, rough: Rough, free: Mask, targets: Targets) -> Ca
         rough.rises,
         (rough.rows != np.arange(len(free))) | rough.has_root_beyond,
         rough.lags,
+        rough.rows,
     )
     if rough.infinity:
         point = np.where(rough.pinned, sides * np.inf, rough.place)

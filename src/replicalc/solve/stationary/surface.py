@@ -93,6 +93,8 @@ class Candidate:
         then has a root closer to its edge than any double.
     lags
         Whether a conjugate is on its way to a finite end, but so far behind that it may never get there.
+    rows
+        For each unknown, the index of the equation that fixes it. By default that is its own.
     """
 
     solution: Solution
@@ -101,6 +103,7 @@ class Candidate:
     rises: Table
     exchanged: Mask
     lags: bool = False
+    rows: Any = None
 
     @property
     def value(self) -> float:

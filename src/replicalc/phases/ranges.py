@@ -1,0 +1,106 @@
+"""The parameters that a user gives as ranges."""
+
+import itertools
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from replicalc.errors import InvalidInput
+from replicalc.inputs import real_number
+from replicalc.solve.continuation.family import Axis, Contradicted, Family
+from replicalc.solve.stationary.coordinates import by_own_names
+from replicalc.solve.stationary.landscape import Landscape, quietly
+
+_MARGIN = 1e-3  # of a range, what is left out at an end at which the model's domain ends too
+_NARROWEST = 1e-9  # of its ends
+_EXAMPLES = {
+    1: "one parameter as the two ends of a range, as in alpha=(0.5, 1.0)",
+    2: "two parameters as ranges, as in T=(0.2, 1.5), h=(-1, 1)",
+}
+
+Result = TypeVar("Result")
+
+
+def family_of(
+    landscape: Landscape, parameters: Mapping[str, Any], count: int, any_order: bool = False
+) -> tuple[Family, tuple[str, ...]]:
+    """With this many ranges, in the order given; and a note for each end that had to be moved."""
+    named = by_own_names(landscape.parameters, landscape.unknowns, parameters)
+    ranges = {
+        name: list(itertools.islice(value, 3))
+        for name, value in named.items()
+        if np.iterable(value) and not isinstance(value, str)
+    }
+    if len(ranges) != count or any(len(each) != 2 for each in ranges.values()):
+        raise InvalidInput(f"Give {_EXAMPLES[count]}, and the others as numbers.")
+    axes = []
+    for name, ends in ranges.items():
+        low, high = (real_number(name, each) for each in ends)
+        if abs(high - low) <= _NARROWEST * abs(high):
+            raise InvalidInput(f"The range of {name} is empty. Give two ends that differ within nine digits.")
+        if high < low and not any_order:
+            raise InvalidInput(
+                f"The range of {name} is reversed. Give the lower end first: {name}=({high:g}, {low:g})."
+            )
+        if any(word in ("integer", "even", "odd") for each, word in landscape.declarations if each == name):
+            raise InvalidInput(f"{name} was declared a whole number, so it cannot run over a range.")
+        axes.append(Axis(name, *sorted((low, high))))
+    landscape.numbers(named | {each.name: each.high for each in axes})
+    family = Family(
+        landscape, tuple(landscape.numbers(named | {each.name: each.low for each in axes})), tuple(axes)
+    )
+    with quietly():
+        return _within_the_domain(family)
+
+
+def _trouble(family: Family, values: Mapping[str, float]) -> str:
+    """Why the potential has no value at these parameters, if it has none in the middle of its domains."""
+    landscape = family.landscape
+    given = [values.get(*pair) for pair in zip(landscape.parameters, family.given, strict=True)]
+    spot = 0.4 + 0.37 * np.arange(family.size)
+    try:
+        arguments = landscape.placed(list(spot), np.array(given))
+        results = np.array(landscape.evaluate(*arguments, 2), dtype=float)
+        if np.isfinite(results).all():
+            idle = [name for name, size in zip(landscape.unknowns, results[3::2], strict=True) if not size]
+            return f"The potential does not depend on {idle[0]}{landscape.place(given)}." if idle else ""
+        return str(landscape.failure(arguments) or "")
+    except InvalidInput as error:
+        return str(error)
+
+
+def _within_the_domain(family: Family) -> tuple[Family, tuple[str, ...]]:
+    """An end such as T = 0 is natural to write. Differences need room on both sides of it, so it is moved in a little."""
+    axes, notes = list(family.axes), []
+    middles = {each.name: float(each.at(0.463)) for each in axes}
+    for k, axis in enumerate(family.axes):
+        for side, (end, outwards) in enumerate(((axis.low, -1), (axis.high, 1))):
+            if not any(
+                _trouble(family, middles | {axis.name: each})
+                for each in (end, axis.at(side + outwards * _MARGIN / 2))
+            ):
+                continue
+            moved = end - outwards * _MARGIN * (axis.high - axis.low)
+            if trouble := _trouble(family, middles | {axis.name: moved + outwards * abs(moved - end) / 2}):
+                raise InvalidInput(
+                    f"The range ({axis.low:g}, {axis.high:g}) of {axis.name} reaches outside the model's domain. {trouble}"
+                )
+            axes[k] = replace(axes[k], **{("low", "high")[side]: moved})
+            notes.append(
+                f"The model's domain ends at {axis.name} = {end:g}, so the range was taken from {moved:.6g}.".replace(
+                    "from", ("from", "up to")[side]
+                )
+            )
+    return replace(family, axes=tuple(axes)), tuple(notes)
+
+
+def checked(family: Family, work: Callable[[Family], Result]) -> Result:
+    """What ``work`` gives with the generated code; or with the circuit, if that contradicts it anywhere."""
+    with quietly():
+        while True:
+            try:
+                return work(family)
+            except Contradicted as failure:
+                family = replace(family, landscape=failure.landscape)

@@ -1,0 +1,244 @@
+"""Pseudo-arclength continuation: a predictor along the tangent, and Newton's method on the plane across it.
+
+The last coordinates of a point are *positions*, which measure the parameters and run from 0 to 1.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.interpolate import CubicHermiteSpline, PPoly
+
+from replicalc.errors import InvalidInput
+from replicalc.solve.stationary.linear import Linear
+from replicalc.solve.stationary.newton import newton
+from replicalc.solve.stationary.scan import scan
+from replicalc.solve.stationary.system import Sample, Table
+
+FIRST_STEP, SHORTEST_STEP, _LONGEST_STEP = 0.04, 1e-7, 0.12
+ON_THE_BORDER = 1e-9
+# How far a step may turn the tangent, and the corrector move the point as a share of that step.
+_MOST_TURN, _MOST_CORRECTION = 0.5, 0.1
+_CORRECTED = 1e-7
+
+
+def on_plane(sample: Sample, points: Table, anchor: Table, normal: Table) -> Sample:
+    """``sample`` with the equation of a plane."""
+    return sample._replace(equations=[*sample.equations, (normal @ (points.T - anchor).T, 0.0)])
+
+
+@dataclass(frozen=True, eq=False)
+class Locus:
+    """Where the equations of ``sample`` hold, which are one fewer than the coordinates."""
+
+    sample: Callable[[Table], Sample]
+    positions: int
+    context: Any = None
+
+    def scales(self, point: Table) -> Table:
+        """The change in each coordinate that counts as much as a whole range does. It is greater towards an edge."""
+        scales = 6 + 2 * np.abs(point)
+        scales[..., -self.positions :] = 1.0
+        return scales
+
+    def length(self, point: Table, change: Table) -> float:
+        return float(np.linalg.norm(change / self.scales(point)))
+
+    def node(self, guess: Table, normal: Table) -> "Node | None":
+        """Where it passes the plane through ``guess``, heading to the side of the ``normal``. None if not nearby."""
+
+        def sample(points: Table) -> Sample:
+            return on_plane(self.sample(points), points, guess, normal)
+
+        free = np.ones((1, len(guess)), dtype=bool)
+        try:
+            model = Linear(sample, guess[None], free, _CORRECTED)
+            model.most_steps = 6
+            model = newton(model, 1.0)
+            if not model.has_converged[0] or model.is_singular[0]:
+                return None
+            # Towards an edge the parameters hardly move, and the tangent shows that only right on the curve.
+            for _ in range(3):
+                node = self._node(model)
+                moving = np.abs(node.tangent[-self.positions :]).max()
+                if (np.abs(model.step) <= min(1e-3 * moving, 1e-5) + 2 * model.noise).all():
+                    break
+                model = Linear(sample, model.point + model.step, free, _CORRECTED)
+        except InvalidInput:  # beyond the model's domain
+            return None
+        return node if np.isfinite(node.point + node.tangent).all() else None
+
+    def _node(self, model: Linear) -> "Node":
+        point, tangent = model.point[0] + model.step[0], model.inverse[0, :, -1]
+        return Node(point, tangent / np.float64(self.length(point, tangent)), self, model)
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """A point of a locus, with its unit tangent. The ``model`` is the last of Newton's method, if that found it."""
+
+    point: Table
+    tangent: Table
+    locus: Locus
+    model: Any = None
+
+    @property
+    def positions(self) -> Table:
+        return self.point[-self.locus.positions :]
+
+    @property
+    def velocity(self) -> Table:
+        """Of the positions."""
+        return self.tangent[-self.locus.positions :]
+
+    @property
+    def normal(self) -> Table:
+        """Of the plane across the curve."""
+        return self.tangent / self.locus.scales(self.point) ** 2
+
+    @cached_property
+    def orientation(self) -> float:
+        """The determinant of the Jacobian with the tangent. It changes sign where another curve crosses this one."""
+        return float(np.linalg.det(np.vstack([self.model.jacobian[0, : len(self.point) - 1], self.normal])))
+
+    def reversed(self) -> "Node":
+        return Node(self.point, -self.tangent, self.locus, self.model)
+
+    def gradient(self, name: str) -> Table:
+        """Of a field, in every coordinate."""
+        return self.model.jacobian[0, len(self.point) + self.model.names.index(name)]
+
+    def field(self, name: str) -> tuple[float, float]:
+        """Its value, and how far rounding may have moved that."""
+        model, row = self.model, len(self.point) + self.model.names.index(name)
+        slopes = model.jacobian[0, row]
+        error = model.rounding[0, row] + np.abs(slopes) @ (model.noise[0] + 1e-3 * np.abs(model.step[0]))
+        return float(model.values[0, row] + slopes @ model.step[0]), float(error)
+
+    def clear(self, name: str) -> float:
+        """That value; NaN if rounding decides its sign."""
+        value, error = self.field(name)
+        return value if abs(value) > 10 * error else math.nan
+
+    def distance(self, point: Table) -> float:
+        return self.locus.length(self.point, point - self.point)
+
+    def is_leaving(self) -> bool:
+        """Whether it lies at an end of a range, and heads out."""
+        outwards = (self.positions > 1 - ON_THE_BORDER).astype(int) - (self.positions < ON_THE_BORDER)
+        return bool((outwards * self.velocity > 1e-6 * np.abs(self.velocity).max()).any())
+
+
+def follow(
+    node: Node,
+    is_clear: Callable[[Node, Node], bool],
+    step: float = FIRST_STEP,
+    longest: float = _LONGEST_STEP,
+) -> Iterator[Node]:
+    """The nodes after this one, until the curve leaves the ranges, or no step succeeds.
+
+    A step is taken only if it ``is_clear`` what happens between its two ends.
+    """
+    bend = np.zeros(len(node.point))
+    while step > SHORTEST_STEP and not node.is_leaving():
+        guess = node.point + step * node.tangent + step**2 / 2 * bend
+        new = _within_the_ranges(node, guess, (node.tangent + step * bend) / node.locus.scales(guess) ** 2)
+        if new is None or (taken := node.distance(new.point)) == 0:
+            step /= 3
+            continue
+        miss = new.point - node.point - taken * (node.tangent + new.tangent) / 2
+        turn = node.locus.length(new.point, new.tangent - node.tangent)
+        strain = max(
+            turn / _MOST_TURN, math.sqrt(node.locus.length(new.point, miss) / taken / _MOST_CORRECTION)
+        )
+        if strain > 1 or taken > 1.5 * step or not is_clear(node, new):
+            step = min(step, taken) / 2
+            continue
+        yield new
+        node, bend = new, (new.tangent - node.tangent) / taken
+        step = min(step * 0.65 / max(strain, 0.3), longest)
+
+
+def _within_the_ranges(node: Node, guess: Table, normal: Table) -> Node | None:
+    """The corrected point; or, if that lies beyond the end of a range, the one at that end."""
+    count = node.locus.positions
+
+    def is_inside(point: Table) -> bool:
+        return bool((np.abs(point[-count:] - 0.5) <= 0.5 + ON_THE_BORDER).all())
+
+    # A curve may run along a border.
+    is_along = (np.abs(node.positions - 0.5) > 0.5 - ON_THE_BORDER) & (np.abs(guess[-count:] - 0.5) > 0.5)
+    guess[-count:] = np.where(
+        is_along & (np.abs(guess[-count:] - node.positions) < 0.5), node.positions, guess[-count:]
+    )
+    if is_inside(guess):
+        if (new := node.locus.node(guess, normal)) is None or is_inside(new.point):
+            return new
+        guess = new.point
+    ends, travel = np.clip(guess[-count:], 0, 1), guess[-count:] - node.positions
+    shares = np.where(np.abs(ends - guess[-count:]) > ON_THE_BORDER, (ends - node.positions) / travel, np.inf)
+    first = int(shares.argmin())
+    guess = node.point + shares[first] * (guess - node.point)
+    guess[first - count] = ends[first]
+    new = node.locus.node(guess, np.sign(travel[first]) * np.eye(len(guess))[first - count])
+    return new if new and is_inside(new.point) else None
+
+
+class Curve:
+    """Two or more nodes, and cubics between them. An *arc* is the length along it from the first.
+
+    Where the equations change their form, two nodes lie in the same place, with a locus each.
+    """
+
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        self.nodes, self.points = list(nodes), np.array([each.point for each in nodes])
+        scales = nodes[0].locus.scales(self.points[1:] + self.points[:-1]) + nodes[0].locus.scales(
+            0 * self.points[0]
+        )
+        lengths = np.linalg.norm(np.diff(self.points, axis=0) / (scales / 2), axis=1)
+        self.is_smooth = np.array([a.locus is b.locus for a, b in zip(nodes, nodes[1:], strict=False)])
+        self.arcs = np.append(0.0, np.cumsum(np.maximum(lengths * self.is_smooth, 1e-13)))
+        self.spline = CubicHermiteSpline(self.arcs, self.points, [each.tangent for each in nodes])
+
+    def guess(self, arc: float) -> Node:
+        """The node at this arc, as the cubics have it."""
+        cell = int(np.clip(np.searchsorted(self.arcs, arc), 1, len(self.arcs) - 1))
+        if not self.is_smooth[cell - 1]:
+            return self.nodes[cell]
+        return Node(self.spline(arc), self.spline(arc, 1), self.nodes[cell].locus)
+
+    def node(self, arc: float) -> Node | None:
+        """That node, corrected."""
+        guess = self.guess(arc)
+        found = guess.locus.node(guess.point, guess.normal)
+        return found if found and found.distance(guess.point) < np.diff(self.arcs).max() / 4 else None
+
+    def arcs_at(self, position: float) -> Table:
+        """Where the last position has this value."""
+        return PPoly(self.spline.c[..., -1], self.arcs).solve(position, extrapolate=False)
+
+    def nearest(self, point: Table) -> tuple[float, float]:
+        """The arc at which it comes closest to a point, and how close."""
+        scales, arc = self.nodes[0].locus.scales(point), 0.0
+        arcs = np.linspace(self.arcs[:-1], self.arcs[1:], 5).T.ravel()
+        for _ in range(6):
+            distances = np.linalg.norm((self.spline(arcs) - point) / scales, axis=1)
+            arc = arcs[best := int(distances.argmin())]
+            arcs = np.linspace(arcs[max(best - 2, 0)], arcs[min(best + 2, len(arcs) - 1)], 41)
+        return float(arc), float(distances[best])
+
+    def scanned(self, test: Callable[[Node], float], rounds: int = 8) -> "Curve":
+        """With more nodes wherever two zeros of a ``test`` may lie between neighbours."""
+        nodes = dict(zip(self.arcs.tolist(), self.nodes, strict=True))
+
+        def tests(arcs: Table) -> Table:
+            fresh = {arc: node for arc in arcs.tolist() if arc not in nodes and (node := self.node(arc))}
+            nodes.update(fresh)
+            return np.array([test(fresh[arc]) if arc in fresh else np.nan for arc in arcs.tolist()])
+
+        known = np.array([test(each) if each.model else np.nan for each in self.nodes])
+        scan(tests, self.arcs, 2, rounds, known)
+        return Curve([nodes[arc] for arc in sorted(nodes)]) if len(nodes) > len(self.nodes) else self

@@ -1,0 +1,315 @@
+"""The root of a `Condition`, with error bounds. What lies on an edge, or where two copies merge, is a limit."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from replicalc.errors import InvalidInput
+from replicalc.solve.accuracy import Targets
+from replicalc.solve.continuation.conditions import Condition, of_copy, slope
+from replicalc.solve.continuation.curve import Node, on_plane
+from replicalc.solve.continuation.family import Family
+from replicalc.solve.stationary.extrapolation import limit, with_root_beyond
+from replicalc.solve.stationary.observables import each_alone, missing_note
+from replicalc.solve.stationary.point import Point
+from replicalc.solve.stationary.refinement import root
+from replicalc.solve.stationary.system import Sample, Solution, Table
+
+_DEEPEST_ONSET, _SHALLOWEST_ONSET = 20.0, 9.0
+_USELESS = 1e-2  # an error of a position
+
+
+@dataclass(frozen=True, eq=False)
+class Located:
+    """The ``solution`` of a condition. Its coordinates are infinite on an edge.
+
+    ``point`` is the nearest root of the equations themselves, which lies beside any limit.
+    """
+
+    family: Family
+    condition: Condition
+    point: Table
+    solution: Solution
+    plane: Table | None = None
+
+    @property
+    def positions(self) -> Table:
+        return np.array([axis.position(self.solution.fields[axis.name]) for axis in self.family.axes])
+
+    @property
+    def radius(self) -> float:
+        """A bound on the error of the positions."""
+        fields, errors = self.solution.fields, self.solution.uncertainty
+        moved = [axis.position(fields[axis.name] + errors[axis.name]) for axis in self.family.axes]
+        return float(np.abs(moved - self.positions).max())
+
+    @property
+    def is_merged(self) -> bool:
+        """Whether it is the limit in which the two copies of a tie become one."""
+        kinds = [each.kind for each in self.condition.tests]
+        return kinds == ["tie", "apart"] or (kinds == ["tie", "onset"] and self._is_one_state)
+
+    @property
+    def _is_one_state(self) -> bool:
+        return bool(np.abs(np.tanh(self.coordinates(0) / 2) - np.tanh(self.coordinates(1) / 2)).max() < 0.1)
+
+    @property
+    def node(self) -> Node:
+        """The same, for what takes a place on a curve."""
+        heading = np.eye(len(self.point))[-1] if self.plane is None else self.plane
+        return Node(self.point, heading, self.condition.locus(self.family))
+
+    @classmethod
+    def unbounded(cls, family: Family, node: Node) -> "Located":
+        """A node as it stands, with infinite errors."""
+        fields = node.locus.context.sample(family, node.point[:, None], family.rule).fields
+        values = {name: float(np.ravel(value)[0]) for name, (value, _) in fields.items()}
+        return cls(
+            family,
+            node.locus.context,
+            node.point,
+            Solution(node.point, values, dict.fromkeys(values, math.inf)),
+        )
+
+    def within(self, family: Family, axis: int, other: float) -> "Located":
+        """This point of a section along one axis of a ``family``, as a point of that."""
+        at, name = len(self.point) - axis, family.axes[1 - axis].name
+        solution = replace(
+            self.solution,
+            fields=self.solution.fields | {name: float(family.axes[1 - axis].at(other))},
+            uncertainty=self.solution.uncertainty | {name: 0.0},
+        )
+        condition, point = (
+            replace(self.condition, across=tuple(np.eye(2)[axis])),
+            np.insert(self.point, at, other),
+        )
+        return Located(family, condition, point, solution, np.eye(len(point))[at])
+
+    def coordinates(self, copy: int = 0) -> Table:
+        return self.solution.point[copy * self.family.size :][: self.family.size]
+
+    def reported(self, targets: Targets, kind: str | None, notes: tuple[str, ...] = ()) -> Point:
+        """With its observables. Of its copies, that with the greatest first unknown leads, and has the others."""
+        names, solution = list(self.family.landscape.observables), self.solution
+        self.family.check(
+            self.point[: -len(self.family.axes)].reshape(len(self.condition.sheets), -1).T,
+            self.point[-len(self.family.axes) :],
+        )
+
+        def solve(observed: Sequence[str]) -> Solution | None:
+            found = located(self.family, self.condition, self.point, targets, self.plane, observed)
+            return found.solution if found else None
+
+        fields, errors = dict(solution.fields), dict(solution.uncertainty)
+        for each in each_alone(solve, names) if set(names) - set(fields) else ():
+            fields, errors = each.fields | fields, each.uncertainty | errors
+        whole = replace(solution, fields=fields, uncertainty=errors)
+        points = [self._point(whole, copy, targets) for copy in range(len(self.condition.sheets))]
+        unknowns = self.family.landscape.unknowns
+        first, *others = sorted(points, key=lambda each: [-round(each[name], 9) for name in unknowns])
+        return replace(
+            first, kind=kind, notes=notes + first.notes, others=() if self.is_merged else tuple(others)
+        )
+
+    def _point(self, solution: Solution, copy: int, targets: Targets) -> Point:
+        landscape, coordinates = self.family.landscape, self.coordinates(copy)
+        values, errors = dict(zip(landscape.parameters, self.family.given, strict=True)), {}
+        for axis in self.family.axes:
+            value, errors[axis.name] = solution.fields[axis.name], solution.uncertainty[axis.name]
+            round_ = (
+                each
+                for each in (axis.low, axis.high, 0.0)
+                if abs(value - each) <= min(errors[axis.name], 1e-6)
+            )
+            values[axis.name] = next(round_, value)
+            errors[axis.name] += abs(values[axis.name] - value)
+        edges = tuple(name for name, t in zip(landscape.unknowns, coordinates, strict=True) if math.isinf(t))
+        exact = landscape.unknowns_at(landscape.placed(list(coordinates), list(values.values())))
+        on_edge = {*edges, *map(landscape.complements.get, edges)}
+        for name in (*exact, *landscape.observables, "value"):
+            value, error = (
+                each.get(of_copy(name, copy), math.inf) for each in (solution.fields, solution.uncertainty)
+            )
+            if name in on_edge:
+                end = float(exact[name][0])
+                value, error = end, error + abs(value - end) if math.isfinite(end) else 0.0
+            if math.isfinite(error) or name not in landscape.observables:
+                values[name], errors[name] = value, error
+        # A distance of 0 has no relative accuracy.
+        bounds = {name: error for name, error in errors.items() if values[name] or name not in on_edge}
+        notes = targets.notes(values, bounds) + missing_note(
+            [each for each in landscape.observables if each not in values]
+        )
+        return Point(
+            value=values.pop("value"),
+            values=values,
+            residual=solution.residual,
+            uncertainty=errors,
+            notes=notes,
+            kind="equilibrium",
+            edges=edges,
+        )
+
+
+# Takes a condition and a guess. Gives the nearest root of the equations, and the limit that it stands for.
+_Solve = Callable[[Condition, Table], tuple[Solution, Solution] | None]
+
+
+def located(
+    family: Family,
+    condition: Condition,
+    guess: Table,
+    targets: Targets,
+    plane: Table | None = None,
+    observed: Sequence[str] = (),
+) -> Located | None:
+    """The root near ``guess``; for a curve, that on the ``plane`` through it with this normal. None if there is none."""
+    is_limit = any(sheet.pinned.any() for sheet in condition.sheets) or _is_merging(condition)
+    finer = Targets(max(targets.tol / 30, 1e-13)) if is_limit else targets
+
+    def plain(condition: Condition, start: Table) -> tuple[Solution, Solution] | None:
+        def sample(points: Table, rule: int) -> Sample:
+            at = condition.sample(family, points, rule, observed)
+            return at if plane is None else on_plane(at, points, guess, plane)
+
+        try:
+            found = root(replace(family.landscape.system(sample), most_steps=12), start, finer)
+        except InvalidInput:  # beyond the model's domain
+            return None
+        return (found, found) if found and not found.is_singular else None
+
+    condition, start = _at_a_clear_depth(family, condition, guess, plain, finer)
+    solve = partial(_on_the_edges, targets, partial(_at_the_onsets, family, targets, plain))
+    if (found := solve(condition, start)) is None:
+        return None
+    nearest, solution = found
+    if not all(
+        math.isfinite(solution.fields[axis.name] + solution.uncertainty[axis.name]) for axis in family.axes
+    ):
+        return None
+    result = Located(family, condition, nearest.point, solution, plane)
+    return result if result.radius < _USELESS and _is_stationary(condition, solution) else None
+
+
+def _is_merging(condition: Condition) -> bool:
+    return any(each.kind == "apart" for each in condition.tests)
+
+
+def _is_stationary(condition: Condition, solution: Solution) -> bool:
+    """Whether the equations hold that a branch point leaves out. If not, two branches only come close here."""
+    left_out = [
+        slope(k, c) for c, sheet in enumerate(condition.sheets) for k in sheet.critical * sheet.is_branching
+    ]
+    return all(abs(solution.fields[name]) <= 10 * solution.uncertainty[name] + 1e-300 for name in left_out)
+
+
+def _raised(condition: Condition, pinned: Sequence[tuple[int, int]], rise: float) -> Condition:
+    """With these unknowns further from their edges."""
+    for copy, index in pinned:
+        sheet = condition.sheets[copy]
+        condition = condition.on(
+            copy, sheet.holding(index, sheet.fixed[index] - rise * np.sign(sheet.fixed[index]))
+        )
+    return condition
+
+
+def _further(family: Family, condition: Condition, start: Table, ratio: float) -> Condition:
+    """With its onsets this many times as far from their edges, and merging copies from each other."""
+    given = family.parameters(start[-len(family.axes) :])
+    for copy, index in condition.onsets:
+        depth = abs(condition.sheets[copy].fixed[index])
+        # A symmetry shows in the powers of the distance itself, and not in those of its odds.
+        has_two_ends = np.isfinite(
+            family.landscape.ends_at(list(start[copy * family.size :][: family.size]), given)[:, index]
+        ).all()
+        share = min(ratio * special.expit(-depth), 0.49)
+        condition = _raised(
+            condition, [(copy, index)], depth + special.logit(share) if has_two_ends else math.log(ratio)
+        )
+    tests = (
+        each._replace(of=(*each.of[:2], each.of[2] * ratio)) if each.kind == "apart" else each
+        for each in condition.tests
+    )
+    return replace(condition, tests=tuple(tests))
+
+
+def _moved(condition: Condition, start: Table) -> Table:
+    """A start with the pinned unknowns where this condition has them."""
+    fixed = np.concatenate([sheet.fixed for sheet in condition.sheets])
+    return np.append(np.where(np.isnan(fixed), start[: len(fixed)], fixed), start[len(fixed) :])
+
+
+def _depth(condition: Condition) -> float:
+    return min((abs(condition.sheets[copy].fixed[index]) for copy, index in condition.onsets), default=0.0)
+
+
+def _at_a_clear_depth(
+    family: Family, condition: Condition, start: Table, solve: _Solve, targets: Targets
+) -> tuple[Condition, Table]:
+    """The condition with its onsets as near their edges as rounding allows, and a start for it."""
+    while (room := _depth(condition) - _SHALLOWEST_ONSET) > 1e-9:
+        near = found[0] if (found := solve(condition, start)) else None
+        blur = (
+            max(near.uncertainty[each.name] / (each.high - each.low) for each in family.axes)
+            if near
+            else math.inf
+        )
+        rise = max(_depth(condition) - _DEEPEST_ONSET, math.log(blur / targets.tol + 1e-300) if near else 3.0)
+        if near and rise < 0.5:
+            return condition, near.point
+        condition = _raised(condition, condition.onsets, min(rise, room))
+        start = _moved(condition, near.point if near else start)
+    return condition, start
+
+
+def _limit_of(
+    targets: Targets, solve: _Solve, conditions: Iterator[Condition], start: Table, ratio: float
+) -> list[tuple[Solution, Solution]]:
+    """The first root of these conditions with what it stands for, and then with their limit. Nothing if there is none."""
+    found: list[tuple[Solution, Solution]] = []
+
+    def solutions() -> Iterator[Solution | None]:
+        for condition in conditions:
+            if len(found) > 1:
+                older, newer = (each[0].point for each in found[-2:])
+                guess = newer + (newer - older) * np.where(np.abs(newer - older) > 0.1, 1.0, ratio)
+            else:
+                guess = found[0][0].point if found else start
+            last = solve(condition, _moved(condition, guess))
+            found.extend([last] if last else [])
+            yield last[1] if last else None
+
+    end = limit(solutions(), ratio, targets.tol)
+    return [found[0], (found[0][0], end)] if end else []
+
+
+def _at_the_onsets(
+    family: Family, targets: Targets, solve: _Solve, condition: Condition, start: Table
+) -> tuple[Solution, Solution] | None:
+    """The limit in which the unknowns of onsets reach their edges, or two copies each other."""
+    if not (condition.onsets or _is_merging(condition)):
+        return solve(condition, start)
+    # The values of two copies that merge differ in a high power of their distance, so that there is little room.
+    ratio = math.sqrt(2) if any(each.kind == "tie" for each in condition.tests) else 2.0
+
+    further = (_further(family, condition, start, ratio**k) for k in itertools.count())
+    found = _limit_of(targets, solve, further, start, ratio)
+    return found[-1] if found else None
+
+
+def _on_the_edges(
+    targets: Targets, solve: _Solve, condition: Condition, start: Table
+) -> tuple[Solution, Solution] | None:
+    """The limit in which the other pinned unknowns reach theirs."""
+    if not condition.edges:
+        return solve(condition, start)
+    higher = (_raised(condition, condition.edges, k * math.log(2)) for k in itertools.count())
+    if not (found := _limit_of(targets, solve, higher, start, 2.0)):
+        return None
+    (nearest, beside), (_, edge) = found
+    return nearest, with_root_beyond(edge, beside, [slope(index, copy) for copy, index in condition.edges])

@@ -1,0 +1,50 @@
+"""The solver's own search, at single positions along a range."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from replicalc.errors import NoSolution, NotConverged, ReplicalcError
+from replicalc.solve.accuracy import Targets
+from replicalc.solve.continuation.family import Contradicted, Family
+from replicalc.solve.stationary.answer import Question
+from replicalc.solve.stationary.kinds import Kind
+from replicalc.solve.stationary.surface import Candidate
+
+_ROUGHLY = Targets(1e-5)
+
+
+class Survey(NamedTuple):
+    """What the solver found at one position, or the ``error`` that it raised."""
+
+    position: float
+    found: Sequence[tuple[Candidate, Kind | None]] = ()
+    error: ReplicalcError | None = None
+
+
+def survey(family: Family, position: float, start: object = None) -> Survey:
+    """`solve` at this position."""
+    given = [float(each) for each in family.parameters([position])]
+    try:
+        question, answer = Question(family.landscape, given, _ROUGHLY).checked(start)
+    except (NoSolution, NotConverged) as error:
+        return Survey(position, error=error)
+    if question.landscape is not family.landscape:
+        raise Contradicted(question.landscape)
+    found = [(answer.point, answer.kind), *answer.others]
+    family.check(np.transpose([each.place for each, _ in found]), [position], is_known=True)
+    return Survey(position, found)
+
+
+def is_cheap(family: Family) -> bool:
+    """Whether a survey costs no more than a few steps along a branch."""
+    landscape = family.landscape
+    return not (landscape.is_nested or landscape.is_adaptive) and (
+        family.size < 2 or not landscape.has_averages
+    )
+
+
+def first_positions(family: Family) -> list[float]:
+    """Both ends, and more places the cheaper a survey is. Those are off centre, where a symmetry may hold."""
+    return [0.0, 1.0, *((np.arange(7) + 0.937) / 8 if is_cheap(family) else [0.437])]

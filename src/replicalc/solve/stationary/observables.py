@@ -1,0 +1,62 @@
+"""Other expressions in a potential's symbols, at its stationary points."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from replicalc.solve.accuracy import Targets
+from replicalc.solve.stationary.extrapolation import limit, with_root_beyond
+from replicalc.solve.stationary.landscape import Landscape
+from replicalc.solve.stationary.refinement import root
+from replicalc.solve.stationary.surface import Candidate
+from replicalc.solve.stationary.system import Sample, Solution, Table
+
+
+def each_alone(solve: Callable[[Sequence[str]], Solution | None], names: Sequence[str]) -> Iterator[Solution]:
+    """One solution with all of these fields; or, so that one without a value spoils no other, one for each."""
+    if together := solve(names):
+        yield together
+    elif len(names) > 1:
+        yield from filter(None, (solve([name]) for name in names))
+
+
+def missing_note(names: Sequence[str]) -> tuple[str, ...]:
+    """What to say of observables that are left out."""
+    note = f"{', '.join(names)} has no real value here that can be resolved, and is left out."
+    return (note,) * bool(names)
+
+
+def observed(
+    landscape: Landscape, given: Sequence[float], candidate: Candidate, targets: Targets
+) -> dict[str, tuple[float, float]]:
+    """The observables that have a value at this point, each with its error. On an edge it is their limit."""
+    if not landscape.observables:
+        return {}
+    landscape = landscape.observing(candidate.place[:, None], given)
+    outwards = np.sign(candidate.place) * candidate.pinned
+    rows = range(len(outwards)) if candidate.rows is None else candidate.rows
+
+    def solve(names: Sequence[str]) -> Solution | None:
+        def sample(points: Table, resolution: int) -> Sample:
+            at = landscape.sample(given, points, resolution, names)
+            return Sample([at.equations[row] for row in rows], {name: at.fields[name] for name in names})
+
+        def root_at(rise: float) -> Solution | None:
+            return root(
+                landscape.system(sample), candidate.place - rise * outwards, targets, ~candidate.pinned
+            )
+
+        if (nearest := root_at(0.0)) is None or not outwards.any():
+            return nearest
+        higher = (root_at(k * math.log(2)) for k in itertools.count(1))
+        edge = limit(itertools.chain([nearest], higher), 2.0, targets.tol)
+        return edge and with_root_beyond(edge, nearest, ())
+
+    return {
+        name: (value, each.uncertainty[name])
+        for each in each_alone(solve, list(landscape.observables))
+        for name, value in each.fields.items()
+        if math.isfinite(each.uncertainty[name])
+    }
