@@ -160,7 +160,7 @@ def _shade(panel: "Axes", mesh: shading.Mesh, name: str) -> None:
     low, high = np.percentile(mesh.values, [0.5, 99.5])
     is_signed = low < -0.01 * high and high > -0.01 * low
     limits = (-max(-low, high), max(-low, high)) if is_signed else (low, high)
-    colours = style.pale("PuOr_r" if is_signed else "YlOrBr", *((0.22, 0.78) if is_signed else (0.0, 0.48)))
+    colours = style.pale("PuOr_r" if is_signed else "YlOrBr", *((0.32, 0.7) if is_signed else (0.0, 0.36)))
     image = panel.tripcolor(
         *mesh.points.T,
         mesh.values,

@@ -12,6 +12,7 @@ from replicalc.inputs import real_number
 from replicalc.solve.continuation.family import Axis, Contradicted, Family
 from replicalc.solve.stationary.coordinates import by_own_names
 from replicalc.solve.stationary.landscape import Landscape, quietly
+from replicalc.solve.stationary.system import Table
 
 _MARGIN = 1e-3  # of a range, what is left out at an end at which the model's domain ends too
 _NARROWEST = 1e-9  # of its ends
@@ -55,20 +56,29 @@ def family_of(
         return _within_the_domain(family)
 
 
-def _trouble(family: Family, values: Mapping[str, float]) -> str:
-    """Why the potential has no value at these parameters, if it has none in the middle of its domains."""
+def _at_a_spot(family: Family, values: Mapping[str, float]) -> tuple[list[Any], Table]:
+    """The arguments and the results of the generated code at these parameters, in the middle of the domains."""
     landscape = family.landscape
     given = [values.get(*pair) for pair in zip(landscape.parameters, family.given, strict=True)]
-    spot = 0.4 + 0.37 * np.arange(family.size)
+    arguments = landscape.placed(list(0.4 + 0.37 * np.arange(family.size)), list(np.array(given)))
+    return arguments, np.array(landscape.evaluate(*arguments, 2), dtype=float)
+
+
+def _trouble(family: Family, values: Mapping[str, float]) -> str:
+    """Why there is no model at these parameters, if there is none."""
+    landscape = family.landscape
     try:
-        arguments = landscape.placed(list(spot), np.array(given))
-        results = np.array(landscape.evaluate(*arguments, 2), dtype=float)
-        if np.isfinite(results).all():
-            idle = [name for name, size in zip(landscape.unknowns, results[3::2], strict=True) if not size]
-            return f"The potential does not depend on {idle[0]}{landscape.place(given)}." if idle else ""
-        return str(landscape.failure(arguments) or "")
+        arguments, results = _at_a_spot(family, values)
+        if not np.isfinite(results).all():
+            return str(landscape.failure(arguments) or "")
     except InvalidInput as error:
         return str(error)
+    idle = [name for name, size in zip(landscape.unknowns, results[3::2], strict=True) if not size]
+    return (
+        f"The potential does not depend on {idle[0]}{landscape.place(arguments[3 * family.size :])}."
+        if idle
+        else ""
+    )
 
 
 def _within_the_domain(family: Family) -> tuple[Family, tuple[str, ...]]:
@@ -76,6 +86,14 @@ def _within_the_domain(family: Family) -> tuple[Family, tuple[str, ...]]:
     axes, notes = list(family.axes), []
     middles = {each.name: float(each.at(0.463)) for each in axes}
     for k, axis in enumerate(family.axes):
+        if axis.low < 0 < axis.high and (trouble := _trouble(family, middles | {axis.name: 0.0})):
+            sides = (
+                _at_a_spot(family, middles | {axis.name: each * 1e-7 * axis.high})[1][::2] for each in (-1, 1)
+            )
+            if not np.allclose(*sides, rtol=1e-3, atol=0.0):
+                raise InvalidInput(
+                    f"The range of {axis.name} passes 0, where the model's domain ends. {trouble}"
+                )
         for side, (end, outwards) in enumerate(((axis.low, -1), (axis.high, 1))):
             if not any(
                 _trouble(family, middles | {axis.name: each})

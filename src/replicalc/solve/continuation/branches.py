@@ -14,7 +14,7 @@ from replicalc.solve.continuation.conditions import Condition, Sheet, Test, flat
 from replicalc.solve.continuation.curve import Curve, Node
 from replicalc.solve.continuation.family import Family
 from replicalc.solve.continuation.locating import Located, located
-from replicalc.solve.continuation.tracing import Ending, Guide, Tracer, approach, rate_on_its_edge
+from replicalc.solve.continuation.tracing import Ending, Guide, Tracer, approach, growth
 from replicalc.solve.stationary.scan import root_between
 from replicalc.solve.stationary.surface import CONJUGATE, Candidate
 from replicalc.solve.stationary.system import Table
@@ -87,11 +87,8 @@ class Stretch:
 
     def value(self, position: float) -> tuple[float, float]:
         """The same at the corrected point, with its rounding. Right at a fold the cubics are as good."""
-        if node := self.node(position):
-            return node.field("value")
-        value, error = self.family.sample(self.guess(position).point[:, None], self.family.rule).fields[
-            "value"
-        ]
+        point = np.append((self.node(position) or self.guess(position)).point[:-1], position)
+        value, error = self.family.sample(point[:, None], self.family.rule).fields["value"]
         return float(value[0]), float(error[0])
 
     def holds(self, position: float, candidate: Candidate) -> bool:
@@ -135,7 +132,8 @@ def pinpointed(
             # An onset is located at another depth, which a coarse rule may have moved.
             is_onset = bool(found.condition.onsets)
             point = np.append(guess.point[:-1] if is_onset else found.point[:-1], found.positions)
-            if step.nearest(point)[1] < (0.02 if is_onset else high / 20 + 1e-6 + found.radius):
+            arc, distance = step.nearest(point)
+            if distance < (0.02 if is_onset else high / 20 * (0 < arc < high) + 1e-7 + found.radius):
                 return guess, found
     return guess, None
 
@@ -204,14 +202,7 @@ class Branches(Guide):
     def stops(self, node: Node, new: Node, turned: Sequence[tuple[int, int]]) -> bool:
         """Past an onset, an edge counts only if its equation holds there; and for a conjugate, not at all."""
         senses = self._family.landscape.senses
-        for _, index in turned:
-            value = new.field(slope(index))[0]
-            if (
-                senses[index] == CONJUGATE
-                or not rate_on_its_edge(new, 0, index) / value * np.sign(new.point[index]) < -0.1
-            ):
-                return True
-        return False
+        return any(senses[index] == CONJUGATE or not growth(new, 0, index) < -0.1 for _, index in turned)
 
     def _events(self, curve: Curve) -> list[tuple[float, Event]]:
         events = []

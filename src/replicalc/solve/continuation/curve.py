@@ -60,11 +60,11 @@ class Locus:
             model = newton(model, 1.0)
             if not model.has_converged[0] or model.is_singular[0]:
                 return None
-            # Towards an edge the parameters hardly move, and the tangent shows that only right on the curve.
+            # Towards an edge or a branch point the parameters hardly move, and the tangent shows that only right on the curve.
             for _ in range(3):
                 node = self._node(model)
                 moving = np.abs(node.tangent[-self.positions :]).max()
-                if (np.abs(model.step) <= min(1e-3 * moving, 1e-5) + 2 * model.noise).all():
+                if (np.abs(model.step) <= min(1e-2 * moving**2, 1e-5) + 2 * model.noise).all():
                     break
                 model = Linear(sample, model.point + model.step, free, _CORRECTED)
         except InvalidInput:  # beyond the model's domain
@@ -116,6 +116,7 @@ class Node:
         model, row = self.model, len(self.point) + self.model.names.index(name)
         slopes = model.jacobian[0, row]
         error = model.rounding[0, row] + np.abs(slopes) @ (model.noise[0] + 1e-3 * np.abs(model.step[0]))
+        error += model.curvatures[0, row] * model.length[0] ** 2
         return float(model.values[0, row] + slopes @ model.step[0]), float(error)
 
     def clear(self, name: str) -> float:

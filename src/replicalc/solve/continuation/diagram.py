@@ -152,7 +152,7 @@ class Diagram:
             apart = np.linalg.norm(line.curve.spline(list(marks))[:, -2:] - place.positions, axis=1)
             reach = 0.01 if place in line.limits or (place in merges and line.nature == "fold") else NEAR
             if apart.min() < reach:
-                marks[list(marks)[int(apart.argmin())]] = place
+                marks |= dict.fromkeys(itertools.compress(marks, apart < apart.min() + 3e-4), place)
             elif line.nature != "fold":
                 gaps, shares = distances(place.positions, line.polygon[:-1], line.polygon[1:])
                 if gaps[k := int(gaps.argmin())] < 6e-4:
@@ -194,8 +194,8 @@ class Diagram:
             if not readings and piece.line.nature == "fold":  # a cusp does not change its kind
                 readings = [(low, frozenset([SPINODAL]))]
             if not readings:
-                wanted += [_across(piece, share) for share in (0.5, 0.3, 0.8)]
                 if np.ptp(piece.polygon, axis=0).max() > NEAR:
+                    wanted += [_across(piece, share) for share in (0.5, 0.3, 0.8)]
                     self._doubt("No section could tell what this line is", piece, (low + high) / 2)
                 continue
             runs = [list(group) for _, group in itertools.groupby(readings, lambda each: each[1])]

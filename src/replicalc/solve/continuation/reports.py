@@ -39,11 +39,13 @@ def last_good_point(gap: Gap, targets: Targets) -> Point:
 
 
 def _dense(curve: Curve) -> Table:
-    """Arcs between which a branch is straight, in the position and in the shares of the domains."""
+    """Arcs between which a branch is straight, in the position, the shares of the domains and their logarithms."""
 
     def shares(arcs: Table) -> Table:
         points = curve.spline(arcs)
-        return np.column_stack([np.tanh(points[:, :-1] / 2) / 2, points[:, -1]])
+        return np.column_stack(
+            [np.tanh(points[:, :-1] / 2) / 2, np.clip(points[:, :-1] / 60, -0.5, 0.5), points[:, -1]]
+        )
 
     arcs = curve.arcs[np.append(True, curve.is_smooth)]
     for _ in range(8):
@@ -53,7 +55,10 @@ def _dense(curve: Curve) -> Table:
             arcs, middles[is_long | (distances(shares(middles), ends[:-1], ends[1:])[0] > _SMOOTH)]
         )
     # On the way to an edge the nodes crowd, and show nothing new.
-    return arcs[np.append(np.abs(np.diff(shares(arcs), axis=0)).max(axis=1) > 1e-4, True) | (arcs == 0)]
+    return arcs[
+        np.append(np.abs(np.diff(np.tanh(curve.spline(arcs) / 2), axis=0)).max(axis=1) > 1e-5, True)
+        | (arcs == 0)
+    ]
 
 
 def branch_points(

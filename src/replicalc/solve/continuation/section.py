@@ -359,7 +359,10 @@ class Section:
                 position = _position(end.node, place)
                 side = math.copysign(1, sum(well.span) / 2 - end.position)
                 inside, beyond = (self._beside(position, each) for each in (side, -side))
-                if end.is_junction and inside is well and (beyond or abs(position - 0.5) > 0.5 - 1e-6):
+                if abs(position - 0.5) > 0.5 - 1e-6:  # only one side is known
+                    best = self.phases[-(position > 0.5)].best
+                    beyond = inside = well if best and math.isclose(best.value(position)[0], well.value(position)[0], rel_tol=1e-9, abs_tol=1e-12) else None
+                if end.is_junction and inside is well and beyond:
                     yield CONTINUOUS, end.node, place, ()
                 else:
                     notes = ("There is no equilibrium beyond this point.",) * (inside is well and not beyond)

@@ -57,10 +57,16 @@ def approach(node: Node) -> tuple[int, float]:
     return index, float(np.abs(node.velocity).max() / abs(tangent[index]))
 
 
-def rate_on_its_edge(node: Node, copy: int, index: int) -> float:
+def _rate(node: Node, copy: int, index: int) -> float:
     """How fast the slope of a pinned unknown changes with its coordinate, as the others follow."""
     column = copy * len(node.locus.context.sheets[copy].rows) + index
     return float(node.gradient(slope(index, copy)) @ node.model.inverse[0][:, column])
+
+
+def growth(node: Node, copy: int, index: int) -> float:
+    """Of the logarithm of a pinned unknown's slope, with its depth. It is negative if its equation holds on the edge."""
+    side = np.sign(node.locus.context.sheets[copy].fixed[index])
+    return float(side * _rate(node, copy, index) / node.field(slope(index, copy))[0])
 
 
 class Tracer:
@@ -79,7 +85,9 @@ class Tracer:
             while (depth := abs(node.locus.context.sheets[copy].fixed[index])) > 12:
                 value, error = node.field(slope(index, copy))
                 blur = math.log(_CLEAR * error / max(abs(value), error, 1e-300) + 1e-300)
-                rise = max(depth - _DEEPEST, max(blur / 2, 2.0) * (blur > 0))
+                # Where the slope does not die away, the value may near its limit slowly.
+                is_steep = growth(node, copy, index) > 0.1
+                rise = max(depth - _DEEPEST * (1 + 2 * is_steep), max(blur / 2, 2.0) * (blur > 0))
                 tries = (
                     self._at_depth(node, copy, index, depth - rise / 4**k) for k in range(3 * (rise > 1e-9))
                 )
@@ -96,18 +104,20 @@ class Tracer:
         return Trace(Curve(nodes), (beginning, ending)) if len(nodes) > 1 else None
 
     def _onwards(self, first: Node) -> tuple[list[Node], Ending]:
-        nodes, step = [first], FIRST_STEP
+        nodes, step, signs = [first], FIRST_STEP, dict[tuple[int, int], float]()
         while True:  # for each form of the equations
-            signs, recast = _signs(nodes[-1]), None
+            kept = {each: signs[each] for each in nodes[-1].locus.context.edges if each in signs}
+            signs, recast = _signs(nodes[-1]) | kept, None
             for new in follow(nodes[-1], self._guide.is_clear, step):
                 node, step = nodes[-1], nodes[-1].distance(new.point)
                 turned = [each for each, sign in _signs(new).items() if sign * signs.get(each, 0) < 0]
-                signs |= _signs(new)
-                if freed := next(filter(None, (self._freed(node, new, *each) for each in turned)), None):
+                returns = filter(None, (self._freed(node, new, *each) for each in turned))
+                if freed := min(returns, key=lambda each: node.distance(each[0].point), default=None):
                     new, recast = freed
                 elif len(nodes) > 3 and _has_passed(node, new, first):
                     return [*nodes, replace(first, locus=new.locus)], "loop"
-                nodes.append(new)
+                signs |= {} if freed else _signs(new)
+                nodes += [new] * (new is not node)
                 if not recast and self._guide.stops(node, new, turned):
                     return nodes, "stopped"
                 if _has_reached_an_edge(node, new):
@@ -183,11 +193,12 @@ class Tracer:
         def slope_at(arc: float) -> float:
             return (step.node(arc) or new).field(name)[0]
 
-        if node.field(name)[0] * new.field(name)[0] >= 0 or not slope_at(0.0) * slope_at(step.arcs[-1]) < 0:
+        last: Node | None = node  # where two turn at once, the second has done so already
+        if np.sign(slope_at(0.0)) != np.sign(slope_at(step.arcs[-1])):
+            last = step.node(root_between(slope_at, 0.0, step.arcs[-1], 1e-4 * step.arcs[-1]))
+        if last is None:
             return None
-        if (last := step.node(root_between(slope_at, 0.0, step.arcs[-1], 1e-4 * step.arcs[-1]))) is None:
-            return None
-        rate, along = abs(rate_on_its_edge(last, copy, index)), abs(last.gradient(name) @ last.tangent)
+        rate, along = abs(_rate(last, copy, index)), abs(last.gradient(name) @ last.tangent)
         distance = math.exp(-abs(last.locus.context.sheets[copy].fixed[index]))
         if rate < 3 * last.field(name)[1] / _WIDTH or rate < 10 * math.sqrt(distance) * along:
             return None
