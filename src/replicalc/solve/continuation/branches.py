@@ -179,6 +179,9 @@ class Branches(Guide):
             if isinstance(each, Event):
                 pieces.append((nodes, begin, each))
                 nodes, begin = [each.node], each
+        if last.kind == "loop" and pieces:  # its first node is no border
+            (ahead, _, last), *pieces = pieces
+            nodes += ahead
         pieces.append((nodes, begin, last))
         # The last step of a stopped curve went past its end. And an edge may count at one value of the parameter alone.
         return [

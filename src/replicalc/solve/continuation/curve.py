@@ -22,12 +22,51 @@ FIRST_STEP, SHORTEST_STEP, _LONGEST_STEP = 0.04, 1e-7, 0.12
 ON_THE_BORDER = 1e-9
 # How far a step may turn the tangent, and the corrector move the point as a share of that step.
 _MOST_TURN, _MOST_CORRECTION = 0.5, 0.1
-_CORRECTED = 1e-7
+_DIFFERENCE = 1e-5
 
 
 def on_plane(sample: Sample, points: Table, anchor: Table, normal: Table) -> Sample:
     """``sample`` with the equation of a plane."""
     return sample._replace(equations=[*sample.equations, (normal @ (points.T - anchor).T, 0.0)])
+
+
+class _Corrector(Linear):
+    """Takes whole steps. Near a singular point the residual may grow at first, and a trust region would then stall."""
+
+    most_steps = 7
+
+    def __init__(self, sample: Callable[[Table], Sample], point: Table, positions: int, noise: Any = 0.0) -> None:
+        self.positions, self._noise = positions, noise
+        super().__init__(sample, point, np.ones(point.shape, dtype=bool), 1e-9)
+
+    def _first_width(self) -> Table:
+        # Towards an edge an equation is a power of the distance, of which rounding leaves ever fewer digits.
+        return np.fmin(np.maximum(np.where(np.abs(self.point) > 6, 1e-3, _DIFFERENCE), 100 * self._noise), 1e-3)
+
+    def is_finished(self, radius: Any) -> bool:
+        return self.has_settled or not self.length[0] < self.longest_step
+
+    @property
+    def has_settled(self) -> bool:
+        """Towards an edge or a branch point the parameters hardly move. The tangent shows that only right on the curve."""
+        tangent = np.abs(self.inverse[0, :, -1])
+        moving = (
+            tangent[-self.positions :].max() / np.maximum(tangent.max(), 1e-300) if self.positions else 1.0
+        )
+        allowed = min(max(1e-2 * moving**2, 1e-12), 1e-5) + 2 * self.noise
+        return bool(self.is_resolved[0] and (np.abs(self.step) <= allowed).all())
+
+    def after_step(self, radius: Any) -> tuple["_Corrector", Any, Any]:
+        return _Corrector(self._sample, self.point + self.step, self.positions, self.noise), self.length, 1.0
+
+
+def corrected(sample: Callable[[Table], Sample], guess: Table, positions: int = 0) -> Linear | None:
+    """The last model of Newton's method from a close ``guess``, unless that fails. A curve has ``positions``."""
+    try:
+        model = newton(_Corrector(sample, guess[None], positions), 1.0)
+    except InvalidInput:  # beyond the model's domain
+        return None
+    return model if model.has_settled else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,27 +92,12 @@ class Locus:
         def sample(points: Table) -> Sample:
             return on_plane(self.sample(points), points, guess, normal)
 
-        free = np.ones((1, len(guess)), dtype=bool)
-        try:
-            model = Linear(sample, guess[None], free, _CORRECTED)
-            model.most_steps = 6
-            model = newton(model, 1.0)
-            if not model.has_converged[0] or model.is_singular[0]:
-                return None
-            # Towards an edge or a branch point the parameters hardly move, and the tangent shows that only right on the curve.
-            for _ in range(3):
-                node = self._node(model)
-                moving = np.abs(node.tangent[-self.positions :]).max()
-                if (np.abs(model.step) <= min(1e-2 * moving**2, 1e-5) + 2 * model.noise).all():
-                    break
-                model = Linear(sample, model.point + model.step, free, _CORRECTED)
-        except InvalidInput:  # beyond the model's domain
+        model = corrected(sample, guess, self.positions)
+        if model is None:
             return None
-        return node if np.isfinite(node.point + node.tangent).all() else None
-
-    def _node(self, model: Linear) -> "Node":
         point, tangent = model.point[0] + model.step[0], model.inverse[0, :, -1]
-        return Node(point, tangent / np.float64(self.length(point, tangent)), self, model)
+        tangent = tangent / np.float64(self.length(point, tangent))
+        return Node(point, tangent, self, model) if np.isfinite(point + tangent).all() else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,7 +224,12 @@ class Curve:
             0 * self.points[0]
         )
         lengths = np.linalg.norm(np.diff(self.points, axis=0) / (scales / 2), axis=1)
-        self.is_smooth = np.array([a.locus is b.locus for a, b in zip(nodes, nodes[1:], strict=False)])
+        self.is_smooth = np.array(
+            [
+                a.locus is b.locus and (a.point != b.point).any()
+                for a, b in zip(nodes, nodes[1:], strict=False)
+            ]
+        )
         self.arcs = np.append(0.0, np.cumsum(np.maximum(lengths * self.is_smooth, 1e-13)))
         self.spline = CubicHermiteSpline(self.arcs, self.points, [each.tangent for each in nodes])
 

@@ -89,7 +89,7 @@ class Diagram:
         self.failures: list[str] = []
         self.pieces: list[Piece] = []
         self._lines: list[Line] = []
-        self._junctions: list[tuple[Located, tuple[Line, ...]]] = []
+        self._junctions: list[Located] = []
         self._alone: list[tuple[Cut, Transition]] = []  # through which no line could be followed
         self._doubts: list[Gap] = []
         tried, wanted = [], first_cuts(family)
@@ -135,7 +135,7 @@ class Diagram:
         for other in self._lines:
             natures = {line.nature, other.nature}
             if "fold" not in natures and natures & {"tie", "junction"}:
-                self._junctions += [(each, (line, other)) for each in meetings(line, other, self.targets)]
+                self._junctions += meetings(line, other, self.targets)
         self._lines.append(line)
 
     def _cut_up(self, line: Line) -> Iterator[Piece]:
@@ -145,7 +145,7 @@ class Diagram:
         ]
         merges = [each for each, other in limits if other.nature == "tie"]
         # A spinodal ends where the first-order line does. The curve of a junction goes on, as another kind.
-        known = [each for each, lines in self._junctions if line in lines] + merges
+        known = self._junctions + merges
         known += [each for each, other in limits if other.nature == "junction" == line.nature]
         marks: dict[float, Located | None] = dict.fromkeys([0.0, *line.cusps, float(line.arcs[-1])])
         for place in sorted([*known, *filter(None, line.limits)], key=lambda each: -each.radius):

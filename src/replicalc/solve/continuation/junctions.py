@@ -72,7 +72,10 @@ def _both(first: Node, second: Node) -> tuple[Condition, Table]:
             copy, sheets, points = len(sheets), [*sheets, sheet], [*points, point]
         copies.append(copy)
     tests = (Test(kind, copies[copy], copies[of] if kind == "tie" else of) for kind, copy, of in b.tests)
-    across = (a if a.sheets[0].is_branching else b).across
+    # The bisector of the wider angle between the lines passes both.
+    headings = [each.velocity / np.linalg.norm(each.velocity) for each in (first, second)]
+    across = max((headings[0] + side * headings[1] for side in (1, -1)), key=lambda each: -float(each @ each))
+    across = tuple(across / np.linalg.norm(across))
     return Condition(tuple(sheets), (*a.tests, *tests), across), np.concatenate([*points, first.positions])
 
 

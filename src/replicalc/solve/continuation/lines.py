@@ -18,7 +18,7 @@ from replicalc.solve.stationary.system import Table
 
 STRAIGHT = 2e-4  # of each range, how far a line may stray from the chord between two of its points
 _LAST_STEP = 3e-4  # within which a line ends, where one of its copies changes its nature
-_MERGING = 0.02  # of their domains, how near two copies come before their limit is taken
+_MERGING = 0.04  # of their domains, how near two copies come before their limit is taken
 _NUDGE = 4e-3
 
 

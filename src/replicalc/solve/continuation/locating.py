@@ -12,7 +12,7 @@ from scipy import special
 from replicalc.errors import InvalidInput
 from replicalc.solve.accuracy import Targets
 from replicalc.solve.continuation.conditions import Condition, of_copy, slope
-from replicalc.solve.continuation.curve import Node, on_plane
+from replicalc.solve.continuation.curve import Node, corrected, on_plane
 from replicalc.solve.continuation.family import Family
 from replicalc.solve.stationary.extrapolation import limit, with_root_beyond
 from replicalc.solve.stationary.observables import each_alone, missing_note
@@ -177,8 +177,11 @@ def located(
             at = condition.sample(family, points, rule, observed)
             return at if plane is None else on_plane(at, points, guess, plane)
 
+        system = replace(family.landscape.system(sample), most_steps=8)
+        if near := corrected(lambda points: sample(points, min(system.rules)), start):
+            start = near.point[0] + near.step[0]
         try:
-            found = root(replace(family.landscape.system(sample), most_steps=12), start, finer)
+            found = root(system, start, finer)
         except InvalidInput:  # beyond the model's domain
             return None
         return (found, found) if found and not found.is_singular else None

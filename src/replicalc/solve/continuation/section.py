@@ -361,7 +361,14 @@ class Section:
                 inside, beyond = (self._beside(position, each) for each in (side, -side))
                 if abs(position - 0.5) > 0.5 - 1e-6:  # only one side is known
                     best = self.phases[-(position > 0.5)].best
-                    beyond = inside = well if best and math.isclose(best.value(position)[0], well.value(position)[0], rel_tol=1e-9, abs_tol=1e-12) else None
+                    beyond = inside = (
+                        well
+                        if best
+                        and math.isclose(
+                            best.value(position)[0], well.value(position)[0], rel_tol=1e-9, abs_tol=1e-12
+                        )
+                        else None
+                    )
                 if end.is_junction and inside is well and beyond:
                     yield CONTINUOUS, end.node, place, ()
                 else:

@@ -20,7 +20,6 @@ _MOST_NODES = 1500
 _DEEP, _BEYOND_DOUBLES, _DEEPEST = 5.0, 36.0, 50.0  # coordinates, on the way to an edge
 _BLURRED = 3e-6  # the rounding of a coordinate at which differences soon fail
 _CLEAR = 1e6  # times its rounding, the slope at an edge shows where it changes sign
-_WIDTH = 1e-4  # of the differences of a node
 
 
 class Guide:
@@ -200,7 +199,10 @@ class Tracer:
             return None
         rate, along = abs(_rate(last, copy, index)), abs(last.gradient(name) @ last.tangent)
         distance = math.exp(-abs(last.locus.context.sheets[copy].fixed[index]))
-        if rate < 3 * last.field(name)[1] / _WIDTH or rate < 10 * math.sqrt(distance) * along:
+        if (
+            rate < 3 * last.field(name)[1] / last.model.width[0, copy * self._family.size + index]
+            or rate < 10 * math.sqrt(distance) * along
+        ):
             return None
         condition = last.locus.context
         first = self._on(condition.on(copy, condition.sheets[copy].holding(index, np.nan)), last.point, last)
@@ -222,5 +224,5 @@ def _has_passed(node: Node, new: Node, first: Node) -> bool:
 def _has_reached_an_edge(node: Node, new: Node) -> bool:
     """Whether the positions have all but stopped, as a coordinate runs off."""
     (_, before), (_, speed) = approach(node), approach(new)
-    rounding = new.model.noise[0, -new.locus.positions :].max() / _WIDTH
+    rounding = new.model.noise[0, -new.locus.positions :].max() / new.model.width.max()
     return bool(speed < before < 1e-2 and speed < max(1e-9, 100 * rounding))

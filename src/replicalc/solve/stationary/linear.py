@@ -74,7 +74,7 @@ class Linear:
         before: "Linear | None" = None,
     ) -> None:
         self._sample, self._tol, self._limit, self.point, self.free = sample, tol, limit, point, free
-        self.width = np.full(point.shape, _DIFFERENCE) if before is None else before._next_width()
+        self.width = self._first_width() if before is None else before._next_width()
         self.least_width: Table = np.zeros(point.shape) if before is None else before.least_width
         self.curvatures, n = self._differentiate(), point.shape[1]
         square = self.jacobian[:, :n]
@@ -110,6 +110,9 @@ class Linear:
                 self.error = np.where(self.is_singular, 2 * width + 4 * self.length, self.error)
                 is_close = (is_close & is_steady) | self.is_singular
         self.has_converged: Any = is_close & self.is_resolved
+
+    def _first_width(self) -> Table:
+        return np.full(self.point.shape, _DIFFERENCE)
 
     def _differentiate(self) -> Table:
         """Sets the values and the Jacobian. Returns the sum of the sizes of each row's second derivatives."""
