@@ -144,6 +144,7 @@ class Branches(Guide):
     def __init__(self, family: Family, targets: Targets, observed: Sequence[str] = ()) -> None:
         self._family, self._targets, self._tracer = family, targets, Tracer(family, self, observed)
         self._branch_points: list[Located] = []
+        self._folds: dict[frozenset[bytes], tuple[Node, Located | None]] = {}  # by the ends of a step
 
     @staticmethod
     def condition_of(candidate: Candidate) -> Condition:
@@ -200,7 +201,10 @@ class Branches(Guide):
             return False
         if _is_crossed(node, new):  # or the step has jumped to a branch that only comes close
             return self._branch_point(Curve([node, new])) is not None
-        return _turns(node, new) == (morse_index(node) != morse_index(new)) or length < _APART
+        if _turns(node, new) != (morse_index(node) != morse_index(new)):
+            return length < _APART
+        # A jump to the other branch of a pitchfork looks like a fold.
+        return not _turns(node, new) or self._fold(Curve([node, new])).located is not None
 
     def stops(self, node: Node, new: Node, turned: Sequence[tuple[int, int]]) -> bool:
         """Past an onset, an edge counts only if its equation holds there; and for a conjugate, not at all."""
@@ -228,7 +232,7 @@ class Branches(Guide):
             for low, high in itertools.pairwise(clear):
                 if (
                     test(curve.nodes[low]) * np.sign(test(curve.nodes[high])) < 0
-                    and curve.is_smooth[low:high].all()
+                    and is_pinned[low + 1 : high + 2].all()
                 ):
                     step = Curve(curve.nodes[low : high + 1])
                     event = _event("onset", step, *pinpointed(step, test, partial(self._onset, index)))
@@ -243,7 +247,10 @@ class Branches(Guide):
                 self._family, Condition((sheet,), (Test("flat", 0, critical),)), guess.point, self._targets
             )
 
-        return _event("fold", step, *pinpointed(step, lambda each: each.velocity[0], locate))
+        key = frozenset(each.point.tobytes() for each in step.nodes)
+        if key not in self._folds:
+            self._folds[key] = pinpointed(step, lambda each: each.velocity[0], locate)
+        return _event("fold", step, *self._folds[key])
 
     def _branching(self, step: Curve) -> Event:
         return _event("branching", step, step.guess(step.arcs[-1] / 2), self._branch_point(step))
@@ -302,7 +309,7 @@ def _event(
     kind: Literal["fold", "branching", "onset"], step: Curve, guess: Node, found: Located | None
 ) -> Event:
     if found is None:
-        return Event(kind, guess)
+        return Event(kind, step.guess(step.nearest(guess.point)[0]))
     point = np.append(guess.point[:-1] if kind == "onset" else found.point[:-1], found.positions)
     guess = step.guess(step.nearest(point)[0])
     tangent = (

@@ -17,7 +17,7 @@ from replicalc.solve.stationary.system import Bounded, Mask, Sample, Table
 
 # Fourth-order differences, for the Hessian. They narrow from rule to rule, so that a refinement measures their error.
 _OFFSETS, _WEIGHTS = np.array([-2.0, -1, 1, 2]), np.array([1, -8, 8, -1]) / 12
-_WIDEST, _NARROWING = 4e-3, 4.0
+_NARROWING = 4.0
 _OF_A_POSITION = 1 / 64  # of that width, so that the differences hardly leave a range
 
 
@@ -46,12 +46,15 @@ class Sheet:
     is_branching
         Whether another branch crosses here. Then the equations of the critical unknowns are singular, and their
         derivatives in the parameters stand in for them.
+    width
+        Of the differences for the Hessian, on the first rule.
     """
 
     fixed: Table
     rows: Any
     critical: tuple[int, ...] = ()
     is_branching: bool = False
+    width: float = 4e-3
 
     @property
     def pinned(self) -> Mask:
@@ -107,7 +110,7 @@ class _Copy:
         directions = np.eye(size)[order]
         if sheet.is_branching:
             directions = np.vstack([directions, np.append(0 * sheet.rows, _OF_A_POSITION * self._across)])
-        width = _WIDEST / _NARROWING ** (self._rule - 2)
+        width = sheet.width / _NARROWING ** (self._rule - 2)
         points = self.points[:, None, None] + width * (directions.T[..., None] * _OFFSETS)[..., None]
         equations = self._family.sample(points.reshape(size, -1), self._rule).equations
         values, errors = np.array([equations[sheet.rows[each]] for each in order]).swapaxes(0, 1)

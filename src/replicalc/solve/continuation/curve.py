@@ -35,13 +35,17 @@ class _Corrector(Linear):
 
     most_steps = 7
 
-    def __init__(self, sample: Callable[[Table], Sample], point: Table, positions: int, noise: Any = 0.0) -> None:
+    def __init__(
+        self, sample: Callable[[Table], Sample], point: Table, positions: int, noise: Any = 0.0
+    ) -> None:
         self.positions, self._noise = positions, noise
         super().__init__(sample, point, np.ones(point.shape, dtype=bool), 1e-9)
 
     def _first_width(self) -> Table:
         # Towards an edge an equation is a power of the distance, of which rounding leaves ever fewer digits.
-        return np.fmin(np.maximum(np.where(np.abs(self.point) > 6, 1e-3, _DIFFERENCE), 100 * self._noise), 1e-3)
+        return np.fmin(
+            np.maximum(np.where(np.abs(self.point) > 6, 1e-4, _DIFFERENCE), 100 * self._noise), 1e-3
+        )
 
     def is_finished(self, radius: Any) -> bool:
         return self.has_settled or not self.length[0] < self.longest_step
@@ -53,7 +57,7 @@ class _Corrector(Linear):
         moving = (
             tangent[-self.positions :].max() / np.maximum(tangent.max(), 1e-300) if self.positions else 1.0
         )
-        allowed = min(max(1e-2 * moving**2, 1e-12), 1e-5) + 2 * self.noise
+        allowed = min(max(1e-2 * moving**2, 1e-12), 1e-7) + 2 * self.noise
         return bool(self.is_resolved[0] and (np.abs(self.step) <= allowed).all())
 
     def after_step(self, radius: Any) -> tuple["_Corrector", Any, Any]:
@@ -180,7 +184,7 @@ def follow(
             turn / _MOST_TURN, math.sqrt(node.locus.length(new.point, miss) / taken / _MOST_CORRECTION)
         )
         if strain > 1 or taken > 1.5 * step or not is_clear(node, new):
-            step = min(step, taken) / 2
+            step = min(step, max(taken, step / 4)) / 2
             continue
         yield new
         node, bend = new, (new.tangent - node.tangent) / taken

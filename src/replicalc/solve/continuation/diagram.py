@@ -150,7 +150,7 @@ class Diagram:
         marks: dict[float, Located | None] = dict.fromkeys([0.0, *line.cusps, float(line.arcs[-1])])
         for place in sorted([*known, *filter(None, line.limits)], key=lambda each: -each.radius):
             apart = np.linalg.norm(line.curve.spline(list(marks))[:, -2:] - place.positions, axis=1)
-            reach = 0.01 if place in line.limits or (place in merges and line.nature == "fold") else NEAR
+            reach = 0.015 if place in line.limits or (place in merges and line.nature == "fold") else NEAR
             if apart.min() < reach:
                 marks |= dict.fromkeys(itertools.compress(marks, apart < apart.min() + 3e-4), place)
             elif line.nature != "fold":

@@ -2,16 +2,17 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from scipy import special
+from scipy.interpolate import BarycentricInterpolator
 
 from replicalc.errors import InvalidInput
 from replicalc.solve.accuracy import Targets
-from replicalc.solve.continuation.conditions import Condition, of_copy, slope
+from replicalc.solve.continuation.conditions import Condition, Sheet, of_copy, slope
 from replicalc.solve.continuation.curve import Node, corrected, on_plane
 from replicalc.solve.continuation.family import Family
 from replicalc.solve.stationary.extrapolation import limit, with_root_beyond
@@ -169,6 +170,25 @@ def located(
     observed: Sequence[str] = (),
 ) -> Located | None:
     """The root near ``guess``; for a curve, that on the ``plane`` through it with this normal. None if there is none."""
+    found = _located(family, condition, guess, targets, plane, observed)
+    if not any(each.critical for each in condition.sheets) or (found and found.radius < targets.tol):
+        return found
+    # In the cold the potential may bend on a scale that the differences do not resolve.
+    narrower = replace(
+        condition, sheets=tuple(replace(each, width=Sheet.width / 32) for each in condition.sheets)
+    )
+    other = _located(family, narrower, found.point if found else guess, targets, plane, observed)
+    return other if other and not (found and found.radius < other.radius) else found
+
+
+def _located(
+    family: Family,
+    condition: Condition,
+    guess: Table,
+    targets: Targets,
+    plane: Table | None,
+    observed: Sequence[str],
+) -> Located | None:
     is_limit = any(sheet.pinned.any() for sheet in condition.sheets) or _is_merging(condition)
     finer = Targets(max(targets.tol / 30, 1e-13)) if is_limit else targets
 
@@ -178,7 +198,7 @@ def located(
             return at if plane is None else on_plane(at, points, guess, plane)
 
         system = replace(family.landscape.system(sample), most_steps=8)
-        if near := corrected(lambda points: sample(points, min(system.rules)), start):
+        if near := corrected(lambda points: sample(points, family.rule), start):
             start = near.point[0] + near.step[0]
         try:
             found = root(system, start, finer)
@@ -271,24 +291,41 @@ def _at_a_clear_depth(
 
 
 def _limit_of(
-    targets: Targets, solve: _Solve, conditions: Iterator[Condition], start: Table, ratio: float
+    targets: Targets, solve: _Solve, further: Callable[[float], Condition], start: Table, ratio: float
 ) -> list[tuple[Solution, Solution]]:
-    """The first root of these conditions with what it stands for, and then with their limit. Nothing if there is none."""
-    found: list[tuple[Solution, Solution]] = []
+    """The first root with what it stands for, and then with the limit. Nothing if there is none.
 
-    def solutions() -> Iterator[Solution | None]:
-        for condition in conditions:
-            if len(found) > 1:
-                older, newer = (each[0].point for each in found[-2:])
-                guess = newer + (newer - older) * np.where(np.abs(newer - older) > 0.1, 1.0, ratio)
-            else:
-                guess = found[0][0].point if found else start
-            last = solve(condition, _moved(condition, guess))
-            found.extend([last] if last else [])
-            yield last[1] if last else None
+    ``further`` gives the condition at a multiple of the first distance from that limit.
+    """
+    found: dict[float, tuple[Solution, Solution]] = {}
 
-    end = limit(solutions(), ratio, targets.tol)
-    return [found[0], (found[0][0], end)] if end else []
+    def guess(distance: float) -> Table:
+        """A coordinate that runs off goes as the logarithm of the distance, and the others as polynomials."""
+        known = list(found)[-3:]
+        points = np.array([found[each][0].point for each in known] or [start])
+        if len(known) < 2:
+            return points[0]
+        plain, logarithmic = (
+            BarycentricInterpolator(f(known), points)(f(distance)) for f in (np.array, np.log)
+        )
+        return np.where(
+            np.abs(points[-1] - points[-2]) > math.log(known[-1] / known[-2]) / 4, logarithmic, plain
+        )
+
+    def reached(distance: float, splits: int) -> tuple[Solution, Solution] | None:
+        condition = further(distance)
+        if root := solve(condition, _moved(condition, guess(distance))):
+            found[distance] = root
+        elif (
+            found and splits and reached(max(found) ** 0.75 * distance**0.25, splits - 1)
+        ):  # for a better guess
+            return reached(distance, splits - 1)
+        return root
+
+    end = limit(
+        (root[1] if (root := reached(ratio**k, 2)) else None for k in itertools.count()), ratio, targets.tol
+    )
+    return [first := found[min(found)], (first[0], end)] if end else []
 
 
 def _at_the_onsets(
@@ -300,8 +337,7 @@ def _at_the_onsets(
     # The values of two copies that merge differ in a high power of their distance, so that there is little room.
     ratio = math.sqrt(2) if any(each.kind == "tie" for each in condition.tests) else 2.0
 
-    further = (_further(family, condition, start, ratio**k) for k in itertools.count())
-    found = _limit_of(targets, solve, further, start, ratio)
+    found = _limit_of(targets, solve, partial(_further, family, condition, start), start, ratio)
     return found[-1] if found else None
 
 
@@ -311,7 +347,10 @@ def _on_the_edges(
     """The limit in which the other pinned unknowns reach theirs."""
     if not condition.edges:
         return solve(condition, start)
-    higher = (_raised(condition, condition.edges, k * math.log(2)) for k in itertools.count())
+
+    def higher(distance: float) -> Condition:
+        return _raised(condition, condition.edges, math.log(distance))
+
     if not (found := _limit_of(targets, solve, higher, start, 2.0)):
         return None
     (nearest, beside), (_, edge) = found

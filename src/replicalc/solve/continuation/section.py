@@ -320,7 +320,7 @@ class Section:
                 and after.best
                 and (before.best.covers(after.high) or after.best.covers(before.low))
             )
-            if stays and not self._ties_between(before, after):
+            if stays and not self._ties_between(before, after) and not _are_level(before, after):
                 assert before.best is not None
                 yield Gap(
                     "The equilibrium jumps here, though the values do not tie",
@@ -406,6 +406,13 @@ class Section:
                 if set(near) & set(zero.stretches(branch)) and is_new and (with_jumps or not zero.is_a_jump):
                     found.append(zero)
         return found
+
+
+def _are_level(before: Phase, after: Phase) -> bool:
+    assert before.best and after.best
+    return math.isclose(
+        before.best.value(before.high)[0], after.best.value(after.low)[0], rel_tol=1e-9, abs_tol=1e-12
+    )
 
 
 def _position(node: Node, place: Located | None) -> float:

@@ -79,19 +79,23 @@ class Tracer:
         node = condition.locus(self._family, self._observed).node(guess, normal)
         while node and (pinned := self._pinned(node, _BEYOND_DOUBLES + 4)):
             node = pinned
-        for copy, index in node.locus.context.edges if node else ():
-            assert node is not None
+        return node and self._at_clear_depths(node, node.locus.context.edges)
+
+    def _at_clear_depths(self, node: Node, edges: Sequence[tuple[int, int]]) -> Node:
+        for copy, index in edges:
             while (depth := abs(node.locus.context.sheets[copy].fixed[index])) > 12:
                 value, error = node.field(slope(index, copy))
                 blur = math.log(_CLEAR * error / max(abs(value), error, 1e-300) + 1e-300)
                 # Where the slope does not die away, the value may near its limit slowly.
-                is_steep = growth(node, copy, index) > 0.1
-                rise = max(depth - _DEEPEST * (1 + 2 * is_steep), max(blur / 2, 2.0) * (blur > 0))
+                deepest = _DEEPEST * (3 if growth(node, copy, index) > 0.1 else 1)
+                rise = max(depth - deepest, max(blur / 2, 2.0) * (blur > 0))
                 tries = (
                     self._at_depth(node, copy, index, depth - rise / 4**k) for k in range(3 * (rise > 1e-9))
                 )
                 if not (higher := next(filter(None, tries), None)):
                     break
+                if depth <= deepest and higher.field(slope(index, copy))[1] > 3 * error:
+                    break  # the rounding is in proportion to the slope, at any depth
                 node = higher
         return node
 
@@ -123,11 +127,10 @@ class Tracer:
                     return nodes, "edge"
                 if len(nodes) > _MOST_NODES:
                     return nodes, "lost"
-                if (
-                    recast := recast
-                    or self._pinned(new, _BEYOND_DOUBLES, is_moving=True)
-                    or self._recast(new)
-                ):
+                recast = (
+                    recast or self._pinned(new, _BEYOND_DOUBLES, is_moving=True) or self._raised(node, new)
+                )
+                if recast := recast or self._recast(new):
                     break
             if recast is None:
                 is_near_an_edge = approach(nodes[-1])[1] < 1e-3
@@ -147,6 +150,17 @@ class Tracer:
         return (
             condition.locus(self._family, self._observed).node(node.point, node.normal) if condition else None
         )
+
+    def _raised(self, node: Node, new: Node) -> Node | None:
+        """The new node further from an edge, if rounding has come to hide the slope there."""
+        fields = {
+            each: [at.field(slope(*each[::-1])) for at in (node, new)] for each in new.locus.context.edges
+        }
+        blurred = [
+            each for each, pairs in fields.items() if all(abs(value) < 1e3 * error for value, error in pairs)
+        ]
+        higher = self._at_clear_depths(new, blurred)
+        return None if higher is new else higher
 
     def _at_depth(self, node: Node, copy: int, index: int, depth: float) -> Node | None:
         condition, column = node.locus.context, copy * self._family.size + index
@@ -225,4 +239,4 @@ def _has_reached_an_edge(node: Node, new: Node) -> bool:
     """Whether the positions have all but stopped, as a coordinate runs off."""
     (_, before), (_, speed) = approach(node), approach(new)
     rounding = new.model.noise[0, -new.locus.positions :].max() / new.model.width.max()
-    return bool(speed < before < 1e-2 and speed < max(1e-9, 100 * rounding))
+    return bool(speed < before < 1e-2 and speed < max(3 * new.model.width.max() ** 2, 100 * rounding))
