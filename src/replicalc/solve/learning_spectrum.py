@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,16 +16,16 @@ from replicalc.inputs import positive_number
 from replicalc.model.decoders import Decoder
 from replicalc.model.setting import finite_machine
 from replicalc.solve.accuracy import Targets, checked_tolerance, default_tolerance
+from replicalc.solve.continuation.walks import Walk
 from replicalc.solve.guard import guarded
 from replicalc.solve.learning import teacher
 from replicalc.solve.perceptron import learning_perceptron
 from replicalc.solve.results import TeacherSpectrumResult
-from replicalc.solve.stationary.refinement import rough_root
-from replicalc.solve.votes.branches import branches
+from replicalc.solve.votes.branches import branches, rough_residuals
 from replicalc.solve.votes.rules import refined
 from replicalc.solve.votes.saddle import lowest
 
-_STRIDE = 0.7  # in ln r
+_ROUGH = 0.02
 _COARSE_STEP = 0.45
 _NEAR_ZERO = -3.0  # in ln q
 _MOST_WORK = 25e9  # for following one branch
@@ -98,18 +99,15 @@ def _start(decoder: Decoder, alpha: float, outer: float) -> Array:
 @work_limit(_MOST_WORK)
 def _continued(problem: TeacherSpectrum, point: Array, rule: Rule) -> tuple[Array, bool]:
     """The rough saddle point, followed from r = 1 as far as it goes, and whether that is the problem's r."""
-    free, goal = np.isfinite(point), math.log(problem.r)
-    position, stride, velocity = 0.0, _STRIDE, np.zeros(len(point))
-    while position != goal:
-        ahead = goal if abs(goal - position) <= stride else position + math.copysign(stride, goal)
-        guess, there = point + velocity * (ahead - position), replace(problem, r=math.exp(ahead))
-        end = rough_root(lambda at: there.evaluate(at, rule).residuals, guess, 3e-3)  # noqa: B023
-        if end is not None and np.abs(end[free] - guess[free]).max() < 1.5:
-            velocity[free] = (end[free] - point[free]) / (ahead - position)
-            point, position, stride = end, ahead, stride * 1.3
-        elif (stride := stride / 3) < 0.01:
-            return point, False
-    return point, True
+    residuals, goal = (
+        partial(rough_residuals, lambda at: replace(problem, r=math.exp(at)), rule),
+        math.log(problem.r),
+    )
+    walk = Walk(residuals, point, 0.0, goal, _ROUGH)
+    for step in walk.steps():
+        if walk.fold(step) is not None:
+            break
+    return walk.last[:-1], walk.has_arrived
 
 
 def _single_unit(alpha: float, r: float, decoder: str, tol: float | None) -> TeacherSpectrumResult:

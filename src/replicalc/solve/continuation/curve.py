@@ -13,16 +13,16 @@ import numpy as np
 from scipy.interpolate import CubicHermiteSpline, PPoly
 
 from replicalc.errors import InvalidInput
-from replicalc.solve.stationary.linear import Linear
+from replicalc.solve.stationary.linear import ROUGHLY, Linear
 from replicalc.solve.stationary.newton import newton
 from replicalc.solve.stationary.scan import scan
 from replicalc.solve.stationary.system import Sample, Table
 
-FIRST_STEP, SHORTEST_STEP, _LONGEST_STEP = 0.04, 1e-7, 0.12
+FIRST_STEP, _SHORTEST_STEP, _LONGEST_STEP = 0.04, 1e-7, 0.12
 ON_THE_BORDER = 1e-9
 # How far a step may turn the tangent, and the corrector move the point as a share of that step.
 _MOST_TURN, _MOST_CORRECTION = 0.5, 0.1
-_DIFFERENCE = 1e-5
+_DIFFERENCE, _CLOSELY = 1e-5, 1e-7
 
 
 def on_plane(sample: Sample, points: Table, anchor: Table, normal: Table) -> Sample:
@@ -36,10 +36,10 @@ class _Corrector(Linear):
     most_steps = 7
 
     def __init__(
-        self, sample: Callable[[Table], Sample], point: Table, positions: int, noise: Any = 0.0
+        self, sample: Callable[[Table], Sample], point: Table, positions: int, tol: float, noise: Any = 0.0
     ) -> None:
         self.positions, self._noise = positions, noise
-        super().__init__(sample, point, np.ones(point.shape, dtype=bool), 1e-9)
+        super().__init__(sample, point, np.ones(point.shape, dtype=bool), tol)
 
     def _first_width(self) -> Table:
         # Towards an edge an equation is a power of the distance, of which rounding leaves ever fewer digits.
@@ -53,21 +53,29 @@ class _Corrector(Linear):
     @property
     def has_settled(self) -> bool:
         """Towards an edge or a branch point the parameters hardly move. The tangent shows that only right on the curve."""
+        if self._tol >= ROUGHLY:
+            return bool(self.length[0] <= self._tol)
         tangent = np.abs(self.inverse[0, :, -1])
         moving = (
             tangent[-self.positions :].max() / np.maximum(tangent.max(), 1e-300) if self.positions else 1.0
         )
-        allowed = min(max(1e-2 * moving**2, 1e-12), 1e-7) + 2 * self.noise
+        allowed = min(max(1e-2 * moving**2, 1e-12), self._tol) + 2 * self.noise
         return bool(self.is_resolved[0] and (np.abs(self.step) <= allowed).all())
 
     def after_step(self, radius: Any) -> tuple["_Corrector", Any, Any]:
-        return _Corrector(self._sample, self.point + self.step, self.positions, self.noise), self.length, 1.0
+        return (
+            _Corrector(self._sample, self.point + self.step, self.positions, self._tol, self.noise),
+            self.length,
+            1.0,
+        )
 
 
-def corrected(sample: Callable[[Table], Sample], guess: Table, positions: int = 0) -> Linear | None:
+def corrected(
+    sample: Callable[[Table], Sample], guess: Table, positions: int = 0, tol: float = _CLOSELY
+) -> Linear | None:
     """The last model of Newton's method from a close ``guess``, unless that fails. A curve has ``positions``."""
     try:
-        model = newton(_Corrector(sample, guess[None], positions), 1.0)
+        model = newton(_Corrector(sample, guess[None], positions, tol), 1.0)
     except InvalidInput:  # beyond the model's domain
         return None
     return model if model.has_settled else None
@@ -75,11 +83,12 @@ def corrected(sample: Callable[[Table], Sample], guess: Table, positions: int = 
 
 @dataclass(frozen=True, eq=False)
 class Locus:
-    """Where the equations of ``sample`` hold, which are one fewer than the coordinates."""
+    """Where the equations of ``sample`` hold, which are one fewer than the coordinates. The corrector stops at ``tol``."""
 
     sample: Callable[[Table], Sample]
     positions: int
     context: Any = None
+    tol: float = _CLOSELY
 
     def scales(self, point: Table) -> Table:
         """The change in each coordinate that counts as much as a whole range does. It is greater towards an edge."""
@@ -96,7 +105,7 @@ class Locus:
         def sample(points: Table) -> Sample:
             return on_plane(self.sample(points), points, guess, normal)
 
-        model = corrected(sample, guess, self.positions)
+        model = corrected(sample, guess, self.positions, self.tol)
         if model is None:
             return None
         point, tangent = model.point[0] + model.step[0], model.inverse[0, :, -1]
@@ -161,18 +170,28 @@ class Node:
         return bool((outwards * self.velocity > 1e-6 * np.abs(self.velocity).max()).any())
 
 
+def predicted(parameters: Any, points: Any, parameter: float) -> Table:
+    """The predictor where no tangent is known: the polynomial through the last few points of a branch."""
+    weights = [
+        math.prod((parameter - other) / (each - other) for other in parameters if other != each)
+        for each in parameters
+    ]
+    return np.array(weights) @ np.asarray(points)
+
+
 def follow(
     node: Node,
     is_clear: Callable[[Node, Node], bool],
     step: float = FIRST_STEP,
     longest: float = _LONGEST_STEP,
+    shortest: float = _SHORTEST_STEP,
 ) -> Iterator[Node]:
     """The nodes after this one, until the curve leaves the ranges, or no step succeeds.
 
     A step is taken only if it ``is_clear`` what happens between its two ends.
     """
     bend = np.zeros(len(node.point))
-    while step > SHORTEST_STEP and not node.is_leaving():
+    while step > shortest and not node.is_leaving():
         guess = node.point + step * node.tangent + step**2 / 2 * bend
         new = _within_the_ranges(node, guess, (node.tangent + step * bend) / node.locus.scales(guess) ** 2)
         if new is None or (taken := node.distance(new.point)) == 0:

@@ -8,12 +8,11 @@ from functools import partial
 
 import numpy as np
 from scipy import special
-from scipy.interpolate import BarycentricInterpolator
 
 from replicalc.errors import InvalidInput
 from replicalc.solve.accuracy import Targets
 from replicalc.solve.continuation.conditions import Condition, Sheet, of_copy, slope
-from replicalc.solve.continuation.curve import Node, corrected, on_plane
+from replicalc.solve.continuation.curve import Node, corrected, on_plane, predicted
 from replicalc.solve.continuation.family import Family
 from replicalc.solve.stationary.extrapolation import limit, with_root_beyond
 from replicalc.solve.stationary.observables import each_alone, missing_note
@@ -305,9 +304,7 @@ def _limit_of(
         points = np.array([found[each][0].point for each in known] or [start])
         if len(known) < 2:
             return points[0]
-        plain, logarithmic = (
-            BarycentricInterpolator(f(known), points)(f(distance)) for f in (np.array, np.log)
-        )
+        plain, logarithmic = (predicted(f(known), points, f(distance)) for f in (np.array, np.log))
         return np.where(
             np.abs(points[-1] - points[-2]) > math.log(known[-1] / known[-2]) / 4, logarithmic, plain
         )

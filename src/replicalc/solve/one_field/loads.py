@@ -10,24 +10,23 @@ from replicalc.errors import NoSolution, Unresolved
 from replicalc.model.machine import Machine, State
 from replicalc.model.weights import TO_ROUNDING
 from replicalc.solve.accuracy import Targets
+from replicalc.solve.continuation import thresholds
 from replicalc.solve.one_field.curve import RULES, Curve, curve_of
 from replicalc.solve.one_field.saddle import method_of, targets_for
-from replicalc.solve.stationary.crossing import Family, Visit
 from replicalc.solve.stationary.refinement import root
-from replicalc.solve.stationary.scan import sign_changes
 from replicalc.solve.stationary.system import Bounded, Sample, Sampler, Solution, System, Table
 
 
-class _Loads(Family):
+class _Loads(thresholds.Thresholds):
     """A machine's saddle points, with ln(alpha) for the position. The ``criterion`` is met where its margin ends."""
 
-    reported, xtol = ("alpha",), 1e-7
+    reported, xtol, tol = ("alpha",), 1e-7, 1e-3
 
     def __init__(self, curve: Curve, criterion: str, targets: Targets) -> None:
-        super().__init__()
+        self.is_unique = curve.branches <= 1 and not curve.machine.starts_flat
         self._curve, self._machine, self._criterion, self._targets = curve, curve.machine, criterion, targets
 
-    def _margin(self, at: State, alpha: Any) -> Bounded:
+    def _margin_at(self, at: State, alpha: Any) -> Bounded:
         """It is positive at low loads, and linear in the load."""
         if self._criterion == "at":
             replicon, error = self._machine.replicon(at, alpha)
@@ -39,93 +38,73 @@ class _Loads(Family):
             else (self._machine.perfect_entropy(alpha) - entropy, 2 * error)
         )
 
-    def visit(self, position: float) -> Visit | None:
+    def survey(self, position: float) -> thresholds.State | None:
         places = [self._curve.closer(each, position) for each in self._curve.minima(position)]
         places += [-math.inf] * self._curve.is_flat_minimum(position)
-        if not places:
-            return None
+        return min(
+            (self.state(np.array([t, position])) for t in places), key=lambda each: each.value, default=None
+        )
+
+    def residuals(self, points: Table) -> Table:
+        low, high = self._machine.limits
+        loads = self._machine.log_load(self._machine.at(np.clip(points[0], low, high), TO_ROUNDING))[0]
+        return np.where((low < points[0]) & (points[0] < high), loads - points[1], np.nan)[None]
+
+    def state(self, point: Table) -> thresholds.State:
+        """A margin within its rounding of 0 counts as positive."""
         with np.errstate(all="ignore"):
-            states, alpha = [self._machine.at(t, TO_ROUNDING) for t in places], math.exp(position)
-            best = min(states, key=lambda at: self._machine.entropy(at, alpha)[0])
-            return Visit(np.array([best.t]), float(sum(self._margin(best, alpha))), len(places) > 1)
+            at, alpha = self._machine.at(point[0], TO_ROUNDING), math.exp(point[1])
+            margin, error = self._margin_at(at, alpha)
+            error = (
+                error + 4 * self._machine.log_load(at)[1] * (1 + abs(margin))
+                if math.isfinite(point[0])
+                else error
+            )
+            return thresholds.State(point, float(margin + error), float(self._machine.entropy(at, alpha)[0]))
 
     def sample(self, points: Table, rule: int) -> Sample:
         at, alpha = self._machine.at(points[0], rule), np.exp(points[1])
         load, noise = self._machine.log_load(at)
-        fields = {"value": self._machine.entropy(at, alpha), "margin": self._margin(at, alpha)}
+        fields = {"value": self._machine.entropy(at, alpha), "margin": self._margin_at(at, alpha)}
         return Sample([(load - points[1], noise)], fields | {"alpha": (alpha, 2e-16 * alpha)})
 
-    def solved(self, equations: Sampler, start: Table, near: Visit) -> Solution | None:
+    def solved(self, equations: Sampler, start: Table, near: thresholds.State) -> Solution | None:
         return root(System(equations, RULES), start, self._targets)
+
+    @cached_property
+    def _change(self) -> list[thresholds.State]:
+        curve, machine = self._curve, self._machine
+        # With a negative margin the curve overshoots the capacity, but beyond that load the entropy has no minimum.
+        ends = [curve.loads[-1] - 1e3 * curve.noise[-1] * (not self.is_unique)]
+        ends += [each.height for each in curve.turns if machine.has_perfect_branch or self.is_unique]
+        ends += [curve.loads[0] + 1e-3] * machine.starts_flat
+        highest = min(max(ends), 600.0)
+        return self.change(min(math.log(0.5), highest - 0.5), (-60.0, highest + self.is_unique), 1.0)
 
     @cached_property
     def first(self) -> tuple[Solution, str] | None:
         """The least load at which the criterion is met, and the branch there. None if it never is."""
-        curve = self._curve
-        if self._machine.starts_flat and (found := self._at_zero()):
-            return found, "q = 0"
-        if (
-            curve.branches <= 1 and not self._machine.starts_flat
-        ):  # each rising point is the true one at its load
-            with np.errstate(all="ignore"):
-                pairs = [self._margin(at, np.exp(self._machine.log_load(at)[0])) for at in curve.states]
-            margins, errors = map(np.concatenate, zip(*pairs, strict=True))
-            is_met = (-margins > errors + 4 * curve.noise * (1 + abs(margins))) & np.array(
-                [1, *curve.stretches], bool
-            )
-            if not is_met.any() and all(curve.stretches):
-                return None
-            for change in sign_changes(*(each[: is_met.argmax() + 1] for each in (curve.t, margins)))[-1:]:
-                found = self.zero(
-                    float(np.interp(change.root, curve.t, curve.loads)),
-                    Visit(np.array([change.root]), 0.0, False),
-                    "margin",
-                )
-                if found is None:
-                    raise Unresolved("the sign changes too close to q = 1 to be resolved")
-                return found, "q > 0"
-
-        # With a negative margin the curve overshoots the capacity, but beyond that load the entropy has no minimum.
-        ends = [curve.loads[-1] - 1e3 * curve.noise[-1]]
-        ends += [each.height for each in curve.turns if self._machine.has_perfect_branch]
-        ends += [curve.loads[0]] * (self._machine.starts_flat and self._machine.has_perfect_branch)
-        highest = min(max(ends), 600.0)
-        position = self.falls_from(min(math.log(0.25), highest - 1), (-60.0, highest), 0.5)
-        if position is None:
+        if not self._change or (len(self._change) == 1 and self._is_an_end(self._change[0])):
             return None
-        found, is_jump = self.crossing(position, "margin")
-        if found is None or abs(found.point[-1] - position) > 1e-3:
+        (found, is_jump), position = self.located(self._change, "margin"), self._change[0].position
+        if found is None or abs(found.point[-1] - position) > 0.02:
             raise Unresolved(
-                f"the sign changes near alpha={math.exp(position):.5g}, where the branches cannot be told apart"
+                f"the sign changes near alpha={math.exp(position):.5g}, too close to q = 1 or to another branch to be resolved"
             )
-        return found, "jump" if is_jump else curve.branch(found.point[0])
+        return found, "jump" if is_jump else self._curve.branch(found.point[0])
 
-    def _at_zero(self) -> Solution | None:
-        """Where the margin ends at q = 0, unless another branch has taken over by then."""
-        flat = self._machine.at(-math.inf, TO_ROUNDING)
-        (start, start_error), (end, end_error) = self._margin(flat, 0.0), self._margin(flat, 1.0)
-        if not start - end > 1e3 * (start_error + end_error):
-            return None
-        position = math.log(start / (start - end))
-        if position > max(self._curve.loads[-1], self._curve.loads[0] + 1e-3):
-            return None
-        # Just below, since a branch may grow out of q = 0 at this very load.
-        near = self.at(position - 1e-10)
-        return self.zero(position, near, "margin") if near and near.point[0] == -math.inf else None
+    def _is_an_end(self, state: thresholds.State) -> bool:
+        """Whether the margin is still positive where the saddle points run out."""
+        return state.margin > 0 and self.survey(state.position + 2 * self.xtol) is None
 
     @cached_property
     def spinodal(self) -> tuple[float, float]:
-        """The highest load at which the curve has a saddle point, and a bound on its error."""
-        curve = self._curve
-        ends = [(each.height, each.place) for each in curve.turns]
-        if self._machine.starts_flat:  # q = 0 is a minimum up to the limit of the curve there
-            if curve.loads[0] - curve.loads[1] > 0.01 or curve.loads[0] > 600:
-                return math.inf, 0.0
-            ends.append((curve.loads[0], -math.inf))
-        position, t = max(ends)
-        tol = max(self._targets.tol / 100, 1e-13)
-        if (found := self.fold(position, Visit(np.array([t]), 0.0, False), tol)) is None:
-            raise Unresolved("the spinodal was not found")
+        """The highest load at which there is a saddle point, and a bound on its error."""
+        curve, tol = self._curve, max(self._targets.tol / 100, 1e-13)
+        # q = 0 is a minimum up to the limit of the curve there.
+        if self._machine.starts_flat and (curve.loads[0] - curve.loads[1] > 0.01 or curve.loads[0] > 600):
+            return math.inf, 0.0
+        found = self.last_end(self._change[0], tol)
         return found.fields["alpha"], found.uncertainty["alpha"] + tol * found.fields["alpha"]
 
 

@@ -1,6 +1,8 @@
 """Every saddle point of a machine with K votes, roughly: on a cheap rule, before any is refined."""
 
+import contextlib
 import math
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -21,7 +23,7 @@ from replicalc.committee.problem import (
 from replicalc.errors import Unresolved
 from replicalc.model.decoders import MAX_SPELLED_UNITS
 from replicalc.solve.stationary.refinement import rough_root
-from replicalc.solve.stationary.scan import falling_root, root_between, scan, sign_changes, turns
+from replicalc.solve.stationary.scan import falling_root, root_between, scan, sign_changes
 
 _ROUGH = 2e-3
 _PRECISE_STEP = 0.13
@@ -43,17 +45,15 @@ class Branch(NamedTuple):
 
 
 @work_limit(_MOST_WORK)
-def branches(
-    problem: Problem, steps: tuple[float, ...] = COARSE_STEPS, unique: bool = False, near: Array | None = None
-) -> list[Branch]:
+def branches(problem: Problem, steps: tuple[float, ...] = COARSE_STEPS, unique: bool = False) -> list[Branch]:
     """The local minima of the free energy, the lowest first. Only beside a perfect branch may there be none.
 
-    ``unique`` says that there is known to be one. Only then is it followed from ``near``, that of a similar problem.
+    ``unique`` says that there is known to be one.
     """
     for step in steps:
         equation = OuterEquation(problem.plain(), step)
         if unique or problem.has_one_branch:
-            found = equation.followed(near) or equation.only_branch()
+            found = equation.only_branch()
         else:
             found = equation.all_branches()
         if found or problem.has_perfect_branch:
@@ -61,23 +61,31 @@ def branches(
     raise Unresolved("the overlap q lies too close to 1 to be resolved")
 
 
-@work_limit(_MOST_WORK)
-def highest_load(problem: Problem) -> tuple[float, Branch] | None:
-    """Roughly, the load at which the last branch below q = 1 ends, and the point where it does; None if it never does.
+def _is_near_onset(problem: Problem, outer: float) -> bool:
+    """Whether a rough residual won't do: next to a continuous onset it is as small as q, and its sign decides."""
+    return -math.inf < outer <= SMALL_OVERLAPS[-1] and problem.has_continuous_onset
 
-    That point has q = 0 if the load only falls with q. The problem's own load serves as a unit.
-    """
-    if problem.has_symmetric_branch and not problem.has_continuous_onset:
-        return None
-    equation, grid = OuterEquation(problem.plain(), COARSE_STEPS[0]), problem.scan_points()
-    dips = (each.place for each in turns(grid, equation.residuals(grid)) if not each.is_peak)
-    lowest = min([*dips, grid[0]], key=equation.residual)
-    if lowest == grid[0] and not problem.has_symmetric_branch:
-        raise Unresolved("the spinodal lies at too small an overlap to be resolved")
-    at_onset = problem.has_symmetric_branch and lowest < SMALL_OVERLAPS[2]
-    return problem.alpha * math.exp(-equation.residual(lowest)), equation.at(
-        -math.inf if at_onset else lowest
-    )
+
+def roughly(problem: Problem, point: Array, rule: Rule) -> Evaluation:
+    """On a cheap rule, unless that won't do."""
+    evaluation = problem.evaluate(point, rule)
+    if _is_near_onset(problem, point[0]):
+        trace = next(ladder(problem.decoder, problem.scenario, evaluation.law), rule.trace)
+        evaluation = problem.evaluate(point, Rule(trace, _PRECISE_STEP))
+    return evaluation
+
+
+def rough_residuals(problem_at: Callable[[float], Problem], rule: Rule, points: Array) -> Array:
+    """For a `Walk`, whose parameter gives the problem."""
+    residuals = np.full(points[:-1].shape, np.nan)
+    for column, (*point, parameter) in enumerate(points.T.tolist()):
+        problem = problem_at(parameter)
+        if point[0] < problem.reach and all(
+            abs(each) < LOGARITHM_LIMIT or each == -math.inf for each in point
+        ):
+            with contextlib.suppress(ArithmeticError):
+                residuals[:, column] = roughly(problem, np.array(point), rule).residuals
+    return residuals
 
 
 class OuterEquation:
@@ -86,25 +94,15 @@ class OuterEquation:
     def __init__(self, problem: Problem, step: float) -> None:
         self._problem, self._rule = problem, Rule(coarse_trace(problem.decoder, problem.scenario), step)
         self._inner, self._limits = 0.0, (LOWEST_LOGIT, problem.reach)
-        self._has_continuous_onset = problem.has_continuous_onset
         self.at, self._evaluate = cache(self._at), cache(self._evaluated)
 
     def _evaluated(self, *point: float) -> Branch:
-        problem = self._problem
-        evaluation = problem.evaluate(np.array(point), self._rule)
-        if self._is_near_onset(point[0]):
-            trace = next(ladder(problem.decoder, problem.scenario, evaluation.law), self._rule.trace)
-            evaluation = problem.evaluate(np.array(point), Rule(trace, _PRECISE_STEP))
-        return Branch(np.array(point), evaluation)
-
-    def _is_near_onset(self, outer: float) -> bool:
-        """Whether a rough residual won't do: next to a continuous onset it is as small as q, and its sign decides."""
-        return self._has_continuous_onset and -math.inf < outer <= SMALL_OVERLAPS[-1]
+        return Branch(np.array(point), roughly(self._problem, np.array(point), self._rule))
 
     def _at(self, outer: float) -> Branch:
         if self._problem.inner_limits is None:
             return self._evaluate(outer)
-        xtol = 1e-12 if self._is_near_onset(outer) else 5 * _ROUGH
+        xtol = 1e-12 if _is_near_onset(self._problem, outer) else 5 * _ROUGH
         low, high = self._problem.inner_limits
         limits = (low, min(high + max(-outer, 0.0), LOGARITHM_LIMIT))  # q* - q may be as small as q is
         self._inner = falling_root(

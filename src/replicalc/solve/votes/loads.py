@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from replicalc.averages.votes import coarse_trace
 from replicalc.averages.votes.interface import Array
@@ -13,9 +16,9 @@ from replicalc.errors import NotConverged, Unresolved
 from replicalc.model.decoders import Decoder
 from replicalc.model.weights import Weights
 from replicalc.solve.accuracy import ROUNDING, Targets
-from replicalc.solve.stationary.crossing import Family, Visit
+from replicalc.solve.continuation.thresholds import State, Thresholds
 from replicalc.solve.stationary.system import Sample, Sampler, Solution
-from replicalc.solve.votes.branches import Branch, branches, highest_load
+from replicalc.solve.votes.branches import Branch, branches, rough_residuals, roughly
 from replicalc.solve.votes.rules import refined, sample
 from replicalc.solve.votes.saddle import branch_name, find_saddle
 
@@ -34,14 +37,14 @@ _ROUGH_POSITION, _LAST_POSITION = 4e-3, 9.0
 _HEADROOM = 1e6  # of a search with no highest load, over the one that it expects
 
 
-class _Loads(Family):
+class _Loads(Thresholds):
     """A family of problems, at loads below ``highest``.
 
     The position is ln(alpha) at first, and the logarithm of the inverse distance as the highest load nears.
     ``margin`` of the best branch is positive up to the load that is looked for.
     """
 
-    reported, xtol = ("alpha",), _ROUGH_POSITION
+    reported, xtol, tol = ("alpha",), _ROUGH_POSITION, 0.03
 
     def __init__(
         self,
@@ -52,9 +55,10 @@ class _Loads(Family):
         steps: tuple[float, ...] = COARSE_STEPS,
         unique: bool = False,
     ) -> None:
-        super().__init__()
         self._problem_at, self._highest, self._targets = problem_at, highest, targets
-        self._margin, self._steps, self._unique = margin, steps, unique
+        problem = problem_at(highest / 2)
+        self._margin_of, self._steps, self.is_unique = margin, steps, unique or problem.has_one_branch
+        self._rule, self.has_rivals = Rule(coarse_trace(problem.decoder, problem.scenario), steps[0]), False
 
     def problem(self, position: float) -> Problem:
         return self._problem_at(split(self._highest, position)[0])
@@ -62,24 +66,33 @@ class _Loads(Family):
     def position(self, load: float) -> float:
         return math.log(load / (self._highest - load))
 
-    def falls_near(self, load: float) -> float | None:
-        """The position at which the margin turns negative, searching from this load; None if it doesn't."""
+    def change_near(self, load: float) -> list[State]:
+        """`change`, searching from this load."""
         guess = self.position(load)
-        return self.falls_from(guess, (guess - 30, _LAST_POSITION), 0.7)
+        return self.change(guess, (guess - 30, _LAST_POSITION), 0.7)
 
-    def visit(self, position: float) -> Visit | None:
-        nearest = min(self.visits, key=lambda other: abs(other - position), default=None)
-        near, problem = None if nearest is None else self.visits[nearest], self.problem(position)
-        if not (found := branches(problem, self._steps, self._unique, near.point if near else None)):
-            return None
-        return Visit(found[0].point, self._margin(problem, found[0]), len(found) > 1, found[0].evaluation.law)
+    def survey(self, position: float) -> State | None:
+        found = branches(self.problem(position), self._steps, self.is_unique)
+        self.has_rivals = len(found) > 1
+        return self._state(found[0], position) if found else None
+
+    def residuals(self, points: Array) -> Array:
+        return rough_residuals(lambda position: self.problem(position).plain(), self._rule, points)
+
+    def state(self, point: Array) -> State:
+        evaluation = roughly(self.problem(point[-1]).plain(), point[:-1], self._rule)
+        return self._state(Branch(point[:-1], evaluation), point[-1])
+
+    def _state(self, branch: Branch, position: float) -> State:
+        margin = self._margin_of(self.problem(position), branch)
+        return State(np.append(branch.point, position), margin, branch.value, branch.evaluation.law)
 
     def sample(self, points: Array, rule: Rule) -> Sample:
         problem = self.problem(points[-1])
         at = sample(problem, points[:-1], rule)
         return at._replace(fields=at.fields | {"alpha": (problem.alpha, 0.0)})
 
-    def solved(self, equations: Sampler, start: Array, near: Visit) -> Solution:
+    def solved(self, equations: Sampler, start: Array, near: State) -> Solution:
         # Right below the Gardner capacity, the first rules may have no such load at all.
         problem, first_rung = self.problem(start[-1]), 2 * (start[-1] > 4)
         return refined(
@@ -145,23 +158,22 @@ def capacity(decoder: Decoder, weights: Weights, criterion: str, targets: Target
     unique = False
     for first in range(len(COARSE_STEPS)):
         loads = _Loads(problem_at, highest, targets, margin, COARSE_STEPS[first:], unique)
-        position = loads.falls_near(guess)
-        if position is None:
+        if not (change := loads.change_near(guess)):
             if edge := _next_to_overlap_one(problem_at((1 - _EDGE) * highest), weights, criterion, field):
                 return edge
             guess, unique = _NEAR_EDGE * highest, False
             continue
-        problem, visit = loads.problem(position), loads.at(position)
+        problem = loads.problem(change[0].position)
         if problem.alpha < _NEAR_EDGE * highest:
             break
         # The finer grids only place the crossing: they need not scan for rivals where this one saw none.
-        guess, unique = problem.alpha, not (problem.has_symmetric_branch or visit is None or visit.has_rivals)
-    if position is None:
+        guess, unique = problem.alpha, not (problem.has_symmetric_branch or loads.has_rivals)
+    if not change:
         raise NotConverged(
             f"The load at which {CRITERIA[criterion]} cannot be told from the Gardner capacity {highest:.7g}. "
             "Use criterion='gardner' for that."
         )
-    solution, is_jump = loads.crossing(position, field)
+    solution, is_jump = loads.located(change, field)
     note = f"The saddle point changes branch here, so {_NAMES.get(field, field)} jumps across 0."
     return _load_fields(solution, "jump" * is_jump) | {"notes": (note,) * is_jump}
 
@@ -174,12 +186,11 @@ def learning_threshold(decoder: Decoder, targets: Targets) -> dict[str, Any]:
         targets,
         lambda problem, best: 1.0 if best.point[0] == -math.inf else -1.0,
     )
-    position = loads.falls_near(1 + math.log2(decoder.K))
-    if position is None:
+    if not (change := loads.change_near(1 + math.log2(decoder.K))):
         raise NotConverged(
             f"With decoder={decoder.name!r}, no learning was found up to the load {_HEADROOM:g}."
         )
-    solution, is_jump = loads.crossing(position, None)
+    solution, is_jump = loads.located(change, None)
     return _load_fields(solution, "jump" if is_jump else "q = 0") | {"continuous": not is_jump}
 
 
@@ -188,26 +199,19 @@ def perfect_learning(decoder: Decoder, weights: Weights, noise: float, targets: 
 
     That is infinite if q = 0 stays stable at every load, as for parity from K = 3 on.
     """
-
-    def loads_near(load: float) -> _Loads:
-        return _Loads(
-            lambda alpha: Teacher(decoder, alpha, noise=noise, weights=weights),
-            _HEADROOM * load,
-            targets,
-            lambda problem, best: best.evaluation.fields["advantage"],
-        )
-
-    bound = Teacher(decoder, 1.0, noise=noise, weights=weights).information_bound
-    loads = loads_near(bound)
-    position = loads.falls_near(bound)
-    if position is None or (near := loads.at(position)) is None:
+    problem = Teacher(decoder, 1.0, noise=noise, weights=weights)
+    loads = _Loads(
+        lambda alpha: replace(problem, alpha=alpha),
+        _HEADROOM**4 * problem.information_bound,
+        targets,
+        lambda problem, best: best.evaluation.fields["advantage"],
+    )
+    if not (change := loads.change_near(problem.information_bound)):
         raise Unresolved("the transition to perfect learning was not found")
-    fields = _load_fields(loads.zero(position, near, "advantage"), "jump")
-    spinodal, error = math.inf, 0.0
-    if peak := highest_load(loads.problem(loads.position(bound))):
-        loads, end = loads_near(peak[0]), Visit(peak[1].point, 0.0, False, peak[1].evaluation.law)
-        fold = _load_fields(loads.fold(loads.position(peak[0]), end, max(targets.tol, ROUNDING)), "")
-        spinodal, error = fold["alpha"], fold["uncertainty"]["alpha"]
+    fields, spinodal, error = _load_fields(loads.located(change[:1], "advantage")[0], "jump"), math.inf, 0.0
+    if problem.has_continuous_onset or not problem.has_symmetric_branch:
+        fold = loads.last_end(change[0], max(targets.tol, ROUNDING))
+        spinodal, error = fold.fields["alpha"], fold.uncertainty["alpha"]
     return fields | {
         "spinodal": spinodal,
         "uncertainty": fields["uncertainty"] | {"spinodal": error},

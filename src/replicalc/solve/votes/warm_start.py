@@ -1,6 +1,5 @@
 """Lets the solves of one sweep start from those before them."""
 
-import math
 from dataclasses import replace
 from functools import partial
 
@@ -11,6 +10,7 @@ from replicalc.averages.votes.interface import Array
 from replicalc.committee.problem import Problem, Rule
 from replicalc.errors import NotConverged
 from replicalc.solve.accuracy import Targets, scale
+from replicalc.solve.continuation.curve import predicted
 from replicalc.solve.stationary.linear import Broyden
 from replicalc.solve.stationary.refinement import root_on
 from replicalc.solve.stationary.system import Solution, System
@@ -83,12 +83,8 @@ class Path:
         changing = np.ptp([problem.coordinates, *(each.coordinates for each, _ in self.visits)], axis=0) > 0
         if not positions or changing.sum() > 1 or here in positions or abs(here - positions[-1]) > _NEAR:
             return None
-        weights = [
-            math.prod((here - other) / (each - other) for other in positions if other != each)
-            for each in positions
-        ]
         points = np.array([_coarser(solution).point for _, solution in self.visits])
-        start = np.array(weights) @ points
+        start = predicted(positions, points, here)
         return start if np.abs(start - points[-1]).max() < 2.0 else None
 
     def _refined_from(self, problem: Problem, start: Array, neighbour: Solution) -> Solution:
