@@ -3,6 +3,7 @@
 import sympy as sp
 from sympy import cosh, exp, log, oo, sinh, sqrt
 
+from replicalc import Potential
 from replicalc.symbolic import Average, H
 
 m, q, r, V, q0, q1, q_hat, x, y = sp.symbols("m q r V q0 q1 q_hat x y")
@@ -72,3 +73,8 @@ MODELS["binary storage"] = (
     {q: (0, 1), q_hat: (0, oo)},
     {q: "min"},
 )
+
+
+def potential(name, **more):
+    expr, unknowns, extremize = MODELS[name]
+    return Potential(expr, unknowns, extremize=extremize, **more)

@@ -10,18 +10,13 @@ import pytest
 import sympy as sp
 
 from brute_force import FAMILIES
-from phases import MODELS
+from phases import MODELS, potential
 from replicalc import Ambiguous, InvalidInput, NoSolution, NotConverged, Potential, solve, theory
 
 m, u, a = sp.symbols("m u a")
 
 
 @functools.cache
-def potential(name):
-    expr, unknowns, extremize = MODELS[name]
-    return Potential(expr, unknowns, extremize=extremize)
-
-
 def written(made, folder):
     return runpy.run_path(str(made.write(folder)))["solve"]
 

@@ -241,7 +241,7 @@ def test_several_nests_and_a_condition():
     expected = [a * b + a, *(np.multiply(da, b + 1) + np.multiply(db, a))]
     assert len(total.program.nests) == 2
     assert one_step(total, *point)[0] == pytest.approx(expected, rel=1e-12)
-    condition = GLASS.function_of(MARGIN.expr - 1)
+    condition = GLASS.observable(MARGIN.expr - 1).evaluate
     assert condition(0.3, 0.3, 0.7, 0.7, 0.4, 0.3, 0.4, 1.0, 1.0, 0.4, 0.3, 3)[0] == pytest.approx(b - 1)
 
 

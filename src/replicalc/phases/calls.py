@@ -12,10 +12,11 @@ from replicalc.phases.results import Branches, Line, LostWarning, PhaseDiagram, 
 from replicalc.progress import progress_bar
 from replicalc.solve.continuation.diagram import Diagram, first_cuts
 from replicalc.solve.continuation.family import Family
-from replicalc.solve.continuation.locating import Located
-from replicalc.solve.continuation.reports import branch_points, last_good_point, line_points
-from replicalc.solve.continuation.section import Gap, Section, Transition
+from replicalc.solve.continuation.located import Located
+from replicalc.solve.continuation.reports import branch_points, last_good_point, line_points, reported
+from replicalc.solve.continuation.section import Gap, Section
 from replicalc.solve.continuation.surveys import first_positions
+from replicalc.solve.continuation.transitions import Transition, transitions_of
 from replicalc.solve.stationary.answer import targets_of
 from replicalc.solve.stationary.landscape import Landscape
 from replicalc.solve.stationary.point import Point, hint, own_name
@@ -65,23 +66,23 @@ def _progress(description: str, total: int, show: bool) -> Iterator[Callable[[],
 
 
 def _lost(gaps: Iterable[Gap], section: Section | Diagram) -> tuple[tuple[Point, ...], tuple[str, ...]]:
-    """The last good point of each gap, and a note. Mirror images count once."""
+    """The last good point of each gap; and a note on it, and on each doubt. Mirror images count once."""
     points: dict[str, Point] = {}
     for gap in gaps:
         place = gap.family.landscape.place(gap.family.parameters(gap.node.positions), 5).removeprefix(" at ")
         note = f"{gap.reason} ({place})."
         points[note] = points.get(note) or last_good_point(gap, section.targets)
-    return tuple(points.values()), tuple(points)
+    return tuple(points.values()), (*points, *section.doubts())
 
 
 def _warn(lost: Sequence[str]) -> None:
     if lost:
-        more = f" See .lost for this and {len(lost) - 1} more." if len(lost) > 1 else " See .lost."
+        more = f" Its notes have {len(lost) - 1} more." * (len(lost) > 1)
         warnings.warn(f"The result is incomplete. {lost[0]}{more}", LostWarning, stacklevel=4)
 
 
 def _reported(found: Iterable[Transition], section: Section | Diagram) -> list[Point]:
-    return [each.place.reported(section.targets, each.kind, each.notes) for each in found]
+    return [reported(each.place, section.targets, each.kind, each.notes) for each in found]
 
 
 def _ranges(family: Family) -> dict[str, tuple[float, float]]:
@@ -97,7 +98,7 @@ def transitions(
     def work(family: Family) -> tuple[list[Point], tuple[Point, ...], tuple[str, ...]]:
         with _progress("transitions", len(first_positions(family)), show) as advance:
             section = Section(family, targets_of(tol), names, advance)
-            found, gaps = section.transitions()
+            found, gaps = transitions_of(section, names)
             return _reported(found, section), *_lost(gaps, section)
 
     points, lost, reasons = checked(family, work)
@@ -112,7 +113,7 @@ def branches(landscape: Landscape, parameters: Mapping[str, Any], tol: object, s
     def work(family: Family) -> tuple[list[list[Point]], list[Point], tuple[Point, ...], tuple[str, ...]]:
         with _progress("branches", len(first_positions(family)), show) as advance:
             section = Section(family, targets_of(tol), (), advance)
-            found, gaps = section.transitions()
+            found, gaps = transitions_of(section)
         curves = []
         with progress_bar("points of branches", len(section.branches), show=show) as step:
             for branch in section.branches:
@@ -162,7 +163,7 @@ def phase_diagram(
         lines.sort(
             key=lambda each: (order.index(each.kind), [each[axis.name].mean() for axis in family.axes])
         )
-        return lines, _reported(diagram.points, diagram), lost, (*reasons, *diagram.failures)
+        return lines, _reported(diagram.points, diagram), lost, reasons
 
     lines, points, lost, reasons = checked(family, work)
     _warn(reasons)
@@ -174,5 +175,5 @@ def _line(run: list[Located], kind: str, diagram: Diagram) -> Line:
     """It runs the way in which the horizontal parameter rises; or the vertical, if only that moves."""
     travel = run[-1].positions - run[0].positions
     run = run[:: -1 if travel[int(abs(travel[0]) < 1e-6)] < 0 else 1]
-    points = [each.reported(diagram.targets, kind) for each in run]
+    points = [reported(each, diagram.targets, kind) for each in run]
     return Line.of(points, [each.name for each in diagram.family.axes])

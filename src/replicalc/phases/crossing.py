@@ -12,9 +12,11 @@ from replicalc.solve.accuracy import Targets
 from replicalc.solve.continuation.branches import Branches, Stretch
 from replicalc.solve.continuation.curve import Node
 from replicalc.solve.continuation.family import Family
-from replicalc.solve.continuation.locating import Located
+from replicalc.solve.continuation.located import Located
+from replicalc.solve.continuation.reports import reported
 from replicalc.solve.continuation.section import Section
 from replicalc.solve.continuation.surveys import Survey, first_positions, survey
+from replicalc.solve.continuation.transitions import gaps_of, zeros_on
 from replicalc.solve.continuation.zeros import zeros_of
 from replicalc.solve.stationary.answer import targets_of
 from replicalc.solve.stationary.landscape import Landscape
@@ -37,7 +39,7 @@ def crossing(
     """The stationary point at which ``condition`` vanishes. One of ``parameters`` is a range to look in."""
     targets, own = targets_of(tol), landscape.observables
     family, _ = family_of(
-        replace(landscape, observables={**own, _CONDITION: condition}), parameters, 1, any_order=True
+        replace(landscape, observables={**own, _CONDITION: condition}), parameters, 1, is_lenient=True
     )
 
     def work(family: Family) -> Point:
@@ -50,21 +52,21 @@ def crossing(
         (axis,) = family.axes
         if not zeros:
             raise NoSolution(
-                f"The expression keeps its sign at each {axis.name} from {axis.low:g} to {axis.high:g} that has a solution. "
-                "Give another range, or start= for another branch."
+                f"The expression keeps its sign at each {axis.name} from {axis.low:g} to {axis.high:g} that has "
+                "a solution. Give another range, or start= for another branch."
             )
         if (place := zeros[0].place) is None:
             advice = "Try a start nearer to that" if start else "To follow one branch, give start="
             if len(zeros) > 1:
                 advice += f", or a range around the next change, near {axis.at(zeros[1].position):.3g}"
             raise NoSolution(
-                f"The expression changes sign at {family.place([zeros[0].position])}, but not by a simple zero: it jumps, or "
-                f"the stationary point changes branch. {advice}."
+                f"The expression changes sign at {family.place([zeros[0].position])}, but not by a simple zero: "
+                f"it jumps, or the stationary point changes branch. {advice}."
             )
         notes = (f"The expression changes sign {len(zeros)} times in this range. This is the first.",) * (
             len(zeros) > 1
         )
-        point = place.reported(targets, "equilibrium" if is_equilibrium else _kind(place), notes)
+        point = reported(place, targets, "equilibrium" if is_equilibrium else _kind(place), notes)
         kept = (
             {name: each for name, each in entries.items() if name != _CONDITION}
             for entries in (point.values, point.uncertainty)
@@ -106,20 +108,24 @@ def _sign(stretch: Stretch, position: float) -> float:
 
 def _on_the_equilibrium(family: Family, targets: Targets) -> list[_Zero]:
     section = Section(family, targets, [_CONDITION])
-    zeros = [_Zero(each.position, each.place) for each in section.zeros(_CONDITION, with_jumps=True)]
+    zeros = [_Zero(each.position, each.place) for each in zeros_on(section, _CONDITION)]
     for before, after in section.changes():
         if before.best and after.best and all(abs(each.position - before.high) > 1e-6 for each in zeros):
             inside = 1e-3 * min(before.high - before.low, after.high - after.low)
             if _sign(before.best, before.high - inside) * _sign(after.best, after.low + inside) < 0:
                 zeros.append(_Zero(before.high, None))
     zeros.sort(key=lambda each: each.position)
-    for gap in section.lost():
-        if gap.node.point[-1] < min([each.position for each in zeros], default=2.0) and section.is_at_stake(
-            gap
+    unstable = [end.node for each in section.stretches if each not in section.wells for end in each.ends]
+    for gap in gaps_of(section):
+        if (
+            gap.node.point[-1] < min([each.position for each in zeros], default=2.0)
+            and gap.node not in unstable
         ):
             raise NotConverged(
                 f"{gap.reason} ({family.place(gap.node.positions)}), so a zero may be missed. Give a narrower range."
             )
+    for doubt in section.doubts() if not zeros else ():
+        raise NotConverged(doubt)
     return zeros
 
 
@@ -172,7 +178,8 @@ def _on_followed_branches(family: Family, start: object, targets: Targets) -> li
     _check_unique(family, start, surveys, first)
     for end in (end for each in reached for end in each.ends if end.kind == "lost" and end.position < first):
         raise NotConverged(
-            f"The branch could not be followed beyond {family.place([end.position])}, so a zero may be missed. Give a narrower range."
+            f"The branch could not be followed beyond {family.place([end.position])}, so a zero may be missed. "
+            "Give a narrower range."
         )
     return zeros
 

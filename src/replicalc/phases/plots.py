@@ -139,7 +139,7 @@ def diagram(
                 panel.plot(line[x], line[y], label="" if k else label, **looks[kind])
         for kind, marker in _MARKERS.items():
             if places := [(each[x], each[y]) for each in phases.points if each.kind == kind]:
-                look = {
+                look: dict[str, Any] = {
                     "color": "black",
                     "markerfacecolor": "white",
                     "markersize": 5.5,
@@ -157,14 +157,15 @@ def diagram(
 
 def _shade(panel: "Axes", mesh: shading.Mesh, name: str) -> None:
     """In pale colours, on which the lines stay clear. A sign has a colour of its own."""
+    from matplotlib.tri import Triangulation  # after `style` has said what to do if Matplotlib is missing
+
     low, high = np.percentile(mesh.values, [0.5, 99.5])
     is_signed = low < -0.01 * high and high > -0.01 * low
     limits = (-max(-low, high), max(-low, high)) if is_signed else (low, high)
     colours = style.pale("PuOr_r" if is_signed else "YlOrBr", *((0.32, 0.7) if is_signed else (0.0, 0.36)))
     image = panel.tripcolor(
-        *mesh.points.T,
+        Triangulation(mesh.points[:, 0], mesh.points[:, 1], mesh.triangles),
         mesh.values,
-        triangles=mesh.triangles,
         shading="gouraud",
         cmap=colours,
         clim=limits,

@@ -25,9 +25,12 @@ Result = TypeVar("Result")
 
 
 def family_of(
-    landscape: Landscape, parameters: Mapping[str, Any], count: int, any_order: bool = False
+    landscape: Landscape, parameters: Mapping[str, Any], count: int, is_lenient: bool = False
 ) -> tuple[Family, tuple[str, ...]]:
-    """With this many ranges, in the order given; and a note for each end that had to be moved."""
+    """With this many ranges, in the order given; and a note for each end that had to be moved.
+
+    If it ``is_lenient``, a range may be reversed, and the model need not have a value throughout.
+    """
     named = by_own_names(landscape.parameters, landscape.unknowns, parameters)
     ranges = {
         name: list(itertools.islice(value, 3))
@@ -41,7 +44,7 @@ def family_of(
         low, high = (real_number(name, each) for each in ends)
         if abs(high - low) <= _NARROWEST * abs(high):
             raise InvalidInput(f"The range of {name} is empty. Give two ends that differ within nine digits.")
-        if high < low and not any_order:
+        if high < low and not is_lenient:
             raise InvalidInput(
                 f"The range of {name} is reversed. Give the lower end first: {name}=({high:g}, {low:g})."
             )
@@ -53,7 +56,12 @@ def family_of(
         landscape, tuple(landscape.numbers(named | {each.name: each.low for each in axes})), tuple(axes)
     )
     with quietly():
-        return _within_the_domain(family)
+        try:
+            return _within_the_domain(family)
+        except InvalidInput:
+            if not is_lenient:
+                raise
+            return family, ()
 
 
 def _at_a_spot(family: Family, values: Mapping[str, float]) -> tuple[list[Any], Table]:
@@ -82,15 +90,15 @@ def _trouble(family: Family, values: Mapping[str, float]) -> str:
 
 
 def _within_the_domain(family: Family) -> tuple[Family, tuple[str, ...]]:
-    """An end such as T = 0 is natural to write. Differences need room on both sides of it, so it is moved in a little."""
+    """An end such as T = 0 is natural to write. Differences need room on both sides of it, so it is moved in."""
     axes, notes = list(family.axes), []
     middles = {each.name: float(each.at(0.463)) for each in axes}
     for k, axis in enumerate(family.axes):
         if axis.low < 0 < axis.high and (trouble := _trouble(family, middles | {axis.name: 0.0})):
-            sides = (
+            below, above = (
                 _at_a_spot(family, middles | {axis.name: each * 1e-7 * axis.high})[1][::2] for each in (-1, 1)
             )
-            if not np.allclose(*sides, rtol=1e-3, atol=0.0):
+            if not np.allclose(below, above, rtol=1e-3, atol=0.0):
                 raise InvalidInput(
                     f"The range of {axis.name} passes 0, where the model's domain ends. {trouble}"
                 )
@@ -103,13 +111,12 @@ def _within_the_domain(family: Family) -> tuple[Family, tuple[str, ...]]:
             moved = end - outwards * _MARGIN * (axis.high - axis.low)
             if trouble := _trouble(family, middles | {axis.name: moved + outwards * abs(moved - end) / 2}):
                 raise InvalidInput(
-                    f"The range ({axis.low:g}, {axis.high:g}) of {axis.name} reaches outside the model's domain. {trouble}"
+                    f"The range ({axis.low:g}, {axis.high:g}) of {axis.name} reaches outside the model's "
+                    f"domain. {trouble}"
                 )
-            axes[k] = replace(axes[k], **{("low", "high")[side]: moved})
+            axes[k] = replace(axes[k], high=moved) if side else replace(axes[k], low=moved)
             notes.append(
-                f"The model's domain ends at {axis.name} = {end:g}, so the range was taken from {moved:.6g}.".replace(
-                    "from", ("from", "up to")[side]
-                )
+                f"The model's domain ends at {axis.name} = {end:g}, so the range ends at {moved:.6g}."
             )
     return replace(family, axes=tuple(axes)), tuple(notes)
 

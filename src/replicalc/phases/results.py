@@ -156,7 +156,7 @@ class Branches(Table):
 
 
 class Line(Table):
-    """A table of the points of one line, in order along it. At a first-order line, a point's rival is in its ``others``."""
+    """The points of one line, in order. Those of a first-order line have their rivals in their ``others``."""
 
     @classmethod
     def of(cls, points: Sequence[Point], axes: Iterable[str]) -> "Line":
@@ -177,7 +177,8 @@ class PhaseDiagram(_Tabulated):
     lines
         Each is a table, so that ``line["T"]`` is an array, and has a ``kind``.
     points
-        Where lines of the equilibrium end or meet: ``"critical"``, ``"tricritical"``, ``"triple"`` or ``"multicritical"``.
+        Where lines of the equilibrium end or meet, with the ``kind`` ``"critical"``, ``"tricritical"``, ``"triple"``
+        or ``"multicritical"``.
     ranges
         The horizontal and the vertical parameter, each with the ends between which it ran.
     lost

@@ -40,7 +40,7 @@ def mesh(diagram: PhaseDiagram, name: str) -> Mesh:
 
     def work(family: Family) -> Table:
         others = np.linspace(0, 1, 40 if is_cheap(family) else 14)
-        rows = []
+        rows: list[tuple[float, float, float]] = []
         with progress_bar(f"shading {name}", len(others)) as advance:
             for other in others.tolist():
                 rows += _section(family, other, name)

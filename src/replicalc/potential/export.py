@@ -133,7 +133,8 @@ def _function(signature: str, *body: str) -> str:
 def _with_circuits(circuits: Sequence[Circuit]) -> str:
     def listed(circuit: Circuit) -> str:
         operations = "".join(f"        {each!a},\n" for each in circuit.operations)
-        return f"    Circuit((\n{operations}    ), {circuit.results}, {circuit.depth}{', _NESTS' * bool(circuit.nests)}),\n"
+        nests = ", _NESTS" * bool(circuit.nests)
+        return f"    Circuit((\n{operations}    ), {circuit.results}, {circuit.depth}{nests}),\n"
 
     return "@functools.cache\n" + _function(
         "_circuits() -> Any",

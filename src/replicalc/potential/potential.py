@@ -196,7 +196,8 @@ class Potential:
     ) -> Transitions:
         """The transitions along one parameter, which is given as the two ends of a range.
 
-        Each is a point with the ``kind`` ``"first order"``, ``"continuous"`` or ``"spinodal"``. Mirror images count once.
+        Each is a point with the ``kind`` ``"first order"``, ``"continuous"`` or ``"spinodal"``.
+        Mirror images count once.
 
         Parameters
         ----------

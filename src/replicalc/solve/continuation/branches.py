@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from replicalc.solve.accuracy import Targets
 from replicalc.solve.continuation.conditions import Condition, Sheet, Test, flattest, morse_index, slope
 from replicalc.solve.continuation.curve import Curve, Node
 from replicalc.solve.continuation.family import Family
-from replicalc.solve.continuation.locating import Located, located
+from replicalc.solve.continuation.located import Located
+from replicalc.solve.continuation.locating import locate
 from replicalc.solve.continuation.tracing import Ending, Guide, Tracer, approach, growth
 from replicalc.solve.stationary.scan import root_between
 from replicalc.solve.stationary.surface import CONJUGATE, Candidate
@@ -22,17 +23,28 @@ from replicalc.solve.stationary.system import Table
 _APART = 1e-5  # a step so short that what happens in it happens at once
 
 
+class Spot(NamedTuple):
+    """Where something happens on a branch: roughly, and as it is located, unless that has failed."""
+
+    node: Node
+    place: Located | None
+
+    @property
+    def position(self) -> float:
+        return float(self.place.positions[0] if self.place else self.node.point[-1])
+
+
 @dataclass(frozen=True, eq=False)
 class Event:
-    """An end of a stretch: where it is roughly, and how to ``locate`` it."""
+    """An end of a stretch: where it is roughly, and how to locate it."""
 
     kind: Literal["fold", "branching", "onset"] | Ending
     node: Node
-    locate: Callable[[], Located | None] = lambda: None
+    _locate: Callable[[], Located | None] = lambda: None
 
     @cached_property
     def located(self) -> Located | None:
-        return self.locate()
+        return self._locate()
 
     @property
     def position(self) -> float:
@@ -111,10 +123,8 @@ def _distance(node: Node, candidate: Candidate) -> float:
     return float(np.where(is_beyond & (ours * theirs > 0), 0.0, distances).max(initial=0.0))
 
 
-def pinpointed(
-    step: Curve, test: Callable[[Node], float], locate: Callable[[Node], Located | None]
-) -> tuple[Node, Located | None]:
-    """Where a ``test`` changes sign between the ends of a piece of a curve: roughly, and as it is located from there."""
+def pinpointed(step: Curve, test: Callable[[Node], float], attempt: Callable[[Node], Located | None]) -> Spot:
+    """Where a ``test`` changes sign between the ends of a piece of a curve."""
     ends = {0.0: step.nodes[0], float(step.arcs[-1]): step.nodes[-1]}
     (low, high), (left, right) = ends, map(test, ends.values())
 
@@ -128,14 +138,14 @@ def pinpointed(
         yield from (root_between(test_at, low, high, share * high) for share in (1e-3, 1e-7))
 
     for guess in map(step.guess, guesses()):
-        if found := locate(guess):
+        if found := attempt(guess):
             # An onset is located at another depth, which a coarse rule may have moved.
             is_onset = bool(found.condition.onsets)
             point = np.append(guess.point[:-1] if is_onset else found.point[:-1], found.positions)
             arc, distance = step.nearest(point)
             if distance < (0.02 if is_onset else high / 20 * (0 < arc < high) + 1e-7 + found.radius):
-                return guess, found
-    return guess, None
+                return Spot(guess, found)
+    return Spot(guess, None)
 
 
 class Branches(Guide):
@@ -144,7 +154,7 @@ class Branches(Guide):
     def __init__(self, family: Family, targets: Targets, observed: Sequence[str] = ()) -> None:
         self._family, self._targets, self._tracer = family, targets, Tracer(family, self, observed)
         self._branch_points: list[Located] = []
-        self._folds: dict[frozenset[bytes], tuple[Node, Located | None]] = {}  # by the ends of a step
+        self._folds: dict[frozenset[bytes], Spot] = {}  # by the ends of a step
 
     @staticmethod
     def condition_of(candidate: Candidate) -> Condition:
@@ -172,10 +182,12 @@ class Branches(Guide):
                 zip(trace.endings, (curve.nodes[0], curve.nodes[-1]), strict=True)
             )
         )
-        pieces, nodes, begin = [], [], first
-        for arc, each in sorted(
-            [*zip(curve.arcs, curve.nodes, strict=True), *self._events(curve)], key=lambda each: each[0]
-        ):
+        pieces, nodes, begin = [], list[Node](), first
+        marks: list[tuple[float, Node | Event]] = [
+            *zip(curve.arcs, curve.nodes, strict=True),
+            *self._events(curve),
+        ]
+        for _, each in sorted(marks, key=lambda each: each[0]):
             nodes.append(each.node if isinstance(each, Event) else each)
             if isinstance(each, Event):
                 pieces.append((nodes, begin, each))
@@ -240,16 +252,16 @@ class Branches(Guide):
         return events
 
     def _fold(self, step: Curve) -> Event:
-        def locate(guess: Node) -> Located | None:
+        def attempt(guess: Node) -> Located | None:
             critical = flattest(min(step.nodes, key=lambda each: abs(each.velocity[0])), 0, 1)
             sheet = replace(guess.locus.context.sheets[0], critical=critical)
-            return located(
+            return locate(
                 self._family, Condition((sheet,), (Test("flat", 0, critical),)), guess.point, self._targets
             )
 
         key = frozenset(each.point.tobytes() for each in step.nodes)
         if key not in self._folds:
-            self._folds[key] = pinpointed(step, lambda each: each.velocity[0], locate)
+            self._folds[key] = pinpointed(step, lambda each: each.velocity[0], attempt)
         return _event("fold", step, *self._folds[key])
 
     def _branching(self, step: Curve) -> Event:
@@ -273,7 +285,7 @@ class Branches(Guide):
             condition = Condition(
                 (replace(sheet, critical=critical, is_branching=True),), (Test("flat", 0, critical),)
             )
-            found = located(self._family, condition, guess.point, self._targets)
+            found = locate(self._family, condition, guess.point, self._targets)
             if (
                 found
                 and step.nearest(found.point)[1] < step.arcs[-1] / 20 + 1e-7
@@ -289,20 +301,20 @@ class Branches(Guide):
         if len(critical) == 1:
             return True
         alone = replace(found.condition, tests=(Test("flat", 0, critical[:1]),))
-        other = located(self._family, alone, found.point, self._targets)
+        other = locate(self._family, alone, found.point, self._targets)
         return bool(
             other and abs(other.positions - found.positions)[0] <= other.radius + found.radius + 1e-12
         )
 
     def _onset(self, index: int, guess: Node) -> Located | None:
-        return located(
+        return locate(
             self._family, guess.locus.context.testing(Test("onset", 0, index)), guess.point, self._targets
         )
 
     def _on_the_edge(self, node: Node) -> Located | None:
         index, condition = approach(node)[0], node.locus.context
         condition = condition.on(0, condition.sheets[0].holding(index, node.point[index]))
-        return located(self._family, condition.testing(Test("onset", 0, index)), node.point, self._targets)
+        return locate(self._family, condition.testing(Test("onset", 0, index)), node.point, self._targets)
 
 
 def _event(

@@ -1,7 +1,7 @@
 """The equations of a branch, and of the places where something happens to it.
 
-A `Condition` has one or more copies of the unknowns, each stationary on a `Sheet`, and a test for each parameter that it
-fixes. With as many tests as parameters it is a point, and with one fewer a curve.
+A `Condition` has one or more copies of the unknowns, each stationary on a `Sheet`, and a test for each parameter that
+it fixes. With as many tests as parameters it is a point, and with one fewer a curve.
 """
 
 from collections.abc import Sequence

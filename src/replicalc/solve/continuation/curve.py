@@ -3,6 +3,7 @@
 The last coordinates of a point are *positions*, which measure the parameters and run from 0 to 1.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -52,7 +53,7 @@ class _Corrector(Linear):
 
     @property
     def has_settled(self) -> bool:
-        """Towards an edge or a branch point the parameters hardly move. The tangent shows that only right on the curve."""
+        """Near an edge or a branch point the parameters hardly move. Only a tangent right on the curve shows that."""
         if self._tol >= ROUGHLY:
             return bool(self.length[0] <= self._tol)
         tangent = np.abs(self.inverse[0, :, -1])
@@ -83,7 +84,7 @@ def corrected(
 
 @dataclass(frozen=True, eq=False)
 class Locus:
-    """Where the equations of ``sample`` hold, which are one fewer than the coordinates. The corrector stops at ``tol``."""
+    """Where the equations of ``sample`` hold, one fewer than the coordinates. The corrector stops at ``tol``."""
 
     sample: Callable[[Table], Sample]
     positions: int
@@ -248,10 +249,7 @@ class Curve:
         )
         lengths = np.linalg.norm(np.diff(self.points, axis=0) / (scales / 2), axis=1)
         self.is_smooth = np.array(
-            [
-                a.locus is b.locus and (a.point != b.point).any()
-                for a, b in zip(nodes, nodes[1:], strict=False)
-            ]
+            [a.locus is b.locus and (a.point != b.point).any() for a, b in itertools.pairwise(nodes)]
         )
         self.arcs = np.append(0.0, np.cumsum(np.maximum(lengths * self.is_smooth, 1e-13)))
         self.spline = CubicHermiteSpline(self.arcs, self.points, [each.tangent for each in nodes])

@@ -6,9 +6,8 @@ sections are made for a piece that none crosses, and beside an end that nothing 
 """
 
 import itertools
-import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +17,17 @@ from replicalc.solve.accuracy import Targets
 from replicalc.solve.continuation.family import Family
 from replicalc.solve.continuation.junctions import NEAR, meetings
 from replicalc.solve.continuation.lines import Line, Lines, distances, nature
-from replicalc.solve.continuation.locating import Located
-from replicalc.solve.continuation.section import CONTINUOUS, FIRST_ORDER, SPINODAL, Gap, Section, Transition
+from replicalc.solve.continuation.located import Located
+from replicalc.solve.continuation.section import Gap, Section
 from replicalc.solve.continuation.surveys import is_cheap
+from replicalc.solve.continuation.transitions import (
+    CONTINUOUS,
+    FIRST_ORDER,
+    SPINODAL,
+    Transition,
+    coincide,
+    transitions_of,
+)
 from replicalc.solve.stationary.system import Table
 
 _MOST_CUTS = 40
@@ -86,13 +93,13 @@ class Diagram:
         self.family, self.targets, self._zeros = family, targets, zeros
         self._follower = Lines(family, targets)
         self.cuts: list[Cut] = []
-        self.failures: list[str] = []
+        self._failures: list[str] = []
         self.pieces: list[Piece] = []
         self._lines: list[Line] = []
         self._junctions: list[Located] = []
         self._alone: list[tuple[Cut, Transition]] = []  # through which no line could be followed
-        self._doubts: list[Gap] = []
-        tried, wanted = [], first_cuts(family)
+        self._unread: list[Gap] = []
+        tried, wanted = list[tuple[int, float]](), first_cuts(family)
         while wanted and len(tried) < _MOST_CUTS:
             for axis, other in wanted:
                 tried.append((axis, other))
@@ -107,15 +114,15 @@ class Diagram:
 
     def _cut(self, axis: int, other: float, is_last: bool) -> None:
         try:
-            cut = Cut(
-                axis, other, *Section(self.family.along(axis, other), self.targets, self._zeros).transitions()
-            )
+            section = Section(self.family.along(axis, other), self.targets, self._zeros)
         except (NoSolution, NotConverged) as error:
             if is_last and not self.cuts:
                 raise
-            self.failures += [str(error)] * isinstance(error, NotConverged)
+            self._failures += [str(error)] * isinstance(error, NotConverged)
             return
+        cut = Cut(axis, other, *transitions_of(section, self._zeros))
         self.cuts.append(cut)
+        self._failures += section.doubts()
         for each in cut.transitions:
             if any(self._is_on(line, cut, each) for line in self._lines) or _has_a_twin(cut, each):
                 continue
@@ -180,7 +187,7 @@ class Diagram:
                 ]
                 own = [each for each in near if nature(each.place.condition) == piece.line.nature]
                 own = sorted(own, key=lambda each: abs(each.place.positions[0] - here[cut.axis]))[:1]
-                kinds = frozenset(each.kind for each in near if own and _coincide(each, own[0]))
+                kinds = frozenset(each.kind for each in near if own and coincide(each, own[0]))
                 if kinds or not (cut.gaps or abs(here[cut.axis] - 0.5) > 0.5 - NEAR):
                     found.append((float(arcs[k] + share * (arcs[k + 1] - arcs[k])), kinds))
         return sorted(found, key=lambda each: each[0])
@@ -188,7 +195,7 @@ class Diagram:
     def _arranged(self) -> list[tuple[int, float]]:
         """Sets the pieces, and says where more sections are needed."""
         wanted: list[tuple[int, float]] = []
-        self.pieces, self._doubts = [], []
+        self.pieces, self._unread = [], []
         for piece in (each for line in self._lines for each in self._cut_up(line)):
             readings, (low, high) = self._readings(piece), piece.arcs
             if not readings and piece.line.nature == "fold":  # a cusp does not change its kind
@@ -215,24 +222,25 @@ class Diagram:
 
     def _doubt(self, reason: str, piece: Piece, arc: float) -> None:
         kind = " and ".join(sorted(piece.kinds)) or "unknown"
-        self._doubts.append(Gap(reason, self.family, piece.line.curve.guess(arc), kind))
+        self._unread.append(Gap(reason, self.family, piece.line.curve.guess(arc), kind))
 
     def _keep(self, piece: Piece) -> None:
-        """Unless it is nothing physical, or the mirror image of another. It continues one of its kinds."""
+        """Unless it is nothing physical, or the mirror image of another. Only a cusp parts a spinodal."""
         if not piece.kinds or np.ptp(piece.polygon, axis=0).max() < 3e-4:
             return
         for other in (each for each in self.pieces if each.kinds == piece.kinds):
             if max(map(other.distance, piece.polygon)) < 5e-4 and other.line.nature == piece.line.nature:
                 return
         last = self.pieces[-1] if self.pieces else None
-        if last and (last.line, last.kinds, last.arcs[1]) == (piece.line, piece.kinds, piece.arcs[0]):
-            if piece.kinds == {SPINODAL} and piece.arcs[0] not in piece.line.cusps:
-                piece = Piece(
-                    piece.line,
-                    (last.arcs[0], piece.arcs[1]),
-                    (self.pieces.pop().ends[0], piece.ends[1]),
-                    piece.kinds,
-                )
+        goes_on = piece.kinds == {SPINODAL} and piece.arcs[0] not in piece.line.cusps
+        if (
+            last
+            and goes_on
+            and (last.line, last.kinds, last.arcs[1]) == (piece.line, piece.kinds, piece.arcs[0])
+        ):
+            piece = replace(
+                self.pieces.pop(), arcs=(last.arcs[0], piece.arcs[1]), ends=(last.ends[0], piece.ends[1])
+            )
         self.pieces.append(piece)
 
     def _ending_at(self, positions: Table, *kinds: str) -> list[Piece]:
@@ -261,6 +269,10 @@ class Diagram:
                 )
             if not is_explained:
                 yield piece, side
+
+    def doubts(self) -> list[str]:
+        """Why sections have failed, or have not confirmed their equilibrium."""
+        return self._failures
 
     def _off_the_lines(self) -> Iterator[tuple[Cut, Transition]]:
         for cut, each in self._alone:
@@ -303,7 +315,7 @@ class Diagram:
 
     @property
     def gaps(self) -> list[Gap]:
-        found = [*self._doubts, *(each for cut in self.cuts for each in cut.gaps)]
+        found = [*self._unread, *(each for cut in self.cuts for each in cut.gaps)]
         for piece, side in self._loose_ends():
             kind, node = " and ".join(sorted(piece.kinds)), piece.line.curve.guess(piece.arcs[side])
             found.append(Gap("A line could not be followed beyond this point", self.family, node, kind))
@@ -319,20 +331,10 @@ def _is_special(cut: Cut) -> bool:
     return cut.other in (0.0, 1.0)
 
 
-def _coincide(first: Transition, second: Transition) -> bool:
-    a, b = first.place, second.place
-    is_level = math.isclose(
-        a.solution.fields["value"], b.solution.fields["value"], rel_tol=1e-6, abs_tol=1e-6
-    )
-    return bool(abs(a.positions[0] - b.positions[0]) <= a.radius + b.radius + 1e-12 and is_level)
-
-
 def _has_a_twin(cut: Cut, transition: Transition) -> bool:
     """Whether it is a zero right at a continuous transition, whose line it shares."""
     is_zero = transition.kind not in (FIRST_ORDER, CONTINUOUS, SPINODAL)
-    return is_zero and any(
-        each.kind == CONTINUOUS and _coincide(each, transition) for each in cut.transitions
-    )
+    return is_zero and any(each.kind == CONTINUOUS and coincide(each, transition) for each in cut.transitions)
 
 
 def _across(piece: Piece, share: float) -> tuple[int, float]:

@@ -9,7 +9,8 @@ from replicalc.solve.accuracy import Targets
 from replicalc.solve.continuation.conditions import Condition, Sheet, Test
 from replicalc.solve.continuation.curve import Node
 from replicalc.solve.continuation.lines import Line
-from replicalc.solve.continuation.locating import Located, located
+from replicalc.solve.continuation.located import Located
+from replicalc.solve.continuation.locating import locate
 from replicalc.solve.stationary.system import Table
 
 NEAR = 3e-3  # positions, within which an end of one line lies on another
@@ -44,7 +45,7 @@ def meetings(first: Line, second: Line, targets: Targets) -> Iterator[Located]:
             line.curve.guess(line.arcs[k] + share[*cell] * (line.arcs[k + 1] - line.arcs[k]))
             for line, k, share in zip((first, second), cell, shares, strict=True)
         ]
-        found = located(first.family, *_both(*nodes), targets)
+        found = locate(first.family, *_both(*nodes), targets)
         if found and np.abs(found.positions - nodes[0].positions).max() < 3 * NEAR and _is_level(found):
             yield found
 

@@ -11,7 +11,8 @@ from replicalc.solve.accuracy import Targets
 from replicalc.solve.continuation.conditions import Condition, Test, flattest, morse_index, slope
 from replicalc.solve.continuation.curve import Curve, Node
 from replicalc.solve.continuation.family import Family
-from replicalc.solve.continuation.locating import Located, located
+from replicalc.solve.continuation.located import Located
+from replicalc.solve.continuation.locating import locate
 from replicalc.solve.continuation.tracing import Ending, Guide, Tracer, approach
 from replicalc.solve.stationary.scan import root_between
 from replicalc.solve.stationary.system import Table
@@ -23,7 +24,7 @@ _NUDGE = 4e-3
 
 
 def nature(condition: Condition) -> str:
-    """What a line of it is: a ``"tie"``, a ``"fold"``, a ``"junction"`` of two branches, or the zero of an observable."""
+    """Of its line: a ``"tie"``, a ``"fold"``, a ``"junction"`` of two branches, or the zero of an observable."""
     test = condition.tests[0]
     if test.kind == "zero":
         return f"zero {test.of}"
@@ -89,7 +90,7 @@ class Line:
                 def onwards(arc: float, heading: Table = node.velocity) -> float:
                     return float(self.curve.spline(arc, 1)[-2:] @ heading)
 
-                found.append(root_between(onwards, *self.curve.arcs[k : k + 2], 1e-9))
+                found.append(root_between(onwards, self.curve.arcs[k], self.curve.arcs[k + 1], 1e-9))
         return found
 
 
@@ -149,7 +150,7 @@ class Lines(Guide):
                 continue
             if (new := node.locus.node(guess, np.eye(len(guess))[-1 - axis])) is None:
                 continue
-            found = located(self._family, condition, new.point, Targets(1e-6), np.eye(len(guess))[-1 - axis])
+            found = locate(self._family, condition, new.point, Targets(1e-6), np.eye(len(guess))[-1 - axis])
             if found and np.abs(found.positions - new.positions).max() < 1e-3 and not _have_turned(node, new):
                 return True
         return False
@@ -194,7 +195,7 @@ class Lines(Guide):
             condition = condition.testing(Test("onset", copy, index))
         else:
             return False
-        found = located(self._family, condition, new.point, self._targets)
+        found = locate(self._family, condition, new.point, self._targets)
         if found is None or np.abs(found.positions - new.positions).max() > 0.01:
             return False
         if np.abs(found.positions - 0.5).max() > 0.5 + found.radius:  # the line leaves the ranges first
@@ -208,9 +209,7 @@ class Lines(Guide):
         condition, column = node.locus.context, approach(node)[0]
         copy, index = divmod(column, self._family.size)
         condition = condition.on(copy, condition.sheets[copy].holding(index, node.point[column]))
-        found = located(
-            self._family, condition.testing(Test("onset", copy, index)), node.point, self._targets
-        )
+        found = locate(self._family, condition.testing(Test("onset", copy, index)), node.point, self._targets)
         return found if found and np.abs(found.positions - node.positions).max() < 0.01 else None
 
 

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,12 +11,11 @@ from scipy import special
 
 from replicalc.errors import InvalidInput
 from replicalc.solve.accuracy import Targets
-from replicalc.solve.continuation.conditions import Condition, Sheet, of_copy, slope
-from replicalc.solve.continuation.curve import Node, corrected, on_plane, predicted
+from replicalc.solve.continuation.conditions import Condition, Sheet, slope
+from replicalc.solve.continuation.curve import corrected, on_plane, predicted
 from replicalc.solve.continuation.family import Family
+from replicalc.solve.continuation.located import Located
 from replicalc.solve.stationary.extrapolation import limit, with_root_beyond
-from replicalc.solve.stationary.observables import each_alone, missing_note
-from replicalc.solve.stationary.point import Point
 from replicalc.solve.stationary.refinement import root
 from replicalc.solve.stationary.system import Sample, Solution, Table
 
@@ -24,143 +23,11 @@ _DEEPEST_ONSET, _SHALLOWEST_ONSET = 20.0, 9.0
 _USELESS = 1e-2  # an error of a position
 
 
-@dataclass(frozen=True, eq=False)
-class Located:
-    """The ``solution`` of a condition. Its coordinates are infinite on an edge.
-
-    ``point`` is the nearest root of the equations themselves, which lies beside any limit.
-    """
-
-    family: Family
-    condition: Condition
-    point: Table
-    solution: Solution
-    plane: Table | None = None
-
-    @property
-    def positions(self) -> Table:
-        return np.array([axis.position(self.solution.fields[axis.name]) for axis in self.family.axes])
-
-    @property
-    def radius(self) -> float:
-        """A bound on the error of the positions."""
-        fields, errors = self.solution.fields, self.solution.uncertainty
-        moved = [axis.position(fields[axis.name] + errors[axis.name]) for axis in self.family.axes]
-        return float(np.abs(moved - self.positions).max())
-
-    @property
-    def is_merged(self) -> bool:
-        """Whether it is the limit in which the two copies of a tie become one."""
-        kinds = [each.kind for each in self.condition.tests]
-        return kinds == ["tie", "apart"] or (kinds == ["tie", "onset"] and self._is_one_state)
-
-    @property
-    def _is_one_state(self) -> bool:
-        return bool(np.abs(np.tanh(self.coordinates(0) / 2) - np.tanh(self.coordinates(1) / 2)).max() < 0.1)
-
-    @property
-    def node(self) -> Node:
-        """The same, for what takes a place on a curve."""
-        heading = np.eye(len(self.point))[-1] if self.plane is None else self.plane
-        return Node(self.point, heading, self.condition.locus(self.family))
-
-    @classmethod
-    def unbounded(cls, family: Family, node: Node) -> "Located":
-        """A node as it stands, with infinite errors."""
-        fields = node.locus.context.sample(family, node.point[:, None], family.rule).fields
-        values = {name: float(np.ravel(value)[0]) for name, (value, _) in fields.items()}
-        return cls(
-            family,
-            node.locus.context,
-            node.point,
-            Solution(node.point, values, dict.fromkeys(values, math.inf)),
-        )
-
-    def within(self, family: Family, axis: int, other: float) -> "Located":
-        """This point of a section along one axis of a ``family``, as a point of that."""
-        at, name = len(self.point) - axis, family.axes[1 - axis].name
-        solution = replace(
-            self.solution,
-            fields=self.solution.fields | {name: float(family.axes[1 - axis].at(other))},
-            uncertainty=self.solution.uncertainty | {name: 0.0},
-        )
-        condition, point = (
-            replace(self.condition, across=tuple(np.eye(2)[axis])),
-            np.insert(self.point, at, other),
-        )
-        return Located(family, condition, point, solution, np.eye(len(point))[at])
-
-    def coordinates(self, copy: int = 0) -> Table:
-        return self.solution.point[copy * self.family.size :][: self.family.size]
-
-    def reported(self, targets: Targets, kind: str | None, notes: tuple[str, ...] = ()) -> Point:
-        """With its observables. Of its copies, that with the greatest first unknown leads, and has the others."""
-        names, solution = list(self.family.landscape.observables), self.solution
-        self.family.check(
-            self.point[: -len(self.family.axes)].reshape(len(self.condition.sheets), -1).T,
-            self.point[-len(self.family.axes) :],
-        )
-
-        def solve(observed: Sequence[str]) -> Solution | None:
-            found = located(self.family, self.condition, self.point, targets, self.plane, observed)
-            return found.solution if found else None
-
-        fields, errors = dict(solution.fields), dict(solution.uncertainty)
-        for each in each_alone(solve, names) if set(names) - set(fields) else ():
-            fields, errors = each.fields | fields, each.uncertainty | errors
-        whole = replace(solution, fields=fields, uncertainty=errors)
-        points = [self._point(whole, copy, targets) for copy in range(len(self.condition.sheets))]
-        unknowns = self.family.landscape.unknowns
-        first, *others = sorted(points, key=lambda each: [-round(each[name], 9) for name in unknowns])
-        return replace(
-            first, kind=kind, notes=notes + first.notes, others=() if self.is_merged else tuple(others)
-        )
-
-    def _point(self, solution: Solution, copy: int, targets: Targets) -> Point:
-        landscape, coordinates = self.family.landscape, self.coordinates(copy)
-        values, errors = dict(zip(landscape.parameters, self.family.given, strict=True)), {}
-        for axis in self.family.axes:
-            value, errors[axis.name] = solution.fields[axis.name], solution.uncertainty[axis.name]
-            round_ = (
-                each
-                for each in (axis.low, axis.high, 0.0)
-                if abs(value - each) <= min(errors[axis.name], 1e-6)
-            )
-            values[axis.name] = next(round_, value)
-            errors[axis.name] += abs(values[axis.name] - value)
-        edges = tuple(name for name, t in zip(landscape.unknowns, coordinates, strict=True) if math.isinf(t))
-        exact = landscape.unknowns_at(landscape.placed(list(coordinates), list(values.values())))
-        on_edge = {*edges, *map(landscape.complements.get, edges)}
-        for name in (*exact, *landscape.observables, "value"):
-            value, error = (
-                each.get(of_copy(name, copy), math.inf) for each in (solution.fields, solution.uncertainty)
-            )
-            if name in on_edge:
-                end = float(exact[name][0])
-                value, error = end, error + abs(value - end) if math.isfinite(end) else 0.0
-            if math.isfinite(error) or name not in landscape.observables:
-                values[name], errors[name] = value, error
-        # A distance of 0 has no relative accuracy.
-        bounds = {name: error for name, error in errors.items() if values[name] or name not in on_edge}
-        notes = targets.notes(values, bounds) + missing_note(
-            [each for each in landscape.observables if each not in values]
-        )
-        return Point(
-            value=values.pop("value"),
-            values=values,
-            residual=solution.residual,
-            uncertainty=errors,
-            notes=notes,
-            kind="equilibrium",
-            edges=edges,
-        )
-
-
 # Takes a condition and a guess. Gives the nearest root of the equations, and the limit that it stands for.
 _Solve = Callable[[Condition, Table], tuple[Solution, Solution] | None]
 
 
-def located(
+def locate(
     family: Family,
     condition: Condition,
     guess: Table,
@@ -168,19 +35,19 @@ def located(
     plane: Table | None = None,
     observed: Sequence[str] = (),
 ) -> Located | None:
-    """The root near ``guess``; for a curve, that on the ``plane`` through it with this normal. None if there is none."""
-    found = _located(family, condition, guess, targets, plane, observed)
+    """The root near ``guess``; for a curve, that on the ``plane`` through it with this normal. None if it fails."""
+    found = _locate(family, condition, guess, targets, plane, observed)
     if not any(each.critical for each in condition.sheets) or (found and found.radius < targets.tol):
         return found
     # In the cold the potential may bend on a scale that the differences do not resolve.
     narrower = replace(
         condition, sheets=tuple(replace(each, width=Sheet.width / 32) for each in condition.sheets)
     )
-    other = _located(family, narrower, found.point if found else guess, targets, plane, observed)
+    other = _locate(family, narrower, found.point if found else guess, targets, plane, observed)
     return other if other and not (found and found.radius < other.radius) else found
 
 
-def _located(
+def _locate(
     family: Family,
     condition: Condition,
     guess: Table,
@@ -304,7 +171,7 @@ def _limit_of(
         points = np.array([found[each][0].point for each in known] or [start])
         if len(known) < 2:
             return points[0]
-        plain, logarithmic = (predicted(f(known), points, f(distance)) for f in (np.array, np.log))
+        plain, logarithmic = (predicted(f(known), points, float(f(distance))) for f in (np.array, np.log))
         return np.where(
             np.abs(points[-1] - points[-2]) > math.log(known[-1] / known[-2]) / 4, logarithmic, plain
         )
@@ -319,9 +186,8 @@ def _limit_of(
             return reached(distance, splits - 1)
         return root
 
-    end = limit(
-        (root[1] if (root := reached(ratio**k, 2)) else None for k in itertools.count()), ratio, targets.tol
-    )
+    pairs = (reached(ratio**k, 2) for k in itertools.count())
+    end = limit((pair[1] if pair else None for pair in pairs), ratio, targets.tol)
     return [first := found[min(found)], (first[0], end)] if end else []
 
 

@@ -1,6 +1,7 @@
-"""Curves as lists of points, each solved for again with error bounds."""
+"""Roots as points, and curves as lists of those, each solved for again with error bounds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,10 +11,13 @@ from replicalc.solve.continuation.curve import Curve, Node
 from replicalc.solve.continuation.diagram import Piece
 from replicalc.solve.continuation.family import Family
 from replicalc.solve.continuation.lines import distances
-from replicalc.solve.continuation.locating import Located, located
-from replicalc.solve.continuation.section import Gap, Section, Transition
+from replicalc.solve.continuation.located import Located
+from replicalc.solve.continuation.locating import locate
+from replicalc.solve.continuation.section import Gap, Section
+from replicalc.solve.continuation.transitions import Transition
+from replicalc.solve.stationary.observables import each_alone
 from replicalc.solve.stationary.point import Point
-from replicalc.solve.stationary.system import Table
+from replicalc.solve.stationary.system import Solution, Table
 
 _SMOOTH = 5e-4  # of a range or a domain, how far a branch may stray from the chord between two of its points
 _LONGEST_CHORD = 0.05
@@ -23,19 +27,46 @@ _UNSOLVED = "The error of this line could not be bounded beyond this point"
 def _solved(family: Family, guess: Node, targets: Targets, plane: Table) -> Located | None:
     """With its observables, if they all have a value."""
     condition, names = guess.locus.context, list(family.landscape.observables)
-    found = located(family, condition, guess.point, targets, plane, names)
-    found = found or (located(family, condition, guess.point, targets, plane) if names else None)
+    found = locate(family, condition, guess.point, targets, plane, names)
+    found = found or (locate(family, condition, guess.point, targets, plane) if names else None)
     return found if found and np.abs(found.positions - guess.positions).max() < 2e-3 else None
+
+
+def reported(place: Located, targets: Targets, kind: str | None, notes: tuple[str, ...] = ()) -> Point:
+    """With its observables. Of its copies, that with the greatest first unknown leads, and has the others."""
+    family, copies = place.family, len(place.condition.sheets)
+    coordinates, positions = np.split(place.point, [copies * family.size])
+    family.check(coordinates.reshape(copies, family.size).T, positions)
+
+    def solve(observed: Sequence[str]) -> Solution | None:
+        found = locate(family, place.condition, place.point, targets, place.plane, observed)
+        return found.solution if found else None
+
+    names, fields, errors = (
+        list(family.landscape.observables),
+        place.solution.fields,
+        place.solution.uncertainty,
+    )
+    for each in each_alone(solve, names) if set(names) - set(fields) else ():
+        fields, errors = each.fields | fields, each.uncertainty | errors
+    whole = replace(place, solution=replace(place.solution, fields=fields, uncertainty=errors))
+    first, *others = sorted(
+        (whole.as_point(copy, targets) for copy in range(copies)),
+        key=lambda each: [-round(each[name], 9) for name in family.landscape.unknowns],
+    )
+    return replace(
+        first, kind=kind, notes=notes + first.notes, others=() if place.is_merged else tuple(others)
+    )
 
 
 def last_good_point(gap: Gap, targets: Targets) -> Point:
     """With the reason among its notes. If it cannot be solved for again, its errors are infinite."""
     node = gap.node
     plane = node.normal if len(node.locus.context.tests) < node.locus.positions else None
-    found = located(gap.family, node.locus.context, node.point, targets, plane)
+    found = locate(gap.family, node.locus.context, node.point, targets, plane)
     if found is None or np.abs(found.positions - node.positions).max() > 1e-3:
         found = Located.unbounded(gap.family, node)
-    return found.reported(targets, gap.kind, (f"{gap.reason}.",))
+    return reported(found, targets, gap.kind, (f"{gap.reason}.",))
 
 
 def _dense(curve: Curve) -> Table:
@@ -89,8 +120,8 @@ def branch_points(
                 yield Gap(_UNSOLVED.replace("line", "branch"), family, failures[0])
             sides = branch[number : number + 1 + (arc == arcs[-1])]
             position = float(np.clip(found.positions[0], *stretch.span))
-            yield found.reported(
-                targets, min((section.kind_at(each, position) for each in sides), key=ranks.index)
+            yield reported(
+                found, targets, min((section.kind_at(each, position) for each in sides), key=ranks.index)
             )
             failures = []
         if len(failures) > 1 and abs(failures[0].point[-1] - failures[-1].point[-1]) > 1e-3:

@@ -63,7 +63,7 @@ def _rate(node: Node, copy: int, index: int) -> float:
 
 
 def growth(node: Node, copy: int, index: int) -> float:
-    """Of the logarithm of a pinned unknown's slope, with its depth. It is negative if its equation holds on the edge."""
+    """Of the logarithm of a pinned unknown's slope, with its depth. Negative if its equation holds on the edge."""
     side = np.sign(node.locus.context.sheets[copy].fixed[index])
     return float(side * _rate(node, copy, index) / node.field(slope(index, copy))[0])
 

@@ -1,4 +1,4 @@
-"""A branch of equations that are costly or coarse, followed roughly from one value of their parameter towards another."""
+"""A branch of costly or coarse equations, followed roughly from one value of their parameter towards another."""
 
 from collections.abc import Callable, Iterator
 
@@ -17,8 +17,8 @@ _STOPPED = 1e-10
 class Walk:
     """From a ``point`` at the parameter ``start`` towards ``end``, with corrections down to ``tol``.
 
-    The ``residuals`` take columns of the coordinates and then the parameter, and give a row for each coordinate. They are
-    NaN where there is no equation. An infinite coordinate stays on its edge.
+    The ``residuals`` take columns of the coordinates and then the parameter, and give a row for each coordinate.
+    They are NaN where there is no equation. An infinite coordinate stays on its edge.
     """
 
     def __init__(

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from replicalc.solve.accuracy import Targets
-from replicalc.solve.continuation.branches import Stretch
+from replicalc.solve.continuation.branches import Spot, Stretch
 from replicalc.solve.continuation.conditions import Condition, Test, slope
-from replicalc.solve.continuation.curve import Node
-from replicalc.solve.continuation.locating import Located, located
+from replicalc.solve.continuation.located import Located
+from replicalc.solve.continuation.locating import locate
 from replicalc.solve.stationary.kinds import kind_of
 from replicalc.solve.stationary.linear import Linear
 from replicalc.solve.stationary.scan import root_between
@@ -70,7 +70,7 @@ def _difference(first: Stretch, second: Stretch, position: float) -> float:
     return a - b if abs(a - b) > 3 * (error + other_error) else 0.0
 
 
-def ties(first: Stretch, second: Stretch, targets: Targets) -> list[tuple[Node, Located | None]]:
+def ties(first: Stretch, second: Stretch, targets: Targets) -> list[Spot]:
     """Where the values of two wells cross: roughly, on the first; and as it is located, unless that fails."""
     low, high = max(first.span[0], second.span[0]), min(first.span[1], second.span[1])
     if high - low < 1e-12:
@@ -82,29 +82,29 @@ def ties(first: Stretch, second: Stretch, targets: Targets) -> list[tuple[Node, 
     for k in np.flatnonzero(~(np.abs(differences) > _ROUGH * np.abs(values).max(axis=0, initial=1.0))):
         differences[k] = _difference(first, second, grid[k])
 
-    def locate(position: float) -> tuple[Node, Located | None]:
+    def attempt(position: float) -> Spot:
         guesses = first.guess(position), second.guess(position)
         condition = Condition(tuple(each.locus.context.sheets[0] for each in guesses), (Test("tie", 0, 1),))
-        found = located(first.family, condition, np.append(guesses[0].point[:-1], guesses[1].point), targets)
+        found = locate(first.family, condition, np.append(guesses[0].point[:-1], guesses[1].point), targets)
         is_right = found and all(_lies_on(each, found, copy) for copy, each in enumerate((first, second)))
-        return guesses[0], found if is_right else None
+        return Spot(guesses[0], found if is_right else None)
 
     found, clear = [], np.flatnonzero(differences)
     for left, right in itertools.pairwise(clear):
         if (differences[left] > 0) != (differences[right] > 0):
             share = differences[left] / (differences[left] - differences[right])
-            node, place = locate(grid[left] + share * (grid[right] - grid[left]))
+            node, place = attempt(grid[left] + share * (grid[right] - grid[left]))
             if place is None and np.prod([_difference(first, second, grid[k]) for k in (left, right)]) < 0:
                 xtol = 1e-6 * (grid[right] - grid[left])
-                node, place = locate(
+                node, place = attempt(
                     root_between(lambda at: _difference(first, second, at), grid[left], grid[right], xtol)
                 )
-            found.append((node, place))
+            found.append(Spot(node, place))
     # A tie right at an end of the range changes no sign.
     ends = [
         grid[k] for k in (0, -1) if len(clear) and not differences[k] and abs(grid[k] - 0.5) > 0.5 - 1e-12
     ]
-    return found + [each for each in map(locate, ends) if each[1]]
+    return found + [each for each in map(attempt, ends) if each.place]
 
 
 def _lies_on(stretch: Stretch, found: Located, copy: int) -> bool:

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from replicalc.solve.accuracy import Targets
-from replicalc.solve.continuation.branches import Stretch, pinpointed
+from replicalc.solve.continuation.branches import Spot, Stretch, pinpointed
 from replicalc.solve.continuation.conditions import Test
 from replicalc.solve.continuation.curve import Curve, Node
-from replicalc.solve.continuation.locating import Located, located
+from replicalc.solve.continuation.located import Located
+from replicalc.solve.continuation.locating import locate
 
 
 class Zero(NamedTuple):
@@ -24,7 +25,7 @@ class Zero(NamedTuple):
 
     @property
     def position(self) -> float:
-        return float(self.place.positions[0] if self.place else self.node.point[-1])
+        return Spot(self.node, self.place).position
 
     @property
     def margin(self) -> float:
@@ -37,14 +38,10 @@ class Zero(NamedTuple):
             for each in branch
             if each.covers(self.position, self.margin)
         }
-        return [
-            each
-            for each in near
-            if near[each] <= min(near.values()) + 1e-4
-            or abs(self.position - each.span[0]) <= self.margin
-            or abs(self.position - each.span[1]) <= self.margin
-            if near[each] < 0.02
+        at_an_end = [
+            each for each in near if not each.covers(self.position, -self.margin) and near[each] < 0.02
         ]
+        return at_an_end or sorted(near, key=near.__getitem__)[:1]
 
 
 def zeros_of(name: str, branch: Sequence[Stretch], targets: Targets) -> list[Zero]:
@@ -53,9 +50,9 @@ def zeros_of(name: str, branch: Sequence[Stretch], targets: Targets) -> list[Zer
     def test(node: Node) -> float:
         return node.clear(name)
 
-    def locate(guess: Node) -> Located | None:
+    def attempt(guess: Node) -> Located | None:
         condition = replace(guess.locus.context, tests=(Test("zero", 0, name),))
-        return located(branch[0].family, condition, guess.point, targets)
+        return locate(branch[0].family, condition, guess.point, targets)
 
     nodes = [node for each in branch for node in each.curve.nodes if node.model]
     if len(nodes) < 2:
@@ -65,12 +62,12 @@ def zeros_of(name: str, branch: Sequence[Stretch], targets: Targets) -> list[Zer
     for low, high in itertools.pairwise(clear):
         if np.sign(test(curve.nodes[low])) != np.sign(test(curve.nodes[high])):
             step = Curve(curve.nodes[low : high + 1])
-            node, place = pinpointed(step, test, locate)
+            node, place = pinpointed(step, test, attempt)
             place = place or _at_a_branch_point(name, branch, step, targets)
             found.append(Zero(node, place, place is None and _jumps(step, test)))
     for end, near in ((0, 1), (-1, -2)):  # a zero right at an end of the range changes no sign
         if math.isnan(test(curve.nodes[end])) and not math.isnan(test(curve.nodes[near])):
-            found += [Zero(curve.nodes[end], place) for place in [locate(curve.nodes[end])] if place]
+            found += [Zero(curve.nodes[end], place) for place in [attempt(curve.nodes[end])] if place]
     return [each for each in found if abs(each.position - 0.5) <= 0.5 + each.margin]
 
 
@@ -94,7 +91,7 @@ def _at_a_branch_point(name: str, branch: Sequence[Stretch], step: Curve, target
     """The branch point within a step, if the observable vanishes there. The equations of a zero are singular then."""
     for end in (each.ends[1] for each in branch):
         if end.kind == "branching" and end.located and step.nearest(end.node.point)[1] < 1e-3:
-            found = located(
+            found = locate(
                 branch[0].family, end.located.condition, end.located.point, targets, observed=[name]
             )
             if found and abs(found.solution.fields[name]) <= found.solution.uncertainty[name]:

@@ -89,7 +89,7 @@ class _Loads(thresholds.Thresholds):
         (found, is_jump), position = self.located(self._change, "margin"), self._change[0].position
         if found is None or abs(found.point[-1] - position) > 0.02:
             raise Unresolved(
-                f"the sign changes near alpha={math.exp(position):.5g}, too close to q = 1 or to another branch to be resolved"
+                f"the sign changes near alpha={math.exp(position):.5g}, too close to q = 1 or to another branch"
             )
         return found, "jump" if is_jump else self._curve.branch(found.point[0])
 

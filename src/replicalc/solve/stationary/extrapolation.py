@@ -20,7 +20,7 @@ def limit(roots: Iterable[Solution | None], ratio: float, tol: float) -> Solutio
     does. The bound of a field that shows no limit is infinite.
     """
     found: list[Solution] = []
-    best, least, idle = None, math.inf, 0
+    best, least, idle = None, np.array(math.inf), 0
     for tried, root in enumerate(itertools.islice(roots, _MOST_ROOTS)):
         if root is None:
             if found or tried >= _MOST_IDLE:
@@ -32,7 +32,7 @@ def limit(roots: Iterable[Solution | None], ratio: float, tol: float) -> Solutio
         best = _extrapolated(found, ratio)
         sizes = np.maximum(np.abs(list(best.fields.values())), 1.0)
         shortfalls = np.maximum(list(best.uncertainty.values()) / sizes / tol, 1.0)
-        least, idle = np.minimum(least, shortfalls), (idle + 1) * (shortfalls >= 0.8 * least).all()
+        least, idle = np.minimum(least, shortfalls), (idle + 1) * bool((shortfalls >= 0.8 * least).all())
         is_still = all(_is_still(found[0], root, name) for name in root.fields)
         if (shortfalls == 1).all() or idle > _MOST_IDLE or is_still:
             break

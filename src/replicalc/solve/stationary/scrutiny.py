@@ -24,7 +24,7 @@ class Checker(Protocol):
 
 
 class Observable(NamedTuple):
-    """An expression beside the potential. ``evaluate`` takes the same arguments, and gives a value and its terms' size."""
+    """An expression beside the potential. ``evaluate`` takes the same arguments, and gives a value and its size."""
 
     evaluate: Generated
     circuit: Callable[[], Checker]

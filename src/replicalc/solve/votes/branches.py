@@ -52,10 +52,7 @@ def branches(problem: Problem, steps: tuple[float, ...] = COARSE_STEPS, unique: 
     """
     for step in steps:
         equation = OuterEquation(problem.plain(), step)
-        if unique or problem.has_one_branch:
-            found = equation.only_branch()
-        else:
-            found = equation.all_branches()
+        found = equation.only_branch() if unique or problem.has_one_branch else equation.all_branches()
         if found or problem.has_perfect_branch:
             return sorted(found, key=lambda branch: branch.value)
     raise Unresolved("the overlap q lies too close to 1 to be resolved")
