@@ -162,7 +162,7 @@ def test_sherrington_and_kirkpatricks_diagram(tmp_path, monkeypatch):
     assert_points(names["diagram"], ("multicritical", 1, 1))
     assert len(lines(names["diagram"], "continuous")) == 3
     line = lines(names["diagram"], "replicon")[-1]
-    assert line["T"][[0, -1]] == pytest.approx([1, 0.05])
+    assert (line["J0"][[0, -1]], line["T"][0]) == (pytest.approx([1, 2]), pytest.approx(1))
     for k in range(5, len(line), 9):
         assert abs(names["glass"].solve(J0=line["J0"][k], T=line["T"][k])["replicon"]) < 1e-6
     point = names["glass"].solve(J0=1.5, T=0.5)

@@ -42,6 +42,11 @@ def _column(name: object, known: Sequence[str]) -> str:
     return own
 
 
+def _limits(low: float, high: float, scale: str) -> tuple[float, float]:
+    """A range that was moved in from 0 is still shown from there."""
+    return (0.0 if scale == "linear" and 0 < 999 * low < high else low), high
+
+
 def _mark_lost(panel: "Axes", lost: Sequence[Point], x: str, y: str) -> None:
     if places := [(each[x], each[y]) for each in lost if {x, y} <= {*each.values, "value"}]:
         panel.plot(*zip(*places, strict=True), "x", color="red", label="lost here", zorder=4, clip_on=False)
@@ -84,7 +89,7 @@ def branches(
             panel.set_ylabel(labels.own_label(name))
         style.set_scale(panels[-1], "x", xs, log=logx, suits=x == parameter and high > _DECADES * low > 0)
         if x == parameter:
-            panels[-1].set_xlim(low, high)
+            panels[-1].set_xlim(_limits(low, high, panels[-1].get_xscale()))
         panels[-1].set_xlabel(labels.own_label(x))
         return style.finish(panels[0], path)
 
@@ -151,7 +156,8 @@ def diagram(
         for axis, parameter, log in (("x", x, logx), ("y", y, logy)):
             low, high = phases.ranges[parameter]
             style.set_scale(panel, axis, np.array([low, high]), log=log, suits=high > _DECADES * low > 0)
-            panel.set(**{f"{axis}lim": (low, high), f"{axis}label": labels.own_label(parameter)})
+            limits = _limits(low, high, getattr(panel, f"get_{axis}scale")())
+            panel.set(**{f"{axis}lim": limits, f"{axis}label": labels.own_label(parameter)})
         return style.finish(panel, path)
 
 

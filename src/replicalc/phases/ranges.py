@@ -94,14 +94,6 @@ def _within_the_domain(family: Family) -> tuple[Family, tuple[str, ...]]:
     axes, notes = list(family.axes), []
     middles = {each.name: float(each.at(0.463)) for each in axes}
     for k, axis in enumerate(family.axes):
-        if axis.low < 0 < axis.high and (trouble := _trouble(family, middles | {axis.name: 0.0})):
-            below, above = (
-                _at_a_spot(family, middles | {axis.name: each * 1e-7 * axis.high})[1][::2] for each in (-1, 1)
-            )
-            if not np.allclose(below, above, rtol=1e-3, atol=0.0):
-                raise InvalidInput(
-                    f"The range of {axis.name} passes 0, where the model's domain ends. {trouble}"
-                )
         for side, (end, outwards) in enumerate(((axis.low, -1), (axis.high, 1))):
             if not any(
                 _trouble(family, middles | {axis.name: each})
@@ -118,6 +110,14 @@ def _within_the_domain(family: Family) -> tuple[Family, tuple[str, ...]]:
             notes.append(
                 f"The model's domain ends at {axis.name} = {end:g}, so the range ends at {moved:.6g}."
             )
+        if axis.low < 0 < axis.high and (trouble := _trouble(family, middles | {axis.name: 0.0})):
+            below, above = (
+                _at_a_spot(family, middles | {axis.name: each * 1e-7 * axis.high})[1][::2] for each in (-1, 1)
+            )
+            if not np.allclose(below, above, rtol=1e-3, atol=0.0):
+                raise InvalidInput(
+                    f"The range of {axis.name} passes 0, where the model's domain ends. {trouble}"
+                )
     return replace(family, axes=tuple(axes)), tuple(notes)
 
 

@@ -13,7 +13,6 @@ from replicalc.progress import progress_bar
 from replicalc.solve.accuracy import Targets
 from replicalc.solve.continuation.family import Axis, Family
 from replicalc.solve.continuation.section import Section
-from replicalc.solve.continuation.surveys import is_cheap
 from replicalc.solve.stationary.system import Table
 
 _ALONG = np.linspace(0, 1, 81)
@@ -39,7 +38,7 @@ def mesh(diagram: PhaseDiagram, name: str) -> Mesh:
     axes = tuple(Axis(each, *ends) for each, ends in diagram.ranges.items())
 
     def work(family: Family) -> Table:
-        others = np.linspace(0, 1, 40 if is_cheap(family) else 14)
+        others = np.linspace(0, 1, 40 if family.is_cheap else 14)
         rows: list[tuple[float, float, float]] = []
         with progress_bar(f"shading {name}", len(others)) as advance:
             for other in others.tolist():

@@ -19,7 +19,7 @@ from replicalc.solve.stationary.newton import newton
 from replicalc.solve.stationary.scan import scan
 from replicalc.solve.stationary.system import Sample, Table
 
-FIRST_STEP, _SHORTEST_STEP, _LONGEST_STEP = 0.04, 1e-7, 0.12
+_SHORTEST_STEP = 1e-7
 ON_THE_BORDER = 1e-9
 # How far a step may turn the tangent, and the corrector move the point as a share of that step.
 _MOST_TURN, _MOST_CORRECTION = 0.5, 0.1
@@ -183,8 +183,8 @@ def predicted(parameters: Any, points: Any, parameter: float) -> Table:
 def follow(
     node: Node,
     is_clear: Callable[[Node, Node], bool],
-    step: float = FIRST_STEP,
-    longest: float = _LONGEST_STEP,
+    step: float,
+    longest: float,
     shortest: float = _SHORTEST_STEP,
 ) -> Iterator[Node]:
     """The nodes after this one, until the curve leaves the ranges, or no step succeeds.

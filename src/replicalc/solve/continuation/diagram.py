@@ -19,7 +19,6 @@ from replicalc.solve.continuation.junctions import NEAR, meetings
 from replicalc.solve.continuation.lines import Line, Lines, distances, nature
 from replicalc.solve.continuation.located import Located
 from replicalc.solve.continuation.section import Gap, Section
-from replicalc.solve.continuation.surveys import is_cheap
 from replicalc.solve.continuation.transitions import (
     CONTINUOUS,
     FIRST_ORDER,
@@ -79,7 +78,7 @@ def first_cuts(family: Family) -> list[tuple[int, float]]:
     """The borders, and more places the cheaper a section is. Those are off centre, where a symmetry may hold."""
     return [
         (axis, other)
-        for other in (0.0, 1.0, *([0.229, 0.463, 0.741] if is_cheap(family) else [0.463]))
+        for other in (0.0, 1.0, *([0.229, 0.463, 0.741] if family.is_cheap else [0.463]))
         for axis in (0, 1)
     ]
 

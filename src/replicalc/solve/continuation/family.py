@@ -69,6 +69,14 @@ class Family:
         """The resolution at which curves are followed."""
         return 2 if self.landscape.is_nested else 3
 
+    @property
+    def is_cheap(self) -> bool:
+        """Whether a search costs no more than a few steps along a branch."""
+        landscape = self.landscape
+        return not (landscape.is_nested or landscape.is_adaptive) and (
+            self.size < 2 or not landscape.has_averages
+        )
+
     def parameters(self, positions: Any) -> list[Any]:
         """All of them, in order."""
         moving = {axis.name: axis.at(each) for axis, each in zip(self.axes, positions, strict=True)}

@@ -248,7 +248,10 @@ class Section:
                     and len(self._rivals(each.low, each.high)) > (not has_doubt)
                     and best
                 ]
-        positions = [0.47 * low + 0.53 * high for low, high, _ in wanted if high - low > 1e-4]
+        # A branch that runs into an edge ends a little short of it, which leaves a sliver with no equilibrium.
+        positions = [
+            0.47 * low + 0.53 * high for low, high, best in wanted if high - low > (1e-4 if best else 2e-3)
+        ]
         return self._fresh(
             positions + [(low + high) / 2 for low, high, _ in self.conflicts() if high - low > 2e-3], 2e-5
         )

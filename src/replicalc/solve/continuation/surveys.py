@@ -37,14 +37,6 @@ def survey(family: Family, position: float, start: object = None) -> Survey:
     return Survey(position, found)
 
 
-def is_cheap(family: Family) -> bool:
-    """Whether a survey costs no more than a few steps along a branch."""
-    landscape = family.landscape
-    return not (landscape.is_nested or landscape.is_adaptive) and (
-        family.size < 2 or not landscape.has_averages
-    )
-
-
 def first_positions(family: Family) -> list[float]:
     """Both ends, and more places the cheaper a survey is. Those are off centre, where a symmetry may hold."""
-    return [0.0, 1.0, *((np.arange(7) + 0.937) / 8 if is_cheap(family) else [0.437])]
+    return [0.0, 1.0, *((np.arange(7) + 0.937) / 8 if family.is_cheap else [0.437])]

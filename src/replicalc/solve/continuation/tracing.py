@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from replicalc.solve.continuation.conditions import Condition, hessian, slope
-from replicalc.solve.continuation.curve import FIRST_STEP, Curve, Node, follow
+from replicalc.solve.continuation.curve import Curve, Node, follow
 from replicalc.solve.continuation.family import Family
 from replicalc.solve.stationary.scan import root_between
 from replicalc.solve.stationary.system import Table
@@ -107,11 +107,12 @@ class Tracer:
         return Trace(Curve(nodes), (beginning, ending)) if len(nodes) > 1 else None
 
     def _onwards(self, first: Node) -> tuple[list[Node], Ending]:
-        nodes, step, signs = [first], FIRST_STEP, dict[tuple[int, int], float]()
+        longest = 0.12 if self._family.is_cheap else 0.18
+        nodes, step, signs = [first], longest / 2, dict[tuple[int, int], float]()
         while True:  # for each form of the equations
             kept = {each: signs[each] for each in nodes[-1].locus.context.edges if each in signs}
             signs, recast = _signs(nodes[-1]) | kept, None
-            for new in follow(nodes[-1], self._guide.is_clear, step):
+            for new in follow(nodes[-1], self._guide.is_clear, step, longest):
                 node, step = nodes[-1], nodes[-1].distance(new.point)
                 turned = [each for each, sign in _signs(new).items() if sign * signs.get(each, 0) < 0]
                 returns = filter(None, (self._freed(node, new, *each) for each in turned))
@@ -136,7 +137,7 @@ class Tracer:
                 is_near_an_edge = approach(nodes[-1])[1] < 1e-3
                 return nodes, "range" if nodes[-1].is_leaving() else "edge" if is_near_an_edge else "lost"
             nodes.append(recast)
-            step = max(step, FIRST_STEP / 10)
+            step = max(step, longest / 30)
 
     def _on(self, condition: Condition, guess: Table, beside: Node) -> Node | None:
         """A node of another condition at the same positions, heading the same way."""

@@ -113,7 +113,7 @@ def _instabilities(section: Section) -> _Found:
             bool(_beside(section, spot.position, -side)),
         )
         if abs(spot.position - 0.5) > 0.5 - 1e-6:  # only one side is known
-            best = section.phases[-(spot.position > 0.5)].best
+            best = _beside(section, spot.position, -1 if spot.position > 0.5 else 1)
             is_best = goes_on = best is not None and _are_level(best, well, spot.position)
         if end.is_junction and is_best and goes_on:
             yield CONTINUOUS, spot, ()
