@@ -15,11 +15,12 @@ from replicalc.solve.continuation.curve import Curve, Node
 from replicalc.solve.continuation.family import Family
 from replicalc.solve.continuation.located import Located
 from replicalc.solve.continuation.locating import locate
-from replicalc.solve.continuation.tracing import Ending, Guide, Tracer, approach, growth
+from replicalc.solve.continuation.tracing import Ending, Guide, Tracer, approach, growth, have_turned
 from replicalc.solve.stationary.scan import root_between
 from replicalc.solve.stationary.surface import CONJUGATE, Candidate
 from replicalc.solve.stationary.system import Table
 
+_ACROSS_AN_ONSET = 0.03  # the longest step
 _APART = 1e-5  # a step so short that what happens in it happens at once
 
 
@@ -137,7 +138,7 @@ def pinpointed(step: Curve, test: Callable[[Node], float], attempt: Callable[[No
             yield high * left / (left - right)
         yield from (root_between(test_at, low, high, share * high) for share in (1e-3, 1e-7))
 
-    for guess in map(step.guess, guesses()):
+    for guess in (step.node(arc) or step.guess(arc) for arc in guesses()):
         if found := attempt(guess):
             # An onset is located at another depth, which a coarse rule may have moved.
             is_onset = bool(found.condition.onsets)
@@ -210,6 +211,8 @@ class Branches(Guide):
     def is_clear(self, node: Node, new: Node) -> bool:
         length = node.distance(new.point)
         if length > 10 * _APART and _may_fold_twice(node, new):
+            return False
+        if length > _ACROSS_AN_ONSET and have_turned(node, new):
             return False
         if _is_crossed(node, new):  # or the step has jumped to a branch that only comes close
             return self._branch_point(Curve([node, new])) is not None

@@ -200,9 +200,11 @@ class Condition:
 
     def locus(self, family: Family, observed: Sequence[str] = ()) -> Locus:
         """Its curve, on the rule that serves to follow one."""
-        return Locus(
+        locus = Locus(
             lambda points: self.sample(family, points, family.rule, observed), len(family.axes), self
         )
+        # The slope on an edge is tiny, and shows only once the other unknowns are right at their roots.
+        return replace(locus, tol=1e-11) if any(each.pinned.any() for each in self.sheets) else locus
 
 
 def _equation(test: Test, copies: Sequence[_Copy]) -> Bounded:

@@ -8,12 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from replicalc.solve.accuracy import Targets
-from replicalc.solve.continuation.conditions import Condition, Test, flattest, morse_index, slope
+from replicalc.solve.continuation.conditions import Condition, Test, flattest, morse_index
 from replicalc.solve.continuation.curve import Curve, Node
 from replicalc.solve.continuation.family import Family
 from replicalc.solve.continuation.located import Located
 from replicalc.solve.continuation.locating import locate
-from replicalc.solve.continuation.tracing import Ending, Guide, Tracer, approach
+from replicalc.solve.continuation.tracing import Ending, Guide, Tracer, approach, have_turned
 from replicalc.solve.stationary.scan import root_between
 from replicalc.solve.stationary.system import Table
 
@@ -151,7 +151,7 @@ class Lines(Guide):
             if (new := node.locus.node(guess, np.eye(len(guess))[-1 - axis])) is None:
                 continue
             found = locate(self._family, condition, new.point, Targets(1e-6), np.eye(len(guess))[-1 - axis])
-            if found and np.abs(found.positions - new.positions).max() < 1e-3 and not _have_turned(node, new):
+            if found and np.abs(found.positions - new.positions).max() < 1e-3 and not have_turned(node, new):
                 return True
         return False
 
@@ -213,17 +213,12 @@ class Lines(Guide):
         return found if found and np.abs(found.positions - node.positions).max() < 0.01 else None
 
 
-def _have_turned(node: Node, new: Node) -> bool:
-    names = (slope(index, copy) for copy, index in node.locus.context.edges)
-    return any(np.sign(node.clear(name)) * new.clear(name) < 0 for name in names)
-
-
 def _has_changed(node: Node, new: Node) -> bool:
     """Whether another curve crosses between two nodes, or a copy gains or loses its stability."""
     copies = range(len(node.locus.context.sheets))
     is_crossed = np.sign(node.orientation) != np.sign(new.orientation)
     return (
         is_crossed
-        or _have_turned(node, new)
+        or have_turned(node, new)
         or any(morse_index(node, c) != morse_index(new, c) for c in copies)
     )

@@ -119,7 +119,7 @@ def branch_points(
             ):
                 yield Gap(_UNSOLVED.replace("line", "branch"), family, failures[0])
             sides = branch[number : number + 1 + (arc == arcs[-1])]
-            position = float(np.clip(found.positions[0], *stretch.span))
+            position = float(found.positions[0])
             yield reported(
                 found, targets, min((section.kind_at(each, position) for each in sides), key=ranks.index)
             )

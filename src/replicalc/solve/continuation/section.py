@@ -15,7 +15,7 @@ from replicalc.solve.accuracy import Targets
 from replicalc.solve.continuation.branches import Branches, Event, Spot, Stretch
 from replicalc.solve.continuation.curve import Node
 from replicalc.solve.continuation.family import Family
-from replicalc.solve.continuation.surveys import Survey, first_positions, survey
+from replicalc.solve.continuation.surveys import Survey, first_positions, inner_points, survey
 from replicalc.solve.continuation.wells import is_a_well, mirror_images, ties
 from replicalc.solve.stationary.kinds import Kind
 from replicalc.solve.stationary.surface import Candidate
@@ -78,7 +78,9 @@ class Section:
         wanted = first_positions(family)
         while wanted and len(self._surveys) < _MOST_SURVEYS:
             for position in wanted:
-                self._survey(position)
+                # A branch that lives between the ends alone, and meets no other, seldom lies on an edge.
+                is_a_glance = not (family.is_cheap or self.phases) and 0 < position < 1 and any(self.branches)
+                self._take((inner_points if is_a_glance else survey)(family, position))
             self._arrange()
             wanted = self._unexplored() or self._unchecked()
         if not self.branches and not self.stranded:
@@ -88,8 +90,8 @@ class Section:
     def stretches(self) -> list[Stretch]:
         return [each for branch in self.branches for each in branch]
 
-    def _survey(self, position: float) -> None:
-        found = survey(self.family, position)
+    def _take(self, found: Survey) -> None:
+        position = found.position
         self._surveys.append(found)
         self._advance()
         if isinstance(found.error, NoSolution):
@@ -108,6 +110,8 @@ class Section:
                 continue
             if any(end.kind != "range" and abs(end.position - position) < 1e-6 for end in stretch.ends):
                 continue  # it lies on the next stretch as well
+            if kind is None:
+                continue
             stretch.kinds.append(kind)
             self._is_well.pop(stretch, None)
             if number == 0:
@@ -138,7 +142,7 @@ class Section:
 
     def _arrange(self) -> None:
         """Finds the wells, and the best of them at each position."""
-        equilibria = [each.found[0][0] for each in self._surveys if each.found]
+        equilibria = [each.found[0][0] for each in self._surveys if each.found and each.found[0][1]]
         reference = min(equilibria, key=lambda each: each.pinned.sum() + each.exchanged.sum(), default=None)
         for each in self.stretches:
             if each not in self._is_well:
@@ -289,7 +293,8 @@ class Section:
     def kind_at(self, stretch: Stretch, position: float) -> Kind:
         if stretch not in self.wells:
             return "unstable"
-        return "equilibrium" if self.images.get(stretch, stretch) in self.best_at(position) else "metastable"
+        well = self.images.get(stretch, stretch)
+        return "equilibrium" if well in self.best_at(float(np.clip(position, *well.span))) else "metastable"
 
     def changes(self) -> list[tuple[Phase, Phase]]:
         """The neighbouring phases that have different equilibria."""

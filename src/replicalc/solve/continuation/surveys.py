@@ -8,9 +8,12 @@ import numpy as np
 from replicalc.errors import NoSolution, NotConverged, ReplicalcError
 from replicalc.solve.accuracy import Targets
 from replicalc.solve.continuation.family import Contradicted, Family
-from replicalc.solve.stationary.answer import Question
+from replicalc.solve.stationary.answer import Question, inner_candidate
 from replicalc.solve.stationary.kinds import Kind
-from replicalc.solve.stationary.surface import Candidate
+from replicalc.solve.stationary.refinement import root
+from replicalc.solve.stationary.search import resolutions
+from replicalc.solve.stationary.starts import starts
+from replicalc.solve.stationary.surface import BOX, Candidate
 
 _ROUGHLY = Targets(1e-5)
 
@@ -35,6 +38,14 @@ def survey(family: Family, position: float, start: object = None) -> Survey:
     found = [(answer.point, answer.kind), *answer.others]
     family.check(np.transpose([each.place for each, _ in found]), [position], is_known=True)
     return Survey(position, found)
+
+
+def inner_points(family: Family, position: float) -> Survey:
+    """The part of that search which stays clear of the edges. It tells no kinds, and so no equilibrium."""
+    surface = family.landscape.surface([float(each) for each in family.parameters([position])])
+    points = starts(surface, np.full(family.size, np.nan), resolutions(surface)[0]).points
+    roots = (root(surface.system, each, _ROUGHLY) for each in points if (np.abs(each) < BOX).all())
+    return Survey(position, [(inner_candidate(each), None) for each in roots if each])
 
 
 def first_positions(family: Family) -> list[float]:

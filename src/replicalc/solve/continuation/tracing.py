@@ -16,7 +16,7 @@ from replicalc.solve.stationary.system import Table
 # It leaves the ranges; closes; runs into an edge of the domains; is stopped by its `Guide`; or cannot be followed.
 Ending = Literal["range", "loop", "edge", "stopped", "lost"]
 
-_MOST_NODES = 1500
+_MOST_NODES, _LONGEST_STEP = 1500, 0.12
 _DEEP, _BEYOND_DOUBLES, _DEEPEST = 5.0, 36.0, 50.0  # coordinates, on the way to an edge
 _BLURRED = 3e-6  # the rounding of a coordinate at which differences soon fail
 _CLEAR = 1e6  # times its rounding, the slope at an edge shows where it changes sign
@@ -68,6 +68,17 @@ def growth(node: Node, copy: int, index: int) -> float:
     return float(side * _rate(node, copy, index) / node.field(slope(index, copy))[0])
 
 
+def have_turned(node: Node, new: Node) -> bool:
+    """Whether the slope on an edge has another sign at one node than at the other."""
+    names = (slope(index, copy) for copy, index in node.locus.context.edges)
+    return any(np.sign(node.clear(name)) * new.clear(name) < 0 for name in names)
+
+
+def _clarity(node: Node, copy: int, index: int) -> float:
+    value, error = node.field(slope(index, copy))
+    return abs(value) / max(error, 1e-300)
+
+
 class Tracer:
     """Follows curves in a ``family``, with these observables among the fields of their nodes."""
 
@@ -94,7 +105,7 @@ class Tracer:
                 )
                 if not (higher := next(filter(None, tries), None)):
                     break
-                if depth <= deepest and higher.field(slope(index, copy))[1] > 3 * error:
+                if depth <= deepest and _clarity(higher, copy, index) < 2 * _clarity(node, copy, index) > 20:
                     break  # the rounding is in proportion to the slope, at any depth
                 node = higher
         return node
@@ -107,12 +118,11 @@ class Tracer:
         return Trace(Curve(nodes), (beginning, ending)) if len(nodes) > 1 else None
 
     def _onwards(self, first: Node) -> tuple[list[Node], Ending]:
-        longest = 0.12 if self._family.is_cheap else 0.18
-        nodes, step, signs = [first], longest / 2, dict[tuple[int, int], float]()
+        nodes, step, signs = [first], _LONGEST_STEP / 2, dict[tuple[int, int], float]()
         while True:  # for each form of the equations
             kept = {each: signs[each] for each in nodes[-1].locus.context.edges if each in signs}
             signs, recast = _signs(nodes[-1]) | kept, None
-            for new in follow(nodes[-1], self._guide.is_clear, step, longest):
+            for new in follow(nodes[-1], self._guide.is_clear, step, _LONGEST_STEP):
                 node, step = nodes[-1], nodes[-1].distance(new.point)
                 turned = [each for each, sign in _signs(new).items() if sign * signs.get(each, 0) < 0]
                 returns = filter(None, (self._freed(node, new, *each) for each in turned))
@@ -137,7 +147,7 @@ class Tracer:
                 is_near_an_edge = approach(nodes[-1])[1] < 1e-3
                 return nodes, "range" if nodes[-1].is_leaving() else "edge" if is_near_an_edge else "lost"
             nodes.append(recast)
-            step = max(step, longest / 30)
+            step = max(step, _LONGEST_STEP / 30)
 
     def _on(self, condition: Condition, guess: Table, beside: Node) -> Node | None:
         """A node of another condition at the same positions, heading the same way."""
