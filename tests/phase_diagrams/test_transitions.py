@@ -111,6 +111,12 @@ def test_mirror_images_count_once():
     assert [each["m"] for each in found] == pytest.approx([0, math.sqrt(3 / 4), math.sqrt(1 / 2)], abs=1e-7)
 
 
+@pytest.mark.parametrize("width", [1e-2, 1e-3, pytest.param(1e-5, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("share", [0.07, 0.6])
+def test_a_narrow_range_keeps_the_branches_of_a_pitchfork_apart(width, share):
+    check(potential("magnet"), {"T": (1 - share * width, 1 + (1 - share) * width), "h": 0}, [(CONTINUOUS, 1)])
+
+
 def test_a_tiny_field_leaves_a_fold_and_no_pitchfork():
     quartic = Potential(a * m**2 / 2 + m**4 / 4 - h * m, {m: REALS}, extremize="min")
     check(quartic, {"a": (-1, 1), "h": 1e-6}, [(SPINODAL, -3 * (1e-6 / 2) ** (2 / 3))])

@@ -120,7 +120,10 @@ def _distance(node: Node, candidate: Candidate) -> float:
     is_pinned = node.locus.context.sheets[0].pinned
     reach = np.where(np.isinf(theirs), 2.0 if is_pinned.any() else 25.0, np.inf)
     is_beyond = (np.abs(ours) > reach) | (is_pinned & (np.abs(theirs) > np.abs(ours) - 1))
-    distances = np.abs(ours - theirs) / node.locus.scales(node.point)[:-1]
+    distances = (
+        np.maximum(np.abs(ours - theirs) - candidate.solution.radius, 0.0)
+        / node.locus.scales(node.point)[:-1]
+    )
     return float(np.where(is_beyond & (ours * theirs > 0), 0.0, distances).max(initial=0.0))
 
 
@@ -154,6 +157,7 @@ class Branches(Guide):
 
     def __init__(self, family: Family, targets: Targets, observed: Sequence[str] = ()) -> None:
         self._family, self._targets, self._tracer = family, targets, Tracer(family, self, observed)
+        self._before: dict[Node, Node] = {}
         self._branch_points: list[Located] = []
         self._folds: dict[frozenset[bytes], Spot] = {}  # by the ends of a step
 
@@ -172,18 +176,10 @@ class Branches(Guide):
         for index in range(n):
             curve = curve.scanned(partial(_slope_on_edge, index), 5)
         first, last = (
-            Event(
-                kind,
-                node,
-                partial(self._on_the_edge, node if side else node.reversed())
-                if kind == "edge"
-                else lambda: None,
-            )
-            for side, (kind, node) in enumerate(
-                zip(trace.endings, (curve.nodes[0], curve.nodes[-1]), strict=True)
-            )
+            self._end(trace.endings[0], curve.nodes[0], -1),
+            self._end(trace.endings[1], curve.nodes[-1], 1),
         )
-        pieces, nodes, begin = [], list[Node](), first
+        pieces, nodes, begin = [], [first.node] * (first.node is not curve.nodes[0]), first
         marks: list[tuple[float, Node | Event]] = [
             *zip(curve.arcs, curve.nodes, strict=True),
             *self._events(curve),
@@ -193,6 +189,7 @@ class Branches(Guide):
             if isinstance(each, Event):
                 pieces.append((nodes, begin, each))
                 nodes, begin = [each.node], each
+        nodes += [last.node] * (last.node is not curve.nodes[-1])
         if last.kind == "loop" and pieces:  # its first node is no border
             (ahead, _, last), *pieces = pieces
             nodes += ahead
@@ -208,6 +205,30 @@ class Branches(Guide):
             )
         ]
 
+    def _end(self, kind: Ending, node: Node, side: int) -> Event:
+        """Where rounding stops a branch well short of the edge that it runs into, it is drawn on to its limit there."""
+        outwards = node if side > 0 else node.reversed()
+        if (
+            kind in ("edge", "lost")
+            and 1e-4 < approach(outwards)[1] < 1
+            and (found := self._on_the_edge(outwards))
+        ):
+            if (
+                0
+                < (found.positions[0] - node.point[-1]) * np.sign(outwards.velocity[0])
+                < 3 * approach(outwards)[1]
+            ):
+                point, tangent = (
+                    np.append(node.point[:-1], np.clip(found.positions, 0, 1)),
+                    np.eye(len(node.point))[-1],
+                )
+                return Event(
+                    "edge", Node(point, tangent * np.sign(node.velocity), replace(node.locus)), lambda: found
+                )
+        return (
+            Event(kind, node, partial(self._on_the_edge, outwards)) if kind == "edge" else Event(kind, node)
+        )
+
     def is_clear(self, node: Node, new: Node) -> bool:
         length = node.distance(new.point)
         if length > 10 * _APART and _may_fold_twice(node, new):
@@ -216,14 +237,27 @@ class Branches(Guide):
             return False
         if _is_crossed(node, new):  # or the step has jumped to a branch that only comes close
             return self._branch_point(Curve([node, new])) is not None
+        if length > _APART and length > self._to_a_branch_point(node):
+            return False  # with no change of sign, it may have passed to the other branch there
         if _turns(node, new) != (morse_index(node) != morse_index(new)):
             return length < _APART
         # A jump to the other branch of a pitchfork looks like a fold.
         return not _turns(node, new) or self._fold(Curve([node, new])).located is not None
 
+    def _to_a_branch_point(self, node: Node) -> float:
+        """How far ahead the orientation would vanish, if it went on as it does here."""
+        if (np.abs(node.point * node.tangent)[:-1] > 25).any():
+            return math.inf  # on the way to an edge it falls exponentially
+        before = self._before.get(node) or node.locus.node(
+            node.point - 10 * _APART * node.tangent, node.normal
+        )
+        fall = before.orientation / node.orientation - 1 if before else 0.0
+        return node.distance(before.point) / fall if before and fall > 0 else math.inf
+
     def stops(self, node: Node, new: Node, turned: Sequence[tuple[int, int]]) -> bool:
         """Past an onset, an edge counts only if its equation holds there; and for a conjugate, not at all."""
         senses = self._family.landscape.senses
+        self._before[new] = node
         return any(senses[index] == CONJUGATE or not growth(new, 0, index) < -0.1 for _, index in turned)
 
     def _events(self, curve: Curve) -> list[tuple[float, Event]]:

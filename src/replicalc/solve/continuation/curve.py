@@ -90,10 +90,15 @@ class Locus:
     positions: int
     context: Any = None
     tol: float = _CLOSELY
+    anchor: Any = 0.0
+    zoom: float = math.inf
 
     def scales(self, point: Table) -> Table:
-        """The change in each coordinate that counts as much as a whole range does. It is greater towards an edge."""
-        scales = 6 + 2 * np.abs(point)
+        """The change in each coordinate that counts as much as a whole range does. It is greater towards an edge.
+
+        In a narrow range all branches may lie close together. So next to the ``anchor`` it is less, by the ``zoom``.
+        """
+        scales = np.minimum(6 + 2 * np.abs(point), 6 * (self.zoom + np.abs(point - self.anchor)))
         scales[..., -self.positions :] = 1.0
         return scales
 
@@ -244,10 +249,8 @@ class Curve:
 
     def __init__(self, nodes: Sequence[Node]) -> None:
         self.nodes, self.points = list(nodes), np.array([each.point for each in nodes])
-        scales = nodes[0].locus.scales(self.points[1:] + self.points[:-1]) + nodes[0].locus.scales(
-            0 * self.points[0]
-        )
-        lengths = np.linalg.norm(np.diff(self.points, axis=0) / (scales / 2), axis=1)
+        scales = nodes[0].locus.scales((self.points[1:] + self.points[:-1]) / 2)
+        lengths = np.linalg.norm(np.diff(self.points, axis=0) / scales, axis=1)
         self.is_smooth = np.array(
             [a.locus is b.locus and (a.point != b.point).any() for a, b in itertools.pairwise(nodes)]
         )

@@ -77,6 +77,14 @@ class Family:
             self.size < 2 or not landscape.has_averages
         )
 
+    @property
+    def zoom(self) -> float:
+        """How narrow its ranges are. Infinite for usual ones."""
+        width = 20 * max(
+            (each.high - each.low) / max(abs(each.low), abs(each.high), 1.0) for each in self.axes
+        )
+        return width if width < 1 else math.inf
+
     def parameters(self, positions: Any) -> list[Any]:
         """All of them, in order."""
         moving = {axis.name: axis.at(each) for axis, each in zip(self.axes, positions, strict=True)}

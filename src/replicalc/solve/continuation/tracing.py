@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from replicalc.solve.continuation.conditions import Condition, hessian, slope
-from replicalc.solve.continuation.curve import Curve, Node, follow
+from replicalc.solve.continuation.curve import Curve, Locus, Node, follow
 from replicalc.solve.continuation.family import Family
 from replicalc.solve.stationary.scan import root_between
 from replicalc.solve.stationary.system import Table
@@ -85,9 +85,15 @@ class Tracer:
     def __init__(self, family: Family, guide: Guide, observed: Sequence[str] = ()) -> None:
         self._family, self._guide, self._observed = family, guide, observed
 
+    def _locus(self, condition: Condition) -> Locus:
+        return replace(
+            condition.locus(self._family, self._observed), anchor=self._anchor, zoom=self._family.zoom
+        )
+
     def start(self, condition: Condition, guess: Table, normal: Table) -> Node | None:
         """A first node, with each unknown on an edge as near it as leaves its slope clear."""
-        node = condition.locus(self._family, self._observed).node(guess, normal)
+        self._anchor = guess
+        node = self._locus(condition).node(guess, normal)
         while node and (pinned := self._pinned(node, _BEYOND_DOUBLES + 4)):
             node = pinned
         return node and self._at_clear_depths(node, node.locus.context.edges)
@@ -154,13 +160,11 @@ class Tracer:
         normal = np.append(
             0 * guess[: -len(beside.velocity)], beside.velocity / np.abs(beside.velocity).max()
         )
-        return condition.locus(self._family, self._observed).node(guess, normal)
+        return self._locus(condition).node(guess, normal)
 
     def _recast(self, node: Node) -> Node | None:
         condition = self._guide.recast(node)
-        return (
-            condition.locus(self._family, self._observed).node(node.point, node.normal) if condition else None
-        )
+        return self._locus(condition).node(node.point, node.normal) if condition else None
 
     def _raised(self, node: Node, new: Node) -> Node | None:
         """The new node further from an edge, if rounding has come to hide the slope there."""
