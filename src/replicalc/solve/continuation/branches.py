@@ -208,26 +208,13 @@ class Branches(Guide):
     def _end(self, kind: Ending, node: Node, side: int) -> Event:
         """Where rounding stops a branch well short of the edge that it runs into, it is drawn on to its limit there."""
         outwards = node if side > 0 else node.reversed()
-        if (
-            kind in ("edge", "lost")
-            and 1e-4 < approach(outwards)[1] < 1
-            and (found := self._on_the_edge(outwards))
-        ):
-            if (
-                0
-                < (found.positions[0] - node.point[-1]) * np.sign(outwards.velocity[0])
-                < 3 * approach(outwards)[1]
-            ):
-                point, tangent = (
-                    np.append(node.point[:-1], np.clip(found.positions, 0, 1)),
-                    np.eye(len(node.point))[-1],
-                )
-                return Event(
-                    "edge", Node(point, tangent * np.sign(node.velocity), replace(node.locus)), lambda: found
-                )
-        return (
-            Event(kind, node, partial(self._on_the_edge, outwards)) if kind == "edge" else Event(kind, node)
-        )
+        speed, heading = approach(outwards)[1], np.sign(node.velocity[0])
+        found = self._on_the_edge(outwards) if kind in ("edge", "lost") and 1e-4 < speed < 1 else None
+        if found and 0 < (found.positions[0] - node.point[-1]) * heading * side < 3 * speed:
+            point = np.append(node.point[:-1], np.clip(found.positions, 0, 1))
+            end = Node(point, heading * np.eye(len(point))[-1], replace(node.locus))
+            return Event("edge", end, lambda: found)
+        return Event(kind, node, lambda: self._on_the_edge(outwards) if kind == "edge" else None)
 
     def is_clear(self, node: Node, new: Node) -> bool:
         length = node.distance(new.point)
