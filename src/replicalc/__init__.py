@@ -29,7 +29,7 @@ __all__ = [
     "theory",
 ]
 
-_SUBPACKAGES = ("audit", "bounds", "formulas", "simulate", "solve", "symbolic")
+_SUBPACKAGES = ("audit", "bounds", "formulas", "phases", "simulate", "solve", "symbolic")
 
 
 def __getattr__(name: str) -> Any:

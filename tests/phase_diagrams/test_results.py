@@ -145,6 +145,7 @@ def test_a_diagram_as_a_table_and_a_figure():
     (panel,) = diagram.plot().axes
     assert panel.get_legend_handles_labels()[1] == ["first order", "spinodal", "critical point"]
     assert (panel.get_xlabel(), panel.get_ylim()) == ("$h$", (-1, 1))
+    assert diagram.lines[1].plot(y="a").axes[0].get_xlabel() == "$h$"
     assert diagram._repr_png_().startswith(b"\x89PNG")
 
 

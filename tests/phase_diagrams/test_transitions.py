@@ -237,3 +237,35 @@ def test_an_end_at_which_the_model_ends_is_moved_in_with_a_note():
     assert found.ranges == {"T": (0.001, 1)}
     assert "ends at T = 0" in found.notes[0]
     assert D.name in found[0]
+
+
+def test_a_wide_range_from_0_keeps_its_first_decades():
+    spiked = Potential(sp.log(1 - m) / 2 + m / 2 + m**2 / (4 * D), {m: (0, 1)}, extremize="max")
+    check(spiked, {"D": sp.Interval(0, 2000)}, [(CONTINUOUS, 1)])
+
+
+def test_a_root_that_sinks_into_rounding_does_not_end():
+    magnet = Potential(m**2 / 2 - Average(sp.Abs(m + h * x), x), {m: (-1, 1)}, extremize="min")
+    check(magnet, {"h": (0.1, 2)}, [(CONTINUOUS, math.sqrt(2 / math.pi))])
+
+
+def test_an_end_of_the_range_at_which_the_state_lies_on_an_edge():
+    fluid = Potential(
+        -8 * T * sp.log(3 * v - 1) / 3 - 3 / v + b * v, {v: (sp.S(1) / 3, sp.oo)}, extremize="min"
+    )
+    assert [each.kind for each in fluid.transitions(b=(0, 2), T=0.3)] == [FIRST, SPINODAL]
+
+
+@pytest.mark.slow
+def test_the_static_and_dynamic_transitions_of_the_spherical_3_spin_glass():
+    f = -(1 - (1 - m) * q**3) / (4 * T) - T * ((m - 1) * sp.log(1 - q) + sp.log(1 - q + m * q)) / (2 * m)
+    static, dynamic = Potential(f, {q: (0, 1), m: (0, 1)}, extremize="max").transitions(T=(0.2, 0.8))
+    assert (static.kind, dynamic.kind) == (CONTINUOUS, SPINODAL)
+    assert (static["T"], dynamic["T"]) == (pytest.approx(0.586054, abs=1e-6), pytest.approx(math.sqrt(3 / 8)))
+    assert "unknowns jump" in static.notes[0]
+
+
+def test_a_susceptibility_has_no_value_at_a_spinodal():
+    magnet = potential("magnet", observables={"chi": 1 / (1 - (1 - m**2) / T)})
+    assert ["chi" in each for each in magnet.transitions(T=0.5, h=(0.1, 1))] == [False]
+    assert magnet.crossing(sp.Symbol("chi") - 1.1, T=0.5, h=(0, 1))["chi"] == pytest.approx(1.1)

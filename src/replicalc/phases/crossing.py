@@ -53,7 +53,8 @@ def crossing(
         if not zeros:
             raise NoSolution(
                 f"The expression keeps its sign at each {axis.name} from {axis.low:g} to {axis.high:g} that has "
-                "a solution. Give another range, or start= for another branch."
+                "a solution. Give another range, or start= for another branch. For the place where it leaves 0, use "
+                "transitions."
             )
         if (place := zeros[0].place) is None:
             advice = "Try a start nearer to that" if start else "To follow one branch, give start="

@@ -9,7 +9,8 @@ import numpy as np
 
 from replicalc.errors import InvalidInput, NoSolution
 from replicalc.phases import shading
-from replicalc.phases.results import Branches, PhaseDiagram
+from replicalc.phases.ranges import end_note
+from replicalc.phases.results import Branches, PhaseDiagram, Ranges, Transitions
 from replicalc.solve.stationary.point import Point, hint, own_name
 from replicalc.tables import labels, style
 
@@ -42,9 +43,18 @@ def _column(name: object, known: Sequence[str]) -> str:
     return own
 
 
-def _limits(low: float, high: float, scale: str) -> tuple[float, float]:
+def _shown(name: str, ranges: Ranges, notes: Sequence[str]) -> tuple[float, float]:
     """A range that was moved in from 0 is still shown from there."""
-    return (0.0 if scale == "linear" and 0 < 999 * low < high else low), high
+    low, high = ranges[name]
+    return (0.0 if end_note(name, 0.0, low) in notes else low), high
+
+
+def _set_axis(
+    panel: "Axes", axis: str, name: str, result: Transitions | PhaseDiagram, log: bool | None
+) -> None:
+    low, high = result.ranges[name] if log else _shown(name, result.ranges, result.notes)
+    style.set_scale(panel, axis, np.array([low, high]), log=log, suits=high > _DECADES * low > 0)
+    panel.set(**{f"{axis}lim": (low, high), f"{axis}label": labels.own_label(name)})
 
 
 def _mark_lost(panel: "Axes", lost: Sequence[Point], x: str, y: str) -> None:
@@ -70,7 +80,7 @@ def branches(
         for name, column in table.items()
         if np.asarray(column).dtype.kind == "f" and np.ndim(column) == 1
     ]
-    ((parameter, (low, high)),) = table.transitions.ranges.items()
+    (parameter,) = table.ranges
     x = _column(parameter if x is None else x, known)
     asked = table.unknowns or ["value"] if y is None else y if isinstance(y, list | tuple) else [y]
     ys = [_column(each, known) for each in asked or [""]]
@@ -87,10 +97,11 @@ def branches(
             _mark_lost(panel, table.lost, x, name)
             style.set_scale(panel, "y", values, log=logy, suits=style.spans(values, 10 * _DECADES))
             panel.set_ylabel(labels.own_label(name))
-        style.set_scale(panels[-1], "x", xs, log=logx, suits=x == parameter and high > _DECADES * low > 0)
         if x == parameter:
-            panels[-1].set_xlim(_limits(low, high, panels[-1].get_xscale()))
-        panels[-1].set_xlabel(labels.own_label(x))
+            _set_axis(panels[-1], "x", x, table.transitions, logx)
+        else:
+            style.set_scale(panels[-1], "x", xs, log=logx, suits=False)
+            panels[-1].set_xlabel(labels.own_label(x))
         return style.finish(panels[0], path)
 
 
@@ -153,11 +164,8 @@ def diagram(
                 }
                 panel.plot(*zip(*places, strict=True), marker, label=f"{kind} point", **look)
         _mark_lost(panel, phases.lost, x, y)
-        for axis, parameter, log in (("x", x, logx), ("y", y, logy)):
-            low, high = phases.ranges[parameter]
-            style.set_scale(panel, axis, np.array([low, high]), log=log, suits=high > _DECADES * low > 0)
-            limits = _limits(low, high, getattr(panel, f"get_{axis}scale")())
-            panel.set(**{f"{axis}lim": limits, f"{axis}label": labels.own_label(parameter)})
+        _set_axis(panel, "x", x, phases, logx)
+        _set_axis(panel, "y", y, phases, logy)
         return style.finish(panel, path)
 
 

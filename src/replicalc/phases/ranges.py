@@ -15,6 +15,7 @@ from replicalc.solve.stationary.landscape import Landscape, quietly
 from replicalc.solve.stationary.system import Table
 
 _MARGIN = 1e-3  # of a range, what is left out at an end at which the model's domain ends too
+_USUAL_WIDTH = 3.0
 _NARROWEST = 1e-9  # of its ends
 _EXAMPLES = {
     1: "one parameter as the two ends of a range, as in alpha=(0.5, 1.0)",
@@ -31,14 +32,13 @@ def family_of(
 
     If it ``is_lenient``, a range may be reversed, and the model need not have a value throughout.
     """
+    if "start" in parameters:
+        raise InvalidInput("This call follows every branch that it finds, and takes no start.")
     named = by_own_names(landscape.parameters, landscape.unknowns, parameters)
-    ranges = {
-        name: list(itertools.islice(value, 3))
-        for name, value in named.items()
-        if np.iterable(value) and not isinstance(value, str)
-    }
-    if len(ranges) != count or any(len(each) != 2 for each in ranges.values()):
-        raise InvalidInput(f"Give {_EXAMPLES[count]}, and the others as numbers.")
+    ranges = {name: ends for name, value in named.items() if (ends := _ends(name, value))}
+    if len(ranges) != count:
+        other = {1: " For one range, use transitions or branches.", 2: " For two ranges, use phase_diagram."}
+        raise InvalidInput(f"Give {_EXAMPLES[count]}, and the others as numbers.{other.get(len(ranges), '')}")
     axes = []
     for name, ends in ranges.items():
         low, high = (real_number(name, each) for each in ends)
@@ -62,6 +62,20 @@ def family_of(
             if not is_lenient:
                 raise
             return family, ()
+
+
+def _ends(name: str, value: Any) -> list[Any]:
+    """Those of a range, or none if the value is a number."""
+    if getattr(value, "is_Interval", False):
+        return [value.start, value.end]
+    if not np.iterable(value) or isinstance(value, str):
+        return []
+    if len(ends := list(itertools.islice(value, 3))) != 2 or isinstance(value, range):
+        raise InvalidInput(
+            f"{name}={repr(value)[:40]} is not valid. Give the two ends of a range, as in {name}=(0.5, 1.0). For a "
+            "list of values, use solve.sweep."
+        )
+    return ends
 
 
 def _at_a_spot(family: Family, values: Mapping[str, float]) -> tuple[list[Any], Table]:
@@ -89,6 +103,11 @@ def _trouble(family: Family, values: Mapping[str, float]) -> str:
     )
 
 
+def end_note(name: str, end: float, moved: float) -> str:
+    """What is said of an end that had to be moved."""
+    return f"The model's domain ends at {name} = {end:g}, so {moved:.6g} was taken in its place."
+
+
 def _within_the_domain(family: Family) -> tuple[Family, tuple[str, ...]]:
     """An end such as T = 0 is natural to write. Differences need room on both sides of it, so it is moved in."""
     axes, notes = list(family.axes), []
@@ -100,16 +119,16 @@ def _within_the_domain(family: Family) -> tuple[Family, tuple[str, ...]]:
                 for each in (end, axis.at(side + outwards * _MARGIN / 2))
             ):
                 continue
-            moved = end - outwards * _MARGIN * (axis.high - axis.low)
+            width = axis.high - axis.low
+            # From 0 the position is logarithmic, so that a wide range need not lose its first decades.
+            moved = end - outwards * _MARGIN * (width if side or end else min(width, _USUAL_WIDTH))
             if trouble := _trouble(family, middles | {axis.name: moved + outwards * abs(moved - end) / 2}):
                 raise InvalidInput(
                     f"The range ({axis.low:g}, {axis.high:g}) of {axis.name} reaches outside the model's "
                     f"domain. {trouble}"
                 )
             axes[k] = replace(axes[k], high=moved) if side else replace(axes[k], low=moved)
-            notes.append(
-                f"The model's domain ends at {axis.name} = {end:g}, so the range ends at {moved:.6g}."
-            )
+            notes.append(end_note(axis.name, end, moved))
         if axis.low < 0 < axis.high and (trouble := _trouble(family, middles | {axis.name: 0.0})):
             below, above = (
                 _at_a_spot(family, middles | {axis.name: each * 1e-7 * axis.high})[1][::2] for each in (-1, 1)

@@ -51,10 +51,9 @@ def check_names(names: Iterable[str]) -> None:
 
 
 def _grid(points: Sequence[Point], axes: Iterable[str], kind: type = Point) -> Grid:
-    first, *others = axes
-    return Grid(
-        [Row({}, result=each) for each in points], dict.fromkeys([first, *others], max(len(points), 2)), kind
-    )
+    """A curve along the first of the axes."""
+    shape = {next(iter(axes)): len(points)} | ({} if points else {"kind": 0})
+    return Grid([Row({}, result=each) for each in points], shape, kind)
 
 
 class _Tabulated:
@@ -113,7 +112,7 @@ class Transitions(list[Point], _Tabulated):
 class Branches(Table):
     """A table like a sweep's, with the columns ``branch`` and ``kind``. The rows of a branch run along it.
 
-    ``transitions`` are those of `Potential.transitions`, with what is ``lost``.
+    ``transitions`` are those of `Potential.transitions`, with the ``notes`` on the whole.
     """
 
     transitions: Transitions
@@ -127,6 +126,11 @@ class Branches(Table):
         table = cls(_grid(points, transitions.ranges, BranchPoint))
         table.transitions, table.unknowns = transitions, tuple(unknowns)
         return table
+
+    @property
+    def ranges(self) -> Ranges:
+        """The parameter, with the ends between which it ran."""
+        return self.transitions.ranges
 
     @property
     def lost(self) -> tuple[Point, ...]:

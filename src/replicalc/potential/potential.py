@@ -149,7 +149,7 @@ class Potential:
     @sympy_lock()
     def crossing(
         self,
-        expr: sp.Expr,
+        expr: sp.Expr | str,
         /,
         *,
         start: Mapping[Any, float] | None = None,
@@ -159,12 +159,18 @@ class Potential:
         """The stationary point at which ``expr`` vanishes, with one parameter given as the two ends of a range.
 
         ``crossing(s.expr, alpha=(0.5, 1.0))["alpha"]`` is the load at which the potential itself is 0. The other
-        arguments are those of `solve`.
+        arguments are those of `solve`. An observable may stand in ``expr`` by its name.
         """
         if isinstance(expr, sp.Eq):
             expr = expr.lhs - expr.rhs
+        expr = reading.expression(
+            self.observables.get(expr, expr) if isinstance(expr, str) else expr, "The expression"
+        )
+        named = {
+            each: self.observables[each.name] for each in expr.free_symbols if each.name in self.observables
+        }
         symbols = dict(self._symbols)
-        condition = reading.by_name(reading.expression(expr, "The expression"), symbols)
+        condition = reading.by_name(expr.xreplace(named), symbols)
         typed, parameters = (
             parameters,
             {own_name(name, list(symbols)): value for name, value in parameters.items()},

@@ -209,6 +209,8 @@ class Branches(Guide):
         """Where rounding stops a branch well short of the edge that it runs into, it is drawn on to its limit there."""
         outwards = node if side > 0 else node.reversed()
         speed, heading = approach(outwards)[1], np.sign(node.velocity[0])
+        if kind == "lost" and abs(node.point[-1] - 0.5) > 0.5 - _APART:  # where the model itself is singular
+            return Event("range", node)
         found = self._on_the_edge(outwards) if kind in ("edge", "lost") and 1e-4 < speed < 1 else None
         if found and 0 < (found.positions[0] - node.point[-1]) * heading * side < 3 * speed:
             point = np.append(node.point[:-1], np.clip(found.positions, 0, 1))
@@ -336,9 +338,10 @@ class Branches(Guide):
         )
 
     def _on_the_edge(self, node: Node) -> Located | None:
-        index, condition = approach(node)[0], node.locus.context
+        (index, speed), condition = approach(node), node.locus.context
         condition = condition.on(0, condition.sheets[0].holding(index, node.point[index]))
-        return locate(self._family, condition.testing(Test("onset", 0, index)), node.point, self._targets)
+        found = locate(self._family, condition.testing(Test("onset", 0, index)), node.point, self._targets)
+        return found if found and abs(found.positions[0] - node.point[-1]) < 10 * speed + 1e-4 else None
 
 
 def _event(

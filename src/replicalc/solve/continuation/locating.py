@@ -11,11 +11,12 @@ from scipy import special
 
 from replicalc.errors import InvalidInput
 from replicalc.solve.accuracy import Targets
-from replicalc.solve.continuation.conditions import Condition, Sheet, slope
+from replicalc.solve.continuation.conditions import Condition, Sheet, of_copy, slope
 from replicalc.solve.continuation.curve import corrected, on_plane, predicted
 from replicalc.solve.continuation.family import Family
 from replicalc.solve.continuation.located import Located
 from replicalc.solve.stationary.extrapolation import limit, with_root_beyond
+from replicalc.solve.stationary.observables import without_poles
 from replicalc.solve.stationary.refinement import root
 from replicalc.solve.stationary.system import Sample, Solution, Table
 
@@ -68,6 +69,8 @@ def _locate(
             start = near.point[0] + near.step[0]
         try:
             found = root(system, start, finer)
+            names = [of_copy(name, copy) for name in observed for copy in range(len(condition.sheets))]
+            found = found and without_poles(found, sample, names)
         except InvalidInput:  # beyond the model's domain
             return None
         return (found, found) if found and not found.is_singular else None

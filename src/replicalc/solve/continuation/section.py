@@ -16,7 +16,7 @@ from replicalc.solve.continuation.branches import Branches, Event, Spot, Stretch
 from replicalc.solve.continuation.curve import Node
 from replicalc.solve.continuation.family import Family
 from replicalc.solve.continuation.surveys import Survey, first_positions, inner_points, survey
-from replicalc.solve.continuation.wells import is_a_well, mirror_images, ties
+from replicalc.solve.continuation.wells import difference, is_a_well, mirror_images, ties
 from replicalc.solve.stationary.kinds import Kind
 from replicalc.solve.stationary.surface import Candidate
 
@@ -294,7 +294,9 @@ class Section:
         if stretch not in self.wells:
             return "unstable"
         well = self.images.get(stretch, stretch)
-        return "equilibrium" if well in self.best_at(float(np.clip(position, *well.span))) else "metastable"
+        best = self.best_at(position := float(np.clip(position, *well.span)))
+        is_best = well in best or any(not difference(well, each, position) for each in best)
+        return "equilibrium" if is_best else "metastable"
 
     def changes(self) -> list[tuple[Phase, Phase]]:
         """The neighbouring phases that have different equilibria."""

@@ -252,6 +252,8 @@ def _has_passed(node: Node, new: Node, first: Node) -> bool:
 
 def _has_reached_an_edge(node: Node, new: Node) -> bool:
     """Whether the positions have all but stopped, as a coordinate runs off."""
-    (_, before), (_, speed) = approach(node), approach(new)
+    (_, before), (index, speed) = approach(node), approach(new)
+    # It has to fall like a power of the distance. That of a root which only sinks, as in the cold, falls more slowly.
+    falls = speed < before * math.exp(-abs(new.point[index] - node.point[index]) / 5)
     rounding = new.model.noise[0, -new.locus.positions :].max() / new.model.width.max()
-    return bool(speed < before < 1e-2 and speed < max(3 * new.model.width.max() ** 2, 100 * rounding))
+    return bool(falls and before < 1e-2 and speed < max(3 * new.model.width.max() ** 2, 100 * rounding))

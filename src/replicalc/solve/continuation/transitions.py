@@ -12,6 +12,8 @@ from replicalc.solve.continuation.section import SAME, Gap, Phase, Section
 from replicalc.solve.continuation.zeros import Zero, zeros_of
 
 FIRST_ORDER, CONTINUOUS, SPINODAL = "first order", "continuous", "spinodal"
+_SLIVER = 1e-5
+_JUMPS = "The unknowns jump here, though the values meet at a tangent."
 
 _Found = Iterator[tuple[str, Spot | Zero, tuple[str, ...]]]  # kinds, with their spots and notes
 
@@ -55,6 +57,10 @@ def gaps_of(section: Section) -> Iterator[Gap]:
     for before, after in section.changes():
         first, second = before.best, after.best
         if not (first and second and (first.covers(after.high) or second.covers(before.low))):
+            continue
+        if (
+            min(before.high, 1 - after.low) < _SLIVER
+        ):  # right at an end of the range the model may be singular
             continue
         if not (_has_a_tie(section, before, after) or _are_level(first, second, before.high)):
             yield Gap(
@@ -108,15 +114,17 @@ def _instabilities(section: Section) -> _Found:
         # A branch that runs into an edge is located more closely from that edge.
         spot = Spot(end.node, next((each.located for each in (*on_the_edge, end) if each.located), None))
         side = _side(well, end)
-        is_best, goes_on = (
-            _beside(section, spot.position, side) is well,
-            bool(_beside(section, spot.position, -side)),
-        )
+        inside = end.position + side * _SLIVER if end.kind == "edge" else spot.position
+        is_best, beyond = _beside(section, inside, side) is well, _beside(section, spot.position, -side)
+        goes_on = beyond is not None
         if abs(spot.position - 0.5) > 0.5 - 1e-6:  # only one side is known
             best = _beside(section, spot.position, -1 if spot.position > 0.5 else 1)
             is_best = goes_on = best is not None and _are_level(best, well, spot.position)
         if end.is_junction and is_best and goes_on:
-            yield CONTINUOUS, spot, ()
+            jumps = (
+                beyond and beyond is not well and beyond.covers(spot.position, -1e-3)
+            )  # it does not begin here
+            yield CONTINUOUS, spot, (_JUMPS,) * bool(jumps)
         else:
             yield SPINODAL, spot, ("There is no equilibrium beyond this point.",) * (is_best and not goes_on)
 

@@ -59,12 +59,12 @@ def mirror_images(wells: Sequence[Stretch]) -> dict[Stretch, Stretch]:
     for first, second in itertools.combinations(ordered, 2):
         if first in images or second in images or np.abs(np.subtract(first.span, second.span)).max() > 1e-4:
             continue
-        if not _difference(first, second, probe(first)):
+        if not difference(first, second, probe(first)):
             images[second] = first
     return images
 
 
-def _difference(first: Stretch, second: Stretch, position: float) -> float:
+def difference(first: Stretch, second: Stretch, position: float) -> float:
     """Of their values; 0 if it is no more than rounding."""
     (a, error), (b, other_error) = first.value(position), second.value(position)
     return a - b if abs(a - b) > 3 * (error + other_error) else 0.0
@@ -80,7 +80,7 @@ def ties(first: Stretch, second: Stretch, targets: Targets) -> list[Spot]:
     values = first.values(grid), second.values(grid)
     differences = values[0] - values[1]
     for k in np.flatnonzero(~(np.abs(differences) > _ROUGH * np.abs(values).max(axis=0, initial=1.0))):
-        differences[k] = _difference(first, second, grid[k])
+        differences[k] = difference(first, second, grid[k])
 
     def attempt(position: float) -> Spot:
         guesses = first.guess(position), second.guess(position)
@@ -94,10 +94,10 @@ def ties(first: Stretch, second: Stretch, targets: Targets) -> list[Spot]:
         if (differences[left] > 0) != (differences[right] > 0):
             share = differences[left] / (differences[left] - differences[right])
             node, place = attempt(grid[left] + share * (grid[right] - grid[left]))
-            if place is None and np.prod([_difference(first, second, grid[k]) for k in (left, right)]) < 0:
+            if place is None and np.prod([difference(first, second, grid[k]) for k in (left, right)]) < 0:
                 xtol = 1e-6 * (grid[right] - grid[left])
                 node, place = attempt(
-                    root_between(lambda at: _difference(first, second, at), grid[left], grid[right], xtol)
+                    root_between(lambda at: difference(first, second, at), grid[left], grid[right], xtol)
                 )
             found.append(Spot(node, place))
     # A tie right at an end of the range changes no sign.

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from replicalc.solve.stationary.extrapolation import limit, with_root_beyond
 from replicalc.solve.stationary.landscape import Landscape
 from replicalc.solve.stationary.refinement import root
 from replicalc.solve.stationary.surface import Candidate
-from replicalc.solve.stationary.system import Sample, Solution, Table
+from replicalc.solve.stationary.system import Sample, Sampler, Solution, Table
 
 
 def each_alone(solve: Callable[[Sequence[str]], Solution | None], names: Sequence[str]) -> Iterator[Solution]:
@@ -22,9 +23,20 @@ def each_alone(solve: Callable[[Sequence[str]], Solution | None], names: Sequenc
         yield from filter(None, (solve([name]) for name in names))
 
 
+def without_poles(found: Solution, sample: Sampler, names: Sequence[str]) -> Solution:
+    """With no bound for a field that has a pole within the error of the point, as a susceptibility has at a fold."""
+    if not names or not len(found.point):
+        return found
+    shifts = found.radius * np.hstack([np.eye(len(found.point)), -np.eye(len(found.point))])
+    fields = sample(found.point[:, None] + shifts, found.rule).fields
+    changes = {name: np.abs(fields[name][0] - found.fields[name]).max() for name in names}
+    poles = [name for name in names if changes[name] > max(abs(found.fields[name]), 1.0) / 10]
+    return replace(found, uncertainty=found.uncertainty | dict.fromkeys(poles, math.inf))
+
+
 def missing_note(names: Sequence[str]) -> tuple[str, ...]:
     """What to say of observables that are left out."""
-    note = f"{', '.join(names)} has no real value here that can be resolved, and is left out."
+    note = f"{', '.join(names)} has no real value here that can be resolved, or a pole, and is left out."
     return (note,) * bool(names)
 
 
@@ -44,9 +56,10 @@ def observed(
             return Sample([at.equations[row] for row in rows], {name: at.fields[name] for name in names})
 
         def root_at(rise: float) -> Solution | None:
-            return root(
+            found = root(
                 landscape.system(sample), candidate.place - rise * outwards, targets, ~candidate.pinned
             )
+            return found and without_poles(found, sample, names)
 
         if (nearest := root_at(0.0)) is None or not outwards.any():
             return nearest
