@@ -61,7 +61,10 @@ def value(**symbols: ArrayLike) -> Floats:
 
 
 def equations(**symbols: ArrayLike) -> tuple[Floats, ...]:
-    """Its derivative in each of UNKNOWNS, likewise. They vanish at a stationary point."""
+    """Its derivative in each of UNKNOWNS, likewise. They vanish at a stationary point.
+
+    Near an end of a domain, the error of a derivative may grow as 1e-8 over the distance from that end.
+    """
     return _LANDSCAPE.at(symbols)[1:]
 '''
 

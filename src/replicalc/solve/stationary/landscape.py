@@ -166,7 +166,10 @@ class Landscape(Domains):
         return tables[-1][::2], ROUNDING_SHARE * tables[-1][1::2] + shares * tables[0][1::2] + 1e-300
 
     def at(self, symbols: Mapping[str, Any]) -> tuple[Any, ...]:
-        """The potential and its gradient at any values of the symbols, to 1e-8 of the largest of them, or of 1."""
+        """The potential and its gradient at any values of the symbols, to 1e-8 of the largest of them, or of 1.
+
+        Near an end of its domain, that holds for a derivative times the unknown's distance from the end.
+        """
         names = (*self.unknowns, *self.parameters)
         symbols = by_own_names(names, (), symbols)
         values, arguments = [np.asarray(symbols[name], dtype=float) for name in names], list[Any]()
@@ -180,8 +183,15 @@ class Landscape(Domains):
                         f"{name} lies outside its open domain ({np.max(low):g}, {np.min(high):g})."
                     )
                 arguments += [value, value - low, high - value]
-            results, errors = self.bounded([*arguments, *given])
-            is_accurate = np.isfinite(results) & (errors <= 1e-8 * np.abs(results).max(axis=0, initial=1.0))
+            for tol in (_SHARE_OF_TERMS, ROUNDING_SHARE):  # the second for terms that cancel
+                results, errors = self.bounded([*arguments, *given], tol)
+                for row, (above, below) in enumerate(zip(arguments[1::3], arguments[2::3], strict=True), 1):
+                    errors[row] *= np.minimum(np.minimum(above, below), 1.0)
+                is_accurate = np.isfinite(results) & (
+                    errors <= 1e-8 * np.abs(results).max(axis=0, initial=1.0)
+                )
+                if is_accurate.all():
+                    break
             if not is_accurate.all():
                 first = tuple(np.argwhere(~is_accurate)[0][1:])
                 here = [np.broadcast_to(each, results.shape[1:])[first] for each in (*arguments, *given)]
