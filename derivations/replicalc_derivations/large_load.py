@@ -75,7 +75,7 @@ def derive(model: Model) -> LargeLoad:
     constant = (C0, FinitePart(wide.log_chance, u))
     page = new_page(constant)
 
-    saddle = _saddle(page, wide, energy, vote_gap, constant)
+    saddle = _saddle(page, wide, energy, constant)
     overlap, vote_overlap = _overlaps(page, saddle, vote_gap, constant)
     code = [
         overlap.expansion("storage_one_minus_q", f"1 - q for {REGIME}: (24) and its next terms."),
@@ -94,7 +94,7 @@ def derive(model: Model) -> LargeLoad:
     )
 
 
-def _saddle(page: Page, wide: LargeK, energy: sp.Expr, vote_gap: sp.Expr, constant: _Constant) -> Balance:
+def _saddle(page: Page, wide: LargeK, energy: sp.Expr, constant: _Constant) -> Balance:
     """The root for 1 - q, and (24)."""
     page.assume(
         "The order of limits: K grows first, and then alpha. The solutions crowd together, so q and Q2 tend to 1.",
@@ -114,7 +114,11 @@ def _saddle(page: Page, wide: LargeK, energy: sp.Expr, vote_gap: sp.Expr, consta
         one_minus_Q2,
         3,
     )
-    page.derive("Expand the overlap of the votes at q = 1.", one_minus_Q2, series, vote_gap, eps, 2)
+    page.derive(
+        "Expand the overlap of the votes at q = 1.",
+        one_minus_Q2,
+        lambda: series(wide.overlap_map.complement, eps, 2),
+    )
     page.derive("Put both into Gardner's volume G0.", G0, series, energy, eps, 4)
     saddle = balance(
         page, "Its derivative in ln(1-q) must vanish as alpha grows.", stationary_point, energy, eps, alpha

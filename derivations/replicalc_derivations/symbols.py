@@ -27,6 +27,7 @@ mu = sp.Symbol("mu", positive=True)  # r / (1 - q*) as r -> 0
 
 Q2 = sp.Symbol("Q2", positive=True)  # mean square of a unit's mean vote
 one_minus_Q2 = sp.Symbol("one_minus_Q2", positive=True)
+Q2_slope, Q2_curvature = sp.symbols("Q2_slope Q2_curvature", real=True)  # derivatives of Q2 in q
 Gamma = sp.Symbol("Gamma", positive=True)
 
 h = sp.Symbol("h", real=True)  # sqrt(q) x: the part of a unit's field that all replicas share

@@ -1,45 +1,31 @@
 """The theory of any combination of parts, with its steps. A user's model is derived here, at run time.
 
-A part is derived with its parameter as a symbol. ``given`` holds the values of those symbols.
+With votes or broken symmetry, a part's parameter is derived as a symbol. ``given`` holds the values of those.
 """
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import sympy as sp
 
 from replicalc.symbolic.calculus import derivative
 from replicalc.symbolic.gaussian import gaussian_average
 from replicalc.symbolic.nodes import Average, FieldAverage, H, Trace
-from replicalc.symbolic.overlap_matrix import replica_limit
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.records import Chapter, Definitions, needed, unabbreviated
 from replicalc_derivations.broken import hierarchy
 from replicalc_derivations.one_field import assembly
-from replicalc_derivations.parts.activations import Q2_curvature, Q2_slope
 from replicalc_derivations.parts.constraints import Constraint, Margin, omega
-from replicalc_derivations.parts.energy import LABELS, P_L, E, Energy, P
-from replicalc_derivations.parts.networks import Network
-from replicalc_derivations.parts.scenarios import STORAGE, Scenario
-from replicalc_derivations.parts.weights import Weights
-from replicalc_derivations.symbols import Q2, alpha, eps, in_overlaps, n, q, tau, x, y
-
-Domains = dict[sp.Symbol, tuple[sp.Expr, sp.Expr]]
+from replicalc_derivations.parts.energy import Energy, P, per_label
+from replicalc_derivations.parts.networks import Network, Perceptron
+from replicalc_derivations.parts.scenarios import STORAGE, TEACHER, Scenario
+from replicalc_derivations.parts.weights import Stated, Weights
+from replicalc_derivations.replica.appendix import Theory, theory_of
+from replicalc_derivations.replica.calculation import Calculation
+from replicalc_derivations.replica.notation import G_E, Labels
+from replicalc_derivations.replica.statement import Statement
+from replicalc_derivations.symbols import Q2, Q2_curvature, Q2_slope, alpha, eps, in_overlaps, q, tau, x, y
 
 _LOWEST = "Of several stationary points, that with the lowest value counts. A replica estimate"
-
-
-@dataclass(frozen=True)
-class Theory:
-    """The potential, its unknowns with their domains, and the formulas. That with this ``name`` is the potential.
-
-    ``senses`` says in which unknowns the physical point is a minimum. The others are conjugates.
-    """
-
-    expr: sp.Expr
-    unknowns: Domains
-    senses: dict[sp.Symbol, str]
-    name: str
-    chapter: Chapter
 
 
 def _name(scenario: Scenario) -> str:
@@ -52,54 +38,51 @@ def _overlap_map(page: Page, network: Network) -> sp.Expr:
     return Q
 
 
-def symmetric(
-    weights: Weights,
+def stated(statement: Statement) -> Theory:
+    """The replica-symmetric theory of one layer."""
+    if statement.loss is not None:
+        name = "energy" if statement.is_cold else "log_partition"
+        return theory_of(Calculation(statement), name, sp.Symbol("e" if statement.is_cold else "Phi"))
+    scenario = STORAGE if statement.labels is Labels.RANDOM else TEACHER
+    return theory_of(Calculation(statement), _name(scenario), scenario.symbol)
+
+
+def tree(
+    statement: Statement,
+    weights: Stated,
     network: Network,
     constraint: Constraint,
     scenario: Scenario,
     slope_at_one: sp.Expr,
-    given: Definitions,
 ) -> Theory:
-    """The replica-symmetric theory of a machine with one field. ``slope_at_one`` is Q2'(1)."""
-    page, name = Page(in_overlaps), _name(scenario)
-    Q = _overlap_map(page, network)
+    """The same for a machine with one field that the solvers have too, with the formulas that those use.
+
+    The ``statement`` is that of its parts. ``slope_at_one`` is Q2'(1).
+    """
+    first, name = Page(in_overlaps), _name(scenario)
+    Q = _overlap_map(first, network)
     slope = derivative(Q, {q: 1}) if not Q.has(Average) else sp.Derivative(Q2, q)
     curvature = derivative(slope, {q: 1}) if not Q.has(Average) else sp.Derivative(Q2, q, 2)
-    where: Definitions = (*given, (Q2, Q), (Q2_slope, slope), (Q2_curvature, curvature))
+    where: Definitions = ((Q2, Q), (Q2_slope, slope), (Q2_curvature, curvature))
+    own = Calculation(statement, () if isinstance(network, Perceptron) else where)
+    own.page.formulas += first.formulas
+    theory = theory_of(own, name, scenario.symbol, "replicon_011" if scenario is STORAGE else "replicon")
 
-    def publish(label: str, title: str, lhs: sp.Expr, expr: sp.Expr, uses: str, condition: str = "") -> None:
-        page.formula(
-            label, title, lhs, expr, needed(where, in_overlaps(expr)), uses=(uses,), condition=condition
-        )
+    page = Page(own.notation)
+    entropic, energy = weights.of(own.weights.term, own.weights), Energy.of(Page(), constraint, scenario)
 
-    page.assume(assembly.REPLICAS, by=assembly.REPLICAS_CHECK)
-    entropic, energy = weights.entropic(page, scenario), Energy.of(page, constraint, scenario)
-    entropy = assembly.entropy_step(page, scenario, entropic, energy)
-    publish(name, "The entropy, per weight", scenario.symbol, entropy, "overlap_map", _LOWEST)
-    publish(
-        "load",
-        "The load at which q is the saddle point",
-        alpha,
-        assembly.load_steps(page, entropic, energy),
-        name,
-    )
-    if scenario is STORAGE:
-        replicon = assembly.stability_steps(page, weights.replicon_factor(page), energy)
-        publish("replicon_011", "The replicon. Negative is stable", sp.Symbol("replicon_011"), replicon, name)
+    def publish(label: str, title: str, expr: sp.Expr, condition: str = "") -> None:
+        expr = own.notation(expr)
+        page.formula(label, title, alpha, expr, needed(where, expr), uses=(name,), condition=condition)
+
+    publish("load", "The load at which q is the saddle point", assembly.load_steps(page, entropic, energy))
     if scenario is STORAGE and isinstance(constraint, Margin):
         capacity = assembly.capacity_steps(page, weights, entropic, energy).subs(Q2_slope, slope_at_one)
         capacity = capacity if slope_at_one.is_finite else sp.oo
-        publish(
-            "gardner_capacity",
-            "The load at which q reaches 1",
-            alpha,
-            capacity,
-            name,
-            "A replica-symmetric estimate",
-        )
-    unknowns = {q: (sp.S.Zero, sp.S.One)} | entropic.unknowns
-    chapter = Chapter("The replica-symmetric theory of this model", tuple(page.formulas))
-    return Theory(unabbreviated(in_overlaps(entropy), (*given, (Q2, Q))), unknowns, {q: "min"}, name, chapter)
+        publish("gardner_capacity", "The load at which q reaches 1", capacity, "A replica-symmetric estimate")
+    return replace(
+        theory, chapter=replace(theory.chapter, formulas=(*theory.chapter.formulas, *page.formulas))
+    )
 
 
 def broken(
@@ -138,15 +121,17 @@ def broken(
 def with_votes(weights: Weights, constraint: Constraint, scenario: Scenario, given: Definitions) -> Chapter:
     """The replica-symmetric entropy of K sign units and any decoder. The constraint may see the output's sign only."""
     page, D = Page(in_overlaps), sp.Symbol("D", positive=True)
-    page.assume(assembly.REPLICAS, by=assembly.REPLICAS_CHECK)
+    assembly.opening(page, scenario)
     entropic = weights.entropic(page, scenario)
+    field = page.define(
+        "Each of the K units has that term. Its field has a part -sqrt(q) x that all replicas share.",
+        sp.Symbol("z"),
+        sp.sqrt(eps) * y - sp.sqrt(q) * x,
+    )
     vote = page.derive(
-        "For large N a unit's field is Gaussian, with a part sqrt(q) x that all replicas share. Average over the rest, "
-        "for the chance of the vote tau.",
+        "Average over the rest, for the chance of the vote tau.",
         sp.Symbol("b"),
-        lambda: gaussian_average(sp.Heaviside(sp.sqrt(eps) * y - sp.sqrt(q) * x), y).replace(
-            H, lambda u: H(tau * u)
-        ),
+        lambda: gaussian_average(sp.Heaviside(field), y).replace(H, lambda u: H(tau * u)),
     )
     trace = page.define(
         "The units are independent. Sum over the votes that the decoder turns into the label.", D, Trace(vote)
@@ -159,11 +144,10 @@ def with_votes(weights: Weights, constraint: Constraint, scenario: Scenario, giv
             sp.expand(constraint.weight(sp.S.One) * D + constraint.weight(-sp.S.One) * (1 - D)), D
         ),
     )
-    weight = page.define(scenario.meaning, P_L, scenario.label_weight(P))
     energy = page.derive(
         "Given the common fields, n replicas give P^n. Take the first order in n, and average over fields and labels.",
-        E,
-        lambda: FieldAverage(replica_limit(LABELS * weight * P**n, n).subs(P, chance)),
+        G_E,
+        lambda: FieldAverage(per_label(scenario).subs(P, chance)),
     )
     entropy = page.derive(
         f"Add alpha patterns a weight to the weights' term. {scenario.reported}",

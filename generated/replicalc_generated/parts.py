@@ -4,6 +4,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from replicalc_generated.prelude import (
     Floats,
@@ -108,15 +109,22 @@ def binary_storage(q_hat: ArrayLike, resolution: ArrayLike) -> tuple[Floats, Flo
     q_hat = as_float(q_hat)
     resolution = as_float(resolution)
     t1 = np.sqrt(q_hat)
-    t2 = np.log(2)
+    t2 = 2 * t1
+    t3 = np.log(2)
 
-    def integrands(z: Floats) -> tuple[Floats, ...]:
-        t3 = t1 * z
-        t4 = np.logaddexp(t3, -t3) - t2
-        return (np.tanh(t3)**2, np.exp(-2 * t4), t4 + t2)
+    def integrands(x: Floats) -> tuple[Floats, ...]:
+        t4 = t1 * x
+        t5 = t2 * x
+        return (np.tanh(t4)**2, special.expit(-t5) * special.expit(t5), (np.logaddexp(t4, -t4) - t3) + t3)
 
-    (mean1, mean2, mean3) = average(integrands, (t1,), (q_hat,), resolution)
-    return (mean1, mean2, mean3 - q_hat * mean2 / 2, spread(q_hat / 2, resolution), spread(q_hat, resolution))
+    (mean1, mean2, mean3) = average(integrands, (t1, t2), (q_hat,), resolution)
+    return (
+        mean1,
+        4 * mean2,
+        mean3 - 2 * q_hat * mean2,
+        spread(q_hat / 2, resolution),
+        spread(q_hat, resolution),
+    )
 
 
 def binary_replicon(q_hat: ArrayLike, resolution: ArrayLike) -> Floats:
@@ -132,14 +140,14 @@ def binary_replicon(q_hat: ArrayLike, resolution: ArrayLike) -> Floats:
     """
     q_hat = as_float(q_hat)
     resolution = as_float(resolution)
-    t1 = np.sqrt(q_hat)
+    t1 = 2 * np.sqrt(q_hat)
 
-    def integrands(z: Floats) -> tuple[Floats, ...]:
-        t2 = t1 * z
-        return (np.exp(-4 * (np.logaddexp(t2, -t2) - np.log(2))),)
+    def integrands(x: Floats) -> tuple[Floats, ...]:
+        t2 = t1 * x
+        return (special.expit(-t2)**2 * special.expit(t2)**2,)
 
     (mean1,) = average(integrands, (t1,), (q_hat,), resolution)
-    return mean1
+    return 16 * mean1
 
 
 def binary_teacher(q_hat: ArrayLike, resolution: ArrayLike) -> tuple[Floats, Floats, Floats, Floats, Floats]:
@@ -156,20 +164,28 @@ def binary_teacher(q_hat: ArrayLike, resolution: ArrayLike) -> tuple[Floats, Flo
     q_hat = as_float(q_hat)
     resolution = as_float(resolution)
     t1 = np.sqrt(q_hat)
-    t2 = -q_hat
-    t3 = np.log(2)
+    t2 = 2 * t1
+    t3 = 2 * q_hat
+    t4 = -t3
+    t5 = -q_hat
+    t6 = np.log(2)
 
-    def integrands(z: Floats) -> tuple[Floats, ...]:
-        t4 = t1 * z
-        t5 = t4 + q_hat
-        t6 = np.logaddexp(t5, -t4 + t2) - t3
-        return (np.tanh(t5)**2, np.exp(-2 * t6), t6 + t3)
+    def integrands(x: Floats) -> tuple[Floats, ...]:
+        t7 = t1 * x
+        t8 = t7 + q_hat
+        t9 = t2 * x
+        return (
+            np.tanh(t8)**2,
+            special.expit(-t9 + t4) * special.expit(t9 + t3),
+            (np.logaddexp(t8, -t7 + t5) - t6) + t6,
+        )
 
-    (mean1, mean2, mean3) = panel_average(integrands, ((t1, q_hat),), (q_hat,), resolution)
+    (mean1, mean2, mean3) = panel_average(integrands, ((t1, q_hat), (t2, t3)), (q_hat,), resolution)
+    t10 = 4 * mean2
     return (
         mean1,
-        mean2,
-        mean3 - q_hat * (2 - mean2) / 2,
+        t10,
+        q_hat * (t10 - 2) / 2 + mean3,
         spread(-q_hat / 2, resolution),
         spread(q_hat, resolution),
     )

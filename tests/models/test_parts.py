@@ -155,7 +155,7 @@ def test_binary_weights_follow_their_fields_near_one():
     weights = np.exp(-(field**2) / (2 * q_hat)) * 0.01 / math.sqrt(2 * math.pi * q_hat)
     rest = weights @ np.cosh(field) ** -2
     term = math.sqrt(2 * q_hat / math.pi) + weights @ np.log1p(np.exp(-2 * abs(field))) - q_hat * rest / 2
-    steps = Model.of(1, None, "sign", "binary", margin=0, constraint=None, noise=0, ansatz="RS").catalogue
+    steps = Model.of("binary").catalogue
     shown = {str(step.lhs): step.rhs for step in steps.get("gardner_capacity").own_steps}
     assert float(shown["q_hat"].subs("q", 1 - rest)) == pytest.approx(q_hat, rel=1e-6)
     assert float(shown["S*(1 - q)"]) == pytest.approx(rest * term, rel=1e-6)

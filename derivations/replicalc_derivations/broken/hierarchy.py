@@ -59,10 +59,11 @@ def potential(
         1 - shared[-1],
         by=_LEAST,
     )
+    chance = constraint.chance(page, h, v)
     innermost = page.derive(
         "Take the logarithm, as a function of h.",
         _level(steps),
-        lambda: with_logs_of_tails(constraint.chance(page, h, v)).subs(v, 1 - shared[-1]),
+        lambda: with_logs_of_tails(chance).subs(v, 1 - shared[-1]),
     )
     energetic = _energetic_term(page, innermost, shared, sizes)
     total = page.derive(
@@ -100,14 +101,15 @@ def capacity(
     entropic = page.derive(
         f"The entropy of the weights then grows like 1/(1 - {greatest}). Keep the coefficient, and mark it with a hat.",
         S_hat,
-        lambda: _leading(unabbreviated(*entropic_term(Page(), steps)).subs(near_capacity), rest),
+        lambda term: _leading(unabbreviated(*term).subs(near_capacity), rest),
+        entropic_term(Page(), steps),
     )
     cost = page.derive(
         f"So does the logarithm of P, because its variance v is Q'(1) (1 - {greatest}). Only the far tail of H "
         "counts: a field that falls short of the margin pays for the square of the shortfall.",
         _level(steps, "_hat"),
         shortfall_cost,
-        constraint,
+        constraint.chance(Page(), h, v),
         slope,
     )
     shared = [overlap_map(each) for each in overlaps[:-1]]
@@ -147,18 +149,26 @@ def entropic_term(page: Page, steps: int) -> tuple[sp.Expr, Definitions]:
         by=_LEAST,
     )
     rises = [high - low for low, high in pairwise((0, *overlaps, 1))]
-    *inner, (top, once) = HierarchicalMatrix(tuple(reversed(rises)), (1, *reversed(sizes), n)).spectrum()
+    matrix = HierarchicalMatrix(tuple(reversed(rises)), (1, *reversed(sizes), n))
+    page.define(
+        "Let E_k have ones inside the blocks of k replicas. Then the overlap matrix is",
+        sp.Symbol("Q"),
+        sp.Add(
+            *(
+                rise * sp.IndexedBase("E")[size]
+                for rise, size in zip(matrix.coefficients, matrix.sizes, strict=True)
+            )
+        ),
+    )
+    *inner, (top, once) = matrix.spectrum()
     names = sp.symbols(f"lam0:{steps + 1}", positive=True)[::-1]
     where: list[tuple[sp.Expr, sp.Expr]] = []
-    for name, (value, multiplicity) in zip(names, inner, strict=True):
+    for level, (name, (_, multiplicity)) in enumerate(zip(names, inner, strict=True)):
         times = sp.expand(multiplicity)
         text = f"The overlap matrix has this eigenvalue {times} times."
         if not where:
-            text = (
-                "The overlap matrix is a sum of matrices with ones inside the blocks of one size. Their products "
-                f"give its eigenvalues. This one occurs {times} times."
-            )
-        where.append((name, page.derive(text, name, sp.S, value)))
+            text = f"The products of the E_k give its eigenvalues. This one occurs {times} times."
+        where.append((name, page.derive(text, name, lambda k: matrix.spectrum()[k][0], level)))
     spectrum = [(name, multiplicity) for name, (_, multiplicity) in zip(names, inner, strict=True)]
     spectrum.append((names[-1] + sp.expand(top - where[-1][1]), once))
     log_volume = page.quote(
@@ -179,9 +189,9 @@ def level_step(inner: sp.Expr, size: sp.Expr, variance: sp.Expr, part: sp.Symbol
     return sp.log(Average(sp.exp(size * inner.subs(h, h + sp.sqrt(variance) * part)), part)) / size
 
 
-def shortfall_cost(constraint: Constraint, slope: sp.Expr) -> sp.Expr:
+def shortfall_cost(chance: sp.Expr, slope: sp.Expr) -> sp.Expr:
     """The limit of (1 - q_max) ln P, in h."""
-    log_chance = with_logs_of_tails(constraint.chance(Page(), h, v))
+    log_chance = with_logs_of_tails(chance)
     if not isinstance(log_chance, LogH):
         raise DerivationError(
             "The limit at the capacity is derived for a margin, and for no other constraint."

@@ -76,7 +76,8 @@ def _innermost() -> tuple[Routine, ...]:
     """The closed forms that the recursion starts from."""
     log_chance = with_logs_of_tails(_AT_ZERO.chance(Page(), h, v))
     above, below = map(
-        with_logs_of_tails, hierarchy.sides(hierarchy.shortfall_cost(_AT_ZERO, sp.S.One), size)
+        with_logs_of_tails,
+        hierarchy.sides(hierarchy.shortfall_cost(_AT_ZERO.chance(Page(), h, v), sp.S.One), size),
     )
     below = sp.expand_log(below, force=True)
 

@@ -11,7 +11,6 @@ from replicalc_derivations.model import Model
 from replicalc_derivations.one_field import assembly
 from replicalc_derivations.parts.activations import (
     BUILT_IN,
-    Q2_slope,
     closed_form,
     overlap_definitions,
     overlap_routine,
@@ -22,8 +21,8 @@ from replicalc_derivations.parts.constraints import SIGN
 from replicalc_derivations.parts.energy import Energy
 from replicalc_derivations.parts.networks import WideTree
 from replicalc_derivations.parts.scenarios import STORAGE
-from replicalc_derivations.parts.weights import Spherical
-from replicalc_derivations.symbols import Q2, alpha, in_overlaps
+from replicalc_derivations.parts.weights import weights_of
+from replicalc_derivations.symbols import Q2, Q2_slope, alpha, in_overlaps
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ def map_formulas(model: Model, g: sp.Expr, Q: sp.Expr | None, slope: sp.Expr) ->
         condition=limit,
     )
 
-    weights = Spherical(model.weights_entropy)
+    weights = weights_of(model)
     capacity = assembly.capacity_steps(
         page, weights, weights.entropic(Page(), STORAGE), Energy.of(Page(), SIGN, STORAGE)
     )

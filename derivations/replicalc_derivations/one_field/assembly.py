@@ -7,20 +7,19 @@ import sympy as sp
 
 from replicalc.symbolic.algebra import along, solve_linear
 from replicalc.symbolic.page import Page
-from replicalc_derivations.parts import replicon
-from replicalc_derivations.parts.activations import Q2_curvature, Q2_slope
 from replicalc_derivations.parts.energy import Energy
 from replicalc_derivations.parts.scenarios import Scenario
 from replicalc_derivations.parts.weights import Entropic, Weights
-from replicalc_derivations.symbols import alpha, eps, n, q
+from replicalc_derivations.replica import variation as replicon
+from replicalc_derivations.replica.general import general
+from replicalc_derivations.symbols import Q2_curvature, Q2_slope, alpha, eps, n, q
 
-REPLICAS = (
-    "A machine of N weights sees alpha N random patterns, and V is the volume, or the number, of the weights that fit "
-    "their labels. The replica trick: the mean of ln V is the slope of the mean of V^n at n = 0, continued from whole "
-    "n. V^n is the volume of n copies of the weights, the replicas. The overlap of two is their scalar product over N. "
-    "Replica symmetry: any two have the same overlap q. For large N it takes its stationary value."
-)
-REPLICAS_CHECK = "tests/simulate/test_simulations.py::test_the_gap_to_the_theory_vanishes_as_one_over_N"
+
+def opening(page: Page, scenario: Scenario) -> None:
+    """The steps from Z to the ansatz."""
+    whole = general(scenario.labels)
+    page.include(whole.opening)
+    page.include(whole.symmetry)
 
 
 def entropy(scenario: Scenario, entropic: sp.Expr, log_total: sp.Expr, energy: sp.Expr) -> sp.Expr:

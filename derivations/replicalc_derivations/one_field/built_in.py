@@ -14,15 +14,13 @@ from replicalc.symbolic.page import Page
 from replicalc.symbolic.records import RESOLUTION, Chapter, Constant, Routine
 from replicalc_derivations.model import Model
 from replicalc_derivations.one_field import assembly
-from replicalc_derivations.parts.activations import Q2_curvature, Q2_slope
 from replicalc_derivations.parts.constraints import SIGN, Constraint, LabelNoise, Margin
 from replicalc_derivations.parts.energy import Energy
 from replicalc_derivations.parts.scenarios import STORAGE, TEACHER, Scenario
-from replicalc_derivations.parts.weights import Binary, Spherical, Weights
-from replicalc_derivations.symbols import Q2, alpha, eps, one_minus_Q2, q
+from replicalc_derivations.parts.weights import WEIGHTS, Weights
+from replicalc_derivations.symbols import Q2, Q2_curvature, Q2_slope, alpha, eps, one_minus_Q2, q
 
 MODULE = "parts"
-WEIGHTS: dict[str, Weights] = {"spherical": Spherical(), "binary": Binary()}
 CONSTRAINTS: tuple[tuple[str, Constraint, Scenario], ...] = (
     ("sign", SIGN, STORAGE),
     ("sign", SIGN, TEACHER),

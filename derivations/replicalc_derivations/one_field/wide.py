@@ -15,13 +15,24 @@ from replicalc.symbolic.page import Page
 from replicalc.symbolic.records import Chapter, Definitions, Routine, needed
 from replicalc_derivations.model import Model
 from replicalc_derivations.one_field import assembly
-from replicalc_derivations.parts.activations import Q2_curvature, Q2_slope
 from replicalc_derivations.parts.constraints import SIGN
 from replicalc_derivations.parts.energy import Energy, P
 from replicalc_derivations.parts.networks import Majorities
 from replicalc_derivations.parts.scenarios import STORAGE, TEACHER, Scenario
-from replicalc_derivations.parts.weights import Entropic, Spherical
-from replicalc_derivations.symbols import Q2, alpha, eps, h, in_overlaps, one_minus_Q2, q, y
+from replicalc_derivations.parts.weights import Entropic, Weights, weights_of
+from replicalc_derivations.replica.general import as_a_tree
+from replicalc_derivations.symbols import (
+    Q2,
+    Q2_curvature,
+    Q2_slope,
+    alpha,
+    eps,
+    h,
+    in_overlaps,
+    one_minus_Q2,
+    q,
+    y,
+)
 
 _complement_ratio = sp.Symbol("complement_ratio", positive=True)
 _SUMMARIES = {
@@ -71,7 +82,7 @@ class _Sheet(Page):
 def derive(model: Model) -> Wide:
     """The wide theory, and its routines both for any overlap map and for this model's."""
     weights, overlap_map = (
-        Spherical(model.weights_entropy),
+        weights_of(model),
         Majorities(model.majority_layers).overlap_map(Page()),
     )
     of_model = (
@@ -100,10 +111,12 @@ def derive(model: Model) -> Wide:
 
 
 def _saddle_point(
-    page: _Sheet, weights: Spherical, scenario: Scenario, name: str, load: str
+    page: _Sheet, weights: Weights, scenario: Scenario, name: str, load: str
 ) -> tuple[Entropic, Energy]:
-    page.assume(assembly.REPLICAS, by=assembly.REPLICAS_CHECK)
-    entropic, energy = weights.entropic(page, scenario), Energy.of(page, SIGN, scenario, y)
+    assembly.opening(page, scenario)
+    entropic = weights.entropic(page, scenario)
+    as_a_tree(page)
+    energy = Energy.of(page, SIGN, scenario, y)
     page.publish(
         name, scenario.symbol, assembly.entropy_step(page, scenario, entropic, energy), "wide_overlap_map"
     )

@@ -17,10 +17,9 @@ from replicalc.symbolic.gaussian import gaussian_average
 from replicalc.symbolic.nodes import Average, H, density
 from replicalc.symbolic.radicals import derivative, factored, grouped, split_power
 from replicalc.symbolic.records import Definitions, Routine
-from replicalc_derivations.symbols import Q2, eps, one_minus_Q2, q, x, y
+from replicalc_derivations.symbols import Q2, Q2_curvature, Q2_slope, eps, one_minus_Q2, q, x, y
 
 BUILT_IN = {"sign": sp.sign(x), "relu": sp.Max(0, x), "erf": sp.erf(x)}
-Q2_slope, Q2_curvature = sp.symbols("Q2_slope Q2_curvature", real=True)  # derivatives of Q2 in q
 G, variance, z = sp.Function("sigma"), sp.Symbol("V_sigma", positive=True), sp.Symbol("z", real=True)
 
 # The work grows quickly with the number of terms and their degree. Past this, quadrature is the better way.

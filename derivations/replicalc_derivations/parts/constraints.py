@@ -31,12 +31,11 @@ class Constraint(ABC):
 
     def chance(self, page: Page, mean: sp.Expr, variance: sp.Expr) -> sp.Expr:
         """The mean weight P of a pattern whose stability is Gaussian."""
-        page.define(self.meaning, omega(x), self.weight(x))
+        weight = page.define(self.meaning, omega(x), self.weight(x))
         return page.derive(
             "Average the weight over the part of the stability that a replica shares with no other.",
             sp.Symbol("P"),
-            _mean_weight,
-            self.weight(mean + sp.sqrt(variance) * y),
+            lambda: _mean_weight(weight.xreplace({x: mean + sp.sqrt(variance) * y})),
         )
 
 

@@ -12,16 +12,31 @@ from replicalc.symbolic.algebra import along, far_tail, require_zero, with_logs_
 from replicalc.symbolic.calculus import mean_of
 from replicalc.symbolic.gaussian import gaussian_average
 from replicalc.symbolic.nodes import Average, H, LogH, density
-from replicalc.symbolic.overlap_matrix import replica_limit
 from replicalc.symbolic.page import Page
-from replicalc_derivations.parts import replicon
+from replicalc.symbolic.partition import OWN
 from replicalc_derivations.parts.constraints import Constraint
 from replicalc_derivations.parts.scenarios import Scenario
-from replicalc_derivations.symbols import Q2, h, n, one_minus_Q2, x, y
+from replicalc_derivations.replica import variation as replicon
+from replicalc_derivations.replica.general import general, through_the_tree
+from replicalc_derivations.replica.notation import G_E as E
+from replicalc_derivations.replica.notation import P_out, omega
+from replicalc_derivations.replica.notation import y as label
+from replicalc_derivations.replica.statement import RANDOM_SIGNS
+from replicalc_derivations.symbols import Q2, h, one_minus_Q2, x, y
 
 P = sp.Symbol("P", positive=True)
-P_L, E = sp.symbols("P_L G_E")  # the chance of a label, and the energy
-LABELS = 2  # each gives the same average, as h is symmetric
+
+
+def per_label(scenario: Scenario) -> sp.Expr:
+    """The integrand of the general term of one example, summed over two labels to which a replica gives the weight P.
+
+    The field is symmetric, so each label gives the same average.
+    """
+    side, labels = general(scenario.labels).example, RANDOM_SIGNS.outcomes
+    (over_labels,) = side.term.atoms(sp.Integral)
+    return sp.Add(
+        *(over_labels.function.xreplace({side.call: P, P_out(label): each.chance}) for each in labels)
+    )
 
 
 @dataclass(frozen=True)
@@ -35,19 +50,19 @@ class Energy:
     @classmethod
     def of(cls, page: Page, constraint: Constraint, scenario: Scenario, variable: sp.Symbol = x) -> "Energy":
         """Derive the term. Its outer average runs over ``variable``."""
-        page.assume(
-            "A pattern's stability is the output's field, signed by the label. For large N it is Gaussian: a part h "
-            "that all replicas share, plus a part of variance 1 - Q2 of each replica's own.",
+        side = general(scenario.labels).example
+        page.include(side.page, through_the_tree)
+        page.define(
+            "A pattern's stability is the output's field, signed by the label. The part h of it that all replicas share "
+            "is symmetric. We give it the sign that the paper does.",
             h,
             -sp.sqrt(Q2) * variable,
-            by="tests/simulate/test_simulations.py::test_the_defaults_agree_with_the_theory",
         )
-        chance = constraint.chance(page, h, one_minus_Q2)
-        weight = page.define(scenario.meaning, P_L, scenario.label_weight(P))
-        energy = cls(replica_limit(LABELS * weight * P**n, n), chance, variable)
+        (call,) = through_the_tree(side.meaning).atoms(omega, P_out)
+        chance = constraint.chance(page, call.args[1].xreplace({OWN: 0}), call.args[1].diff(OWN) ** 2)
+        energy = cls(per_label(scenario), chance, variable)
         page.derive(
-            "Given h, n replicas give P^n. Take the first order in n, sum over the two labels, and average over h. "
-            "The result is called one pattern's energy.",
+            "Put that in for Z_out, and sum over the two labels. The result is called one pattern's energy.",
             E,
             lambda: energy.term,
         )
@@ -103,21 +118,24 @@ class Energy:
 
         A field on the wrong side of the step then pays that tail, and one on the right side nothing.
         """
-        (u,) = self.chance.args
-        require_zero(self.chance - H(u), "the weight has one step")
-        distance = sp.expand(u * sp.sqrt(one_minus_Q2))
+
+        def cost_in_the_limit(chance: sp.Expr) -> sp.Expr:
+            (u,) = chance.args
+            require_zero(chance - H(u), "the weight has one step")
+            distance = sp.expand(u * sp.sqrt(one_minus_Q2))
+            return sp.Heaviside(distance) * sp.expand(cost_of_distance() * distance**2)
+
         cost = page.derive(
             "So does the energy. In the limit a field on the wrong side of the step pays a Gaussian tail, and one on "
             "the right side nothing.",
             one_minus_Q2 * sp.log(P),
-            lambda: sp.Heaviside(distance) * sp.expand(cost_of_distance() * distance**2),
+            cost_in_the_limit,
+            self.chance,
         )
         return page.derive(
             "Average over h, which is now a standard normal.",
             one_minus_Q2 * E,
-            gaussian_average,
-            cost.subs(h, -x),
-            x,
+            lambda: gaussian_average(cost.subs(h, -x), x),
         )
 
 

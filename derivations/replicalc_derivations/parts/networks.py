@@ -14,6 +14,7 @@ from replicalc_derivations.parts.activations import G, closed_form, shown_map
 from replicalc_derivations.symbols import Q2, eps, q, x, y
 
 tau_bar = sp.Function("tau_bar")  # a unit's mean vote
+UNIT_FIELD = sp.sqrt(q) * x + sp.sqrt(eps) * y
 _CHECKS = "tests/activations/test_overlap_maps.py"
 GAUSSIAN_SUM = f"{_CHECKS}::test_overlap_map_is_the_correlation_of_the_sums"
 
@@ -85,10 +86,14 @@ class Majorities(Network):
     layers: int = 1
 
     def overlap_map(self, page: Page) -> OverlapMap:
+        field = page.define(
+            "A unit's field has a part sqrt(q) x that all replicas share.", sp.Symbol("z"), UNIT_FIELD
+        )
         vote = page.derive(
-            "A unit's field has a part sqrt(q) x that all replicas share. Average its vote over the rest.",
+            "Average its vote over the rest.",
             tau_bar(x),
             mean_vote,
+            field,
         )
         page.define(
             "Two replicas' votes have the overlap Q2. A wide majority passes it on to its own field.",
@@ -109,9 +114,8 @@ class Majorities(Network):
         return whole
 
 
-def mean_vote() -> sp.Expr:
+def mean_vote(field: sp.Expr = UNIT_FIELD) -> sp.Expr:
     """The mean vote of a sign unit, given the common part x of its field."""
-    field = sp.sqrt(q) * x + sp.sqrt(eps) * y
     return gaussian_average(sp.Heaviside(field) - sp.Heaviside(-field), y)
 
 

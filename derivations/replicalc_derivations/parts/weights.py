@@ -1,33 +1,26 @@
-"""Weights: the entropic term of the replica-symmetric potential, and the weights' factor in its replicon.
-
-The term is the slope in n of the log-volume of n replicas with the overlap q. Storage takes it at n = 0. A teacher
-is one more replica, so there it is taken at n = 1.
-"""
+"""The weights of a tree: their entropic term, their factor in its replicon, and what they do as q -> 1."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import sympy as sp
 
-from replicalc.symbolic.algebra import require_zero
 from replicalc.symbolic.gaussian import gaussian_average
 from replicalc.symbolic.nodes import Average
 from replicalc.symbolic.overlap_matrix import OverlapMatrix
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.records import Definitions
-from replicalc_derivations.model import spherical_weights
-from replicalc_derivations.parts import replicon
-from replicalc_derivations.parts.scenarios import Scenario
-from replicalc_derivations.symbols import eps, h, n, q
+from replicalc_derivations.model import Model, spherical_weights
+from replicalc_derivations.parts.scenarios import STORAGE, Scenario
+from replicalc_derivations.replica import limits, variation
+from replicalc_derivations.replica.general import general
+from replicalc_derivations.replica.notation import B, Labels, M_w, S, S_n, V, chi, q_hat
+from replicalc_derivations.replica.statement import BINARY, SPHERICAL, Measure, Statement, signs
+from replicalc_derivations.replica.terms import WeightsTerm, weights_term
+from replicalc_derivations.symbols import eps, n, q
 
-q_hat = sp.Symbol("q_hat", positive=True)
-z = sp.Symbol("z", real=True)
-S, S_n, weights_factor = sp.symbols("S S_n Lambda_hat")
-_FIRST_ORDER = {
-    0: "Take the first order in n.",
-    1: "One replica is the teacher. Take the first order in n - 1.",
-}
+weights_factor = sp.Symbol("Lambda_hat")
 
 
 @dataclass(frozen=True)
@@ -59,169 +52,143 @@ class Weights(ABC):
         """The limit of (1 - q) times the entropic term of storage, as q -> 1."""
 
 
-@dataclass(frozen=True)
-class Spherical(Weights):
-    """Real weights of unit norm, whose ``log_volume`` follows from their matrix of overlaps."""
+def _of_unit_norm(expr: sp.Expr) -> sp.Expr:
+    """``expr`` with V = 1 - q. Its polynomial part is in q or in eps, whichever is shorter."""
+    expr = expr.xreplace({V: eps})
+    polynomial = sp.Add(
+        *(each for each in sp.Add.make_args(expr) if not each.has(Average) and each.is_polynomial())
+    )
+    forms = (sp.factor(polynomial.xreplace(each)) for each in ({q: 1 - eps}, {eps: 1 - q}))
+    return expr - polynomial + min(forms, key=sp.count_ops)
 
-    log_volume: Callable[[OverlapMatrix], sp.Expr] = spherical_weights
+
+@dataclass(frozen=True)
+class Stated(Weights):
+    """Those of a ``measure`` with the norm 1, through the passes of the replica calculation."""
+
+    measure: Measure
+
+    def _statement(self, scenario: Scenario) -> Statement:
+        if scenario.labels is Labels.RANDOM:
+            return Statement(self.measure, constraint=sp.S.One)
+        return Statement(self.measure.as_law, self.measure.as_law, signs())
+
+    def _term(self, page: Page, scenario: Scenario) -> WeightsTerm:
+        side, stated = general(scenario.labels).weights, self._statement(scenario)
+        page.include(side.page)
+        name = sp.Function("P_w" if scenario is STORAGE else "P_0")(sp.Symbol("w"))
+        sphere = " The norm is held at 1, so that the weights lie on a sphere." * self.measure.sphere
+        page.define(f"The measure of one weight.{sphere}", name, stated.weights.density)
+        return weights_term(page, stated, side, side)
 
     def entropic(self, page: Page, scenario: Scenario) -> Entropic:
-        volume = page.quote(
-            "The weights are real, with unit norm. Vectors with given overlaps fill a volume whose logarithm, per "
-            "weight, is half the ln det of the overlap matrix.",
-            S_n,
-            self.log_volume(_SYMMETRIC),
-            by="tests/derivations/test_free_energy.py::test_determinant_of_explicit_matrices",
+        found, log_total = self._term(page, scenario), sp.log(self.measure.total)
+        counted = log_total if scenario.labels is Labels.BAYES else 0
+        text = "The norm is 1, so V = 1 - q." + " Count the weights, in place of their chances." * (
+            counted != 0
         )
-        return Entropic(
-            page.derive(_FIRST_ORDER[scenario.replicas], S, _slope, volume, scenario.replicas), sp.S.Zero
+        return self.of(page.derive(text, S, lambda term: _of_unit_norm(term + counted), found.term), found)
+
+    def of(self, term: sp.Expr, found: WeightsTerm) -> Entropic:
+        """With the overlap that a conjugate gives, if one is left."""
+        term, log_total = _of_unit_norm(term), sp.log(self.measure.total)
+        if not term.has(q_hat):
+            return Entropic(term, log_total)
+        overlap = (
+            (q, found.mean(lambda each: each.slope**2)),
+            (eps, found.mean(lambda each: each.curvature)),
         )
+        return Entropic(term, log_total, {q_hat: (sp.S.Zero, sp.oo)}, overlap)
 
     def replicon_factor(self, page: Page) -> sp.Expr:
-        total = replicon.of_log_determinant(page, self.log_volume, _SYMMETRIC, replicon.MODE, replicon.CHECK)
-        eigenvalue = page.derive(
-            "Apply the Hessian to the replicon: a change of the overlaps whose rows sum to zero.",
-            replicon.in_entries("S", replicon.MODE),
-            sp.factor,
-            total,
-        )
+        eigenvalue, found = variation.of_independent_replicas(page, "W", "Z"), self._term(Page(), STORAGE)
         return page.derive(
-            "Take minus the inverse of that eigenvalue.", weights_factor, lambda: -1 / eigenvalue
+            "Here those overlaps are the conjugate ones. Put in Z_w, and average over its field.",
+            weights_factor,
+            lambda: found.mean(lambda each: eigenvalue.xreplace({variation.bend: each.curvature})).xreplace(
+                {V: eps}
+            ),
         )
 
     def divergence(self, page: Page, storage: Entropic) -> sp.Expr:
-        def residue(term: sp.Expr) -> sp.Expr:
-            return sp.expand(eps * term).subs(sp.log(eps), 0).subs({eps: 0, q: 1})
+        side, stated = (
+            general(Labels.RANDOM).weights,
+            replace(self._statement(STORAGE), constraint=None, loss=sp.S.Zero),
+        )
+        page.assume(
+            "As q -> 1 the conjugates grow as they do at a low temperature, with V = T chi. Each weight then sits at its "
+            "least energy.",
+            by="tests/models/test_parts.py::test_binary_weights_follow_their_fields_near_one",
+        )
+        scaling = limits.cold_scaling(side.term, side.meaning)
+        least = page.derive("That is", M_w(B), limits.least_of_weight, side.meaning, scaling).replace(
+            limits.penalty, lambda _: 0
+        )
+        cold = replace(
+            side,
+            term=page.derive(
+                "Take the limit of -T S, and call it S again.", S, limits.cold, side.term, scaling
+            ),
+            meaning=least,
+        )
+        term = weights_term(page, stated, side, cold).term
+        if term.has(Average):
+            term = page.derive("The average closes.", S, term.replace, Average, gaussian_average)
+            slope = page.derive("The derivative in q_hat must vanish.", sp.S.Zero, term.diff, q_hat)
+            stationary = page.derive("Solve for q_hat.", q_hat, lambda: sp.solve(slope, q_hat)[0])
+            term = page.derive("Put it back.", S, term.subs, q_hat, stationary)
+        return page.derive(
+            "Go back to V = 1 - q. The entropic term diverges.",
+            eps * S,
+            lambda: sp.factor(-chi * term.subs(q, 1)),
+        )
 
+
+@dataclass(frozen=True)
+class ByOverlaps(Weights):
+    """Those of a variant of the paper's machine, which states their ``log_volume`` by their matrix of overlaps."""
+
+    log_volume: Callable[[OverlapMatrix], sp.Expr]
+
+    def entropic(self, page: Page, scenario: Scenario) -> Entropic:
+        volume = page.define(
+            "This model has another entropy in place of that of spherical weights.",
+            S_n,
+            self.log_volume(_SYMMETRIC),
+        )
+        replicas = int(scenario.labels is Labels.BAYES)  # with the teacher
+        text = f"Take the first order in n{' - 1, as one replica is the teacher' * replicas}."
+        return Entropic(
+            page.derive(text, S, lambda: volume.diff(n).subs(n, replicas).subs(q + eps, 1)), sp.S.Zero
+        )
+
+    def replicon_factor(self, page: Page) -> sp.Expr:
+        total = variation.of_log_determinant(
+            page, self.log_volume, _SYMMETRIC, variation.MODE, variation.CHECK
+        )
+        return page.derive(
+            "Apply the Hessian to the replicon, and take minus the inverse of that eigenvalue.",
+            weights_factor,
+            lambda: -1 / sp.factor(total),
+        )
+
+    def divergence(self, page: Page, storage: Entropic) -> sp.Expr:
         return page.derive(
             "As q -> 1 the entropic term diverges. Multiply it by 1 - q, and take the limit.",
             eps * S,
-            residue,
+            lambda term: sp.expand(eps * term).subs(sp.log(eps), 0).subs({eps: 0, q: 1}),
             storage.term,
         )
 
 
 _SYMMETRIC = OverlapMatrix(own=eps, block=sp.S.Zero, common=q, n=n, r=sp.S.One)
+WEIGHTS = {"spherical": Stated(SPHERICAL), "binary": Stated(BINARY)}
 
 
-def _slope(volume: sp.Expr, replicas: int) -> sp.Expr:
-    # Each replica has unit norm: q + eps = 1.
-    return volume.diff(n).subs(n, replicas).subs(q + eps, 1)
-
-
-@dataclass(frozen=True)
-class Binary(Weights):
-    """Weights of +1 or -1."""
-
-    values = (1, -1)
-
-    def entropic(self, page: Page, scenario: Scenario) -> Entropic:
-        total = sp.Symbol("M", real=True)
-        pairs = n * (n - 1) / 2
-        page.assume(
-            "Each weight J is +1 or -1. A conjugate overlap q_hat fixes the overlap of every pair of replicas, and "
-            "the sum over the weights then factorises. Each gives a sum of this W over the values of its n "
-            "replicas, where M is their total.",
-            sp.Symbol("W"),
-            sp.exp(q_hat * (total**2 - n) / 2 - pairs * q_hat * q),
-            by="tests/models/test_parts.py::test_binary_entropy_counts_pairs_of_vectors",
-        )
-        linear = sp.exp(sp.sqrt(q_hat) * z * total)
-        square = page.derive(
-            "A Gaussian field makes the exponent linear in M.",
-            Average(linear, z),
-            gaussian_average,
-            linear,
-            z,
-        )
-        require_zero(square - sp.exp(q_hat * total**2 / 2), "the field gives back the square of M")
-        one_weight = page.derive(
-            "Given that field h = sqrt(q_hat) z, the replicas are independent. Sum one over its two values.",
-            sp.Function("Z")(h),
-            self._one_weight,
-        )
-        free = -q_hat * n / 2 - pairs * q_hat * q
-        page.derive(
-            "Collect the n replicas.",
-            S_n,
-            sp.Add,
-            free,
-            sp.log(Average(one_weight.subs(h, sp.sqrt(q_hat) * z) ** n, z)),
-        )
-
-        def mean(observable: sp.Expr) -> sp.Expr:
-            return self._mean(observable, scenario.replicas)
-
-        term = page.derive(
-            _FIRST_ORDER[scenario.replicas],
-            S,
-            lambda: (
-                sp.factor(free.diff(n).subs(n, scenario.replicas)).subs(q - 1, -eps)
-                + mean(sp.log(one_weight))
-            ),
-        )
-        magnetisation, variance = self._cumulants()
-        overlap = page.derive(
-            "The derivative in q_hat brings down two replicas of a weight. So q is the mean square of its mean.",
-            q,
-            mean,
-            magnetisation**2,
-        )
-        return Entropic(
-            term, sp.log(len(self.values)), {q_hat: (sp.S.Zero, sp.oo)}, ((q, overlap), (eps, mean(variance)))
-        )
-
-    def _one_weight(self) -> sp.Expr:
-        return sp.Add(*(sp.exp(h * value) for value in self.values)).rewrite(
-            sp.cos
-        )  # an even sum of exponentials is a cosh
-
-    def _cumulants(self) -> tuple[sp.Expr, sp.Expr]:
-        """The mean and the variance of a weight in the field h, in forms that do not cancel."""
-        first, second = (sp.log(self._one_weight()).diff(h, order) for order in (1, 2))
-        return sp.trigsimp(first), sp.factor(second.subs(sp.sinh(h) ** 2, sp.cosh(h) ** 2 - 1))
-
-    def _mean(self, observable: sp.Expr, replicas: int) -> sp.Expr:
-        """The mean of an even function of h, with the weight Z^replicas.
-
-        Each term exp(J h) of that weight shifts the Gaussian. The two shifts are mirror images, and give one mean.
-        """
-        require_zero(observable - observable.subs(h, -h), "the two values of a weight are alike")
-        tilt = sp.exp(replicas * self.values[0] * sp.sqrt(q_hat) * z)
-        shift = sp.factor(gaussian_average(z * tilt, z) / gaussian_average(tilt, z))
-        return Average(observable.subs(h, sp.expand(sp.sqrt(q_hat) * (z + shift))), z)
-
-    def replicon_factor(self, page: Page) -> sp.Expr:
-        derivatives = dict(zip((replicon.score, replicon.bend), self._cumulants(), strict=True))
-        eigenvalue = replicon.of_independent_replicas(page, "W", "Z")
-        return page.derive(
-            "Here those overlaps are the conjugate ones. Put in Z, and average over h.",
-            weights_factor,
-            lambda: self._mean(eigenvalue.subs(derivatives), 0),
-        )
-
-    def divergence(self, page: Page, storage: Entropic) -> sp.Expr:
-        log_weight = page.assume(
-            "As q -> 1, q_hat grows, and each weight follows the sign of its field. The larger of the two exponentials "
-            "is all that is left of Z.",
-            sp.log(sp.Function("Z")(h)),
-            sp.Max(*(J * h for J in self.values)),
-            by="tests/models/test_parts.py::test_binary_weights_follow_their_fields_near_one",
-        )
-        frozen = page.derive(
-            "Average that over h.",
-            Average(sp.log(sp.Function("Z")(sp.sqrt(q_hat) * z)), z),
-            gaussian_average,
-            log_weight.subs(h, sp.sqrt(q_hat) * z),
-            z,
-        )
-        term = page.derive(
-            "Put it into the entropic term.", S, storage.term.replace, Average, lambda *_: frozen
-        )
-        slope = page.derive("The derivative in q_hat must vanish.", sp.S.Zero, term.diff, q_hat)
-        stationary = page.derive("Solve for q_hat.", q_hat, lambda: sp.solve(slope, q_hat)[0])
-        return page.derive(
-            "Put it back. The entropic term diverges.",
-            eps * S,
-            lambda: sp.factor(eps * term.subs(q_hat, stationary)),
-        )
+def weights_of(model: Model) -> Weights:
+    """Those of the paper's machine, or of a variant."""
+    return (
+        WEIGHTS["spherical"]
+        if model.weights_entropy is spherical_weights
+        else ByOverlaps(model.weights_entropy)
+    )

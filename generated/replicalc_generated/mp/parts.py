@@ -101,15 +101,16 @@ def binary_storage(q_hat: Number, resolution: Number) -> tuple[Number, Number, N
     q_hat = as_float(q_hat)
     resolution = as_float(resolution)
     t1 = mp.sqrt(q_hat)
-    t2 = mp.log(2)
+    t2 = 2 * t1
+    t3 = mp.log(2)
 
-    def integrands(z: Number) -> tuple[Number, ...]:
-        t3 = t1 * z
-        t4 = log_add_exp(t3, -t3) - t2
-        return (mp.tanh(t3)**2, mp.exp(-2 * t4), t4 + t2)
+    def integrands(x: Number) -> tuple[Number, ...]:
+        t4 = t1 * x
+        t5 = t2 * x
+        return (mp.tanh(t4)**2, mp.sigmoid(-t5) * mp.sigmoid(t5), (log_add_exp(t4, -t4) - t3) + t3)
 
-    (mean1, mean2, mean3) = average(integrands, (t1,))
-    return (mean1, mean2, mean3 - q_hat * mean2 / 2, q_hat / 2, q_hat)
+    (mean1, mean2, mean3) = average(integrands, (t1, t2))
+    return (mean1, 4 * mean2, mean3 - 2 * q_hat * mean2, q_hat / 2, q_hat)
 
 
 @guarded
@@ -126,14 +127,14 @@ def binary_replicon(q_hat: Number, resolution: Number) -> Number:
     """
     q_hat = as_float(q_hat)
     resolution = as_float(resolution)
-    t1 = mp.sqrt(q_hat)
+    t1 = 2 * mp.sqrt(q_hat)
 
-    def integrands(z: Number) -> tuple[Number, ...]:
-        t2 = t1 * z
-        return (mp.exp(-4 * (log_add_exp(t2, -t2) - mp.log(2))),)
+    def integrands(x: Number) -> tuple[Number, ...]:
+        t2 = t1 * x
+        return (mp.sigmoid(-t2)**2 * mp.sigmoid(t2)**2,)
 
     (mean1,) = average(integrands, (t1,))
-    return mean1
+    return 16 * mean1
 
 
 @guarded
@@ -151,17 +152,25 @@ def binary_teacher(q_hat: Number, resolution: Number) -> tuple[Number, Number, N
     q_hat = as_float(q_hat)
     resolution = as_float(resolution)
     t1 = mp.sqrt(q_hat)
-    t2 = -q_hat
-    t3 = mp.log(2)
+    t2 = 2 * t1
+    t3 = 2 * q_hat
+    t4 = -t3
+    t5 = -q_hat
+    t6 = mp.log(2)
 
-    def integrands(z: Number) -> tuple[Number, ...]:
-        t4 = t1 * z
-        t5 = t4 + q_hat
-        t6 = log_add_exp(t5, -t4 + t2) - t3
-        return (mp.tanh(t5)**2, mp.exp(-2 * t6), t6 + t3)
+    def integrands(x: Number) -> tuple[Number, ...]:
+        t7 = t1 * x
+        t8 = t7 + q_hat
+        t9 = t2 * x
+        return (
+            mp.tanh(t8)**2,
+            mp.sigmoid(-t9 + t4) * mp.sigmoid(t9 + t3),
+            (log_add_exp(t8, -t7 + t5) - t6) + t6,
+        )
 
-    (mean1, mean2, mean3) = panel_average(integrands, ((t1, q_hat),))
-    return (mean1, mean2, mean3 - q_hat * (2 - mean2) / 2, -q_hat / 2, q_hat)
+    (mean1, mean2, mean3) = panel_average(integrands, ((t1, q_hat), (t2, t3)))
+    t10 = 4 * mean2
+    return (mean1, t10, q_hat * (t10 - 2) / 2 + mean3, -q_hat / 2, q_hat)
 
 
 @guarded

@@ -28,6 +28,11 @@ def derive(
             help="Write DIR/activation.py and DIR/activation.tex for the wide tree with this activation, and no more.",
         ),
     ] = None,
+    teacher: model.Teacher = None,
+    label: model.Label = None,
+    loss: model.Loss = None,
+    penalty: model.Penalty = None,
+    temperature: model.Temperature = None,
     K: model.Units = None,
     scenario: model.Scenario = None,
     weights: model.Weights = None,
@@ -45,6 +50,11 @@ def derive(
 
     own = model.model_of(
         activation,
+        teacher=teacher,
+        label=label,
+        loss=loss,
+        penalty=penalty,
+        temperature=temperature,
         K=K,
         scenario=scenario,
         weights=weights,
@@ -118,13 +128,9 @@ def _activation_files(activation: str) -> dict[str, str]:
 
 
 def _model_files(own: "Model") -> dict[str, str]:
-    from replicalc.codegen.modules import MARK
-    from replicalc.formulas.pages import page_latex
-    from replicalc.potential.theories import potential_of
+    from replicalc.potential.theories import Theory
 
-    files, catalogue = potential_of(own).files(), own.catalogue
-    document = page_latex([catalogue.get(name) for name in catalogue.names()], steps=True)
-    return files | {"potential.tex": f"% {MARK}.\n{document}\n"}
+    return Theory(own).files()
 
 
 def _derived_files() -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""The flags that describe one model, for ``show`` and ``derive``."""
+"""The flags that describe one model, for ``show``, ``derive`` and ``solve theory``."""
 
 import math
 from typing import TYPE_CHECKING, Annotated
@@ -12,7 +12,12 @@ if TYPE_CHECKING:
     from replicalc.potential.assembly import Model
 
 HELP = {
-    "weights": "spherical (default) or binary.",
+    "weights": "spherical or binary. For a stated model also a law, or a list such as '[0, 1]'.",
+    "teacher": "The law of a teacher's weight: normal, binary, or such as 'bernoulli(rho)*normal(0, 1)'.",
+    "label": "In the teacher's field z: sign (default), logistic, abs, or such as 'z + normal(0, 0.1)'.",
+    "loss": "In the label y and the field z: square, logistic, hinge, errors, or a formula.",
+    "penalty": "In a weight w: ridge, lasso, or such as 'lam*abs(w)'.",
+    "temperature": "With a loss. 0 (default) gives the minimiser.",
     "margin": "The least stability of a stored pattern. With --K 1 or inf.",
     "constraint": "A pattern's weight in its stability x, such as 'step(1 - abs(x))'. With --K 1 or inf.",
     "noise": "With a teacher: the chance of a flipped label.",
@@ -40,7 +45,7 @@ Scenario = Annotated[
         rich_help_panel=PANEL,
     ),
 ]
-Weights = Annotated[str | None, typer.Option(metavar="NAME", help=HELP["weights"], rich_help_panel=PANEL)]
+Weights = Annotated[str | None, typer.Option(metavar="TEXT", help=HELP["weights"], rich_help_panel=PANEL)]
 Margin = Annotated[str | None, typer.Option(metavar="X", help=HELP["margin"], rich_help_panel=PANEL)]
 Constraint = Annotated[
     str | None, typer.Option(metavar="TEXT", help=HELP["constraint"], rich_help_panel=PANEL)
@@ -49,34 +54,41 @@ Noise = Annotated[str | None, typer.Option(metavar="X", help=HELP["noise"], rich
 Ansatz = Annotated[
     str | None, typer.Option(metavar="NAME", help="RS (default), 1RSB, 2RSB, ...", rich_help_panel=PANEL)
 ]
+Teacher = Annotated[str | None, typer.Option(metavar="TEXT", help=HELP["teacher"], rich_help_panel=PANEL)]
+Label = Annotated[str | None, typer.Option(metavar="TEXT", help=HELP["label"], rich_help_panel=PANEL)]
+Loss = Annotated[str | None, typer.Option(metavar="TEXT", help=HELP["loss"], rich_help_panel=PANEL)]
+Penalty = Annotated[str | None, typer.Option(metavar="TEXT", help=HELP["penalty"], rich_help_panel=PANEL)]
+Temperature = Annotated[
+    str | None, typer.Option(metavar="TEXT", help=HELP["temperature"], rich_help_panel=PANEL)
+]
 
 
 def model_of(activation: str | None, **flags: str | None) -> "Model | None":
     """The model that these flags describe, or None if none of them is given: then the paper's theory is meant."""
     if all(value is None for value in flags.values()):
         return None
+    import sympy as sp
+
     from replicalc.potential.assembly import Model
 
-    def text(name: str, default: str) -> str:
-        return default if flags[name] is None else str(flags[name])
-
-    def number(name: str, default: float) -> float:
-        values = (
-            [default]
-            if flags[name] is None
-            else parse_numbers(f"--{name}", [str(flags[name])], whole=name == "K")
-        )
-        if len(values) != 1:
+    def number(name: str, default: float) -> object:
+        """Or the symbol that stands for a parameter."""
+        if (text := flags[name]) is None:
+            return default
+        if (
+            name != "K"
+            and text.strip().isidentifier()
+            and text.strip().lower() not in ("inf", "nan", "infinity")
+        ):
+            return sp.Symbol(text.strip())
+        if len(values := parse_numbers(f"--{name}", [text], whole=name == "K")) != 1:
             raise InvalidInput(f"--{name} takes one value here. To sweep it, use replicalc solve.")
         return values[0]
 
-    return Model.of(
-        number("K", 1 if activation is None else math.inf),
-        flags["scenario"],
-        "sign" if activation is None else activation,
-        text("weights", "spherical"),
-        margin=number("margin", 0.0),
-        constraint=flags["constraint"],
-        noise=number("noise", 0.0),
-        ansatz=text("ansatz", "RS"),
-    )
+    read = {
+        "K": number("K", 1 if activation is None else math.inf),
+        "activation": "sign" if activation is None else activation,
+        "margin": number("margin", 0.0),
+        "noise": number("noise", 0.0),
+    }
+    return Model.of(**{name: each for name, each in flags.items() if each is not None} | read)

@@ -22,6 +22,11 @@ def show(
         str | None,
         typer.Option(metavar="TEXT", help="Derive the wide tree's formulas for relu, or a formula in x."),
     ] = None,
+    teacher: model.Teacher = None,
+    label: model.Label = None,
+    loss: model.Loss = None,
+    penalty: model.Penalty = None,
+    temperature: model.Temperature = None,
     K: model.Units = None,
     scenario: model.Scenario = None,
     weights: model.Weights = None,
@@ -39,6 +44,11 @@ def show(
 
     own = model.model_of(
         activation,
+        teacher=teacher,
+        label=label,
+        loss=loss,
+        penalty=penalty,
+        temperature=temperature,
         K=K,
         scenario=scenario,
         weights=weights,

@@ -4,10 +4,11 @@ from typing import Annotated
 
 import typer
 
-from replicalc.cli import tabulate
+from replicalc.cli import model, tabulate
 from replicalc.cli.model import HELP, PANEL
 from replicalc.cli.numbers import parse_numbers
 from replicalc.cli.tabulate import Repeated
+from replicalc.errors import InvalidInput
 
 FUNCTIONS = (
     "gardner",
@@ -20,6 +21,7 @@ FUNCTIONS = (
     "teacher_spectrum",
     "learning_threshold",
     "perfect_learning",
+    "theory",
 )
 
 
@@ -66,6 +68,21 @@ def solve(
     ansatz: Annotated[
         Repeated, typer.Option("--ansatz", metavar="NAME", help=HELP["ansatz"], rich_help_panel=PANEL)
     ] = None,
+    teacher: model.Teacher = None,
+    label: model.Label = None,
+    loss: model.Loss = None,
+    penalty: model.Penalty = None,
+    temperature: model.Temperature = None,
+    scenario: model.Scenario = None,
+    settings: Annotated[
+        Repeated,
+        typer.Option(
+            "--set",
+            metavar="NAME=X",
+            help="With theory: a parameter's value, or its range.",
+            rich_help_panel=PANEL,
+        ),
+    ] = None,
     jobs: tabulate.Jobs = None,
     json: tabulate.Json = False,
     csv: tabulate.Csv = False,
@@ -86,8 +103,43 @@ def solve(
     To sweep, repeat a flag or give START:STOP:COUNT, with :log for even ratios:
 
     `replicalc solve dominant --K 3 --K 9 --alpha 0.5:3:26 --plot entropy.png`
+
+    The function theory derives the model that the flags state, and solves that:
+
+    `replicalc solve theory --teacher normal --loss hinge --penalty ridge --set lam=0.5 --alpha 0.5:4:8`
     """
     name = tabulate.choose(function, FUNCTIONS)
+    output = tabulate.Output(json, csv, plot, y, stability=not no_stability, x=x, logx=logx, logy=logy)
+    stated = {
+        "teacher": teacher,
+        "label": label,
+        "loss": loss,
+        "penalty": penalty,
+        "temperature": temperature,
+    }
+    stated["scenario"] = scenario
+    if name == "theory":
+        tree = {
+            "K": K,
+            "activation": activation,
+            "weights": weights,
+            "margin": margin,
+            "constraint": constraint,
+        }
+        tree |= {"noise": noise, "ansatz": ansatz}
+        unused = {"r": r, "decoder": decoder, "criterion": criterion}
+        _solve_theory(
+            stated,
+            tree,
+            unused,
+            [*(settings or ()), *(f"alpha={each}" for each in alpha or ())],
+            tol,
+            jobs,
+            output,
+        )
+        return
+    for flag in (flag for flag, each in {**stated, "set": settings}.items() if each is not None):
+        raise InvalidInput(f"{name} does not take --{flag}. Use replicalc solve theory for a stated model.")
     continuous = {"margin": margin, "noise": noise, "alpha": alpha, "r": r}
     loads = {flag: parse_numbers(f"--{flag}", texts or []) for flag, texts in continuous.items()}
     flags = {
@@ -102,9 +154,53 @@ def solve(
         # The longer last, so that each curve's rows are printed together.
         **dict(sorted(loads.items(), key=lambda item: len(item[1]))),
     }
-    output = tabulate.Output(json, csv, plot, y, stability=not no_stability, x=x, logx=logx, logy=logy)
 
     from replicalc import solve as solvers
 
     solver = getattr(solvers, name)
     tabulate.report(solvers.sweep(solver, jobs=jobs, **tabulate.checked_flags(solver, flags)).grid, output)
+
+
+def _solve_theory(
+    stated: dict[str, str | None],
+    tree: dict[str, Repeated],
+    unused: dict[str, Repeated],
+    settings: list[str],
+    tol: Repeated,
+    jobs: int | None,
+    output: tabulate.Output,
+) -> None:
+    for flag in (flag for flag, each in unused.items() if each):
+        raise InvalidInput(f"theory does not take --{flag}.")
+    for flag in (flag for flag, each in tree.items() if each and each[1:]):
+        raise InvalidInput(
+            f"theory takes one --{flag}. To sweep a number in a model, write a name for it, and use --set."
+        )
+    values: dict[str, list[float]] = {}
+    for setting in settings:
+        name, equals, text = setting.partition("=")
+        if not (equals and name.strip()):
+            raise InvalidInput(
+                f"--set {setting[:60]} is not valid. Give a name and a value, as in --set rho=0.2."
+            )
+        values.setdefault(name.strip(), []).extend(parse_numbers(f"--set {name.strip()[:40]}", [text]))
+    if "alpha" not in values:
+        raise InvalidInput("theory needs --alpha.")
+    if "start" in values or "jobs" in values or "progress" in values:
+        raise InvalidInput(
+            "--set gives the values of parameters, and none may be called start, jobs or progress."
+        )
+
+    from replicalc import solve as solvers
+    from replicalc.potential.theories import Theory
+
+    flags = stated | {flag: each[0] if each else None for flag, each in tree.items()}
+    activation = flags.pop("activation")
+    own = model.model_of(activation, **flags | {"ansatz": flags["ansatz"] or "RS"})
+    assert own is not None
+    # The longer last, so that each curve's rows are printed together.
+    swept = dict(sorted(values.items(), key=lambda item: len(item[1])))
+    accuracy = {"tol": parse_numbers("--tol", tol)} if tol else {}
+    tabulate.report(
+        solvers.sweep(Theory(own).solve, jobs=jobs, progress=True, **accuracy, **swept).grid, output
+    )

@@ -13,10 +13,10 @@ from sympy.codegen.cfunctions import expm1, log1p
 
 from replicalc.codegen.wires import WIRED, ScaledI, ScaledK, Wire, Wiring, cases, in_mpmath
 from replicalc.errors import DerivationError
-from replicalc.symbolic.calculus import Magnitude, derivative
+from replicalc.symbolic.calculus import Magnitude, at_minimiser, derivative
 from replicalc.symbolic.features import Kind, arguments, degree
 from replicalc.symbolic.functions import in_known_functions, in_sympy
-from replicalc.symbolic.nodes import Average, H, LogAddExp, LogH, Logistic, nesting
+from replicalc.symbolic.nodes import Average, H, Implicit, LogAddExp, LogH, Logistic, Minimum, Root, nesting
 from replicalc.symbolic.shorthands import LogCosh, Shorthand
 from replicalc.symbolic.singular import hidden_steps
 from replicalc.symbolic.steps import Cases, UnlocatedKink, with_cases
@@ -85,6 +85,13 @@ class Circuitry:
             return wiring.number(expr)
         if isinstance(expr, Average):
             return self._average(expr)
+        if isinstance(expr, Minimum):
+            return self._wire(at_minimiser(expr))
+        if isinstance(expr, Root):
+            f, g = expr.args
+            return wiring.add(
+                "root", self._wire(f), self._wire(derivative(f, {g: 1})), data=(self._wire(g).position,)
+            )
         if (steadier := _steadier(expr)) is not None:
             return self._wire(steadier)
         if isinstance(expr, Shorthand) and expr.func not in WIRED:  # in the derivative of a nest
@@ -125,10 +132,13 @@ class Circuitry:
             # No other term can cancel its pole, but they may hide it below their rounding.
             return self._average(Average(singular[0], x)) + self._wire(Average(f - singular[0], x))
         integrand, found = self._wire(f), {}
-        inner = dict.fromkeys({each.variable for each in f.atoms(Average)} - f.free_symbols, sp.S.Zero)
+        f = f.replace(lambda node: isinstance(node, Minimum), at_minimiser)
+        inner = dict.fromkeys(
+            {each.variable for each in f.atoms(Average, Implicit)} - f.free_symbols, sp.S.Zero
+        )
         for kind, u in _features(f, x):
             u = u.xreplace(
-                {y: zero for y, zero in inner.items() if y in u.free_symbols and not u.has(Average)}
+                {y: zero for y, zero in inner.items() if y in u.free_symbols and not u.has(Average, Implicit)}
             )
             u = -u if u.could_extract_minus_sign() else u
             if x in u.free_symbols and not u.free_symbols & inner.keys() and not u.has(sp.nan, sp.zoo, sp.I):

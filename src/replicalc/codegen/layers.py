@@ -5,13 +5,14 @@ from typing import NamedTuple
 import sympy as sp
 
 from replicalc.symbolic import nodes
-from replicalc.symbolic.calculus import Magnitude, derivative
+from replicalc.symbolic.calculus import Magnitude, at_minimiser, derivative
 from replicalc.symbolic.features import Argument, Kind, arguments
 from replicalc.symbolic.shorthands import LogCosh, LogI0
 from replicalc.symbolic.steps import INVERSES, Cases
 from replicalc.symbolic.tilted import Tilt
 
 _LOGARITHMS = (sp.log, nodes.LogH, nodes.LogAddExp, LogCosh, LogI0)
+_SATURATED = 30  # an argument from which on a function has reached its asymptote
 _POSITIVE = (
     sp.exp,
     sp.cosh,
@@ -44,6 +45,7 @@ def all_layers(integrand: sp.Basic, x: sp.Symbol) -> list[Layer]:
     one, if `_zeros` can locate it.
     """
     inner = {each.variable for each in integrand.atoms(nodes.Average, Tilt) if x in each.free_symbols}
+    integrand = integrand.replace(lambda node: isinstance(node, nodes.Minimum), at_minimiser)
     found = []
     for each in sorted(arguments(integrand, x), key=lambda each: sp.default_sort_key(each.node)):
         u = each.first - each.second
@@ -52,7 +54,19 @@ def all_layers(integrand: sp.Basic, x: sp.Symbol) -> list[Layer]:
         found += [_smoothed(layer, inner) for layer in own]
     for tilt in sp.ordered(integrand.atoms(Tilt)):
         found += _past_a_soft_step(tilt.log_weight, x, inner) + _across_a_gap(tilt.log_weight, x, inner)
+    for root in sp.ordered(integrand.atoms(nodes.Root)):
+        found = [each for layer in found for each in _beside_a_root(layer, root, x)]
     return list(dict.fromkeys(_upright(layer) for layer in found))
+
+
+def _beside_a_root(layer: Layer, root: nodes.Root, x: sp.Symbol) -> list[Layer]:
+    """A layer of the equation of a root is smeared out between the places that its two sides give it."""
+    f, g = root.args
+    if g not in layer.offset.free_symbols:
+        return [layer]
+    offset, step = layer.offset.xreplace({g: 0}), (-f / derivative(f, {g: 1})).xreplace({g: 0})
+    beside = (step.xreplace({x: (side * _SATURATED - offset) / layer.slope}) for side in (-1, 1))
+    return [layer._replace(offset=layer.offset.xreplace({g: each})) for each in beside]
 
 
 def unread(integrand: sp.Basic, x: sp.Symbol) -> list[Argument]:

@@ -11,7 +11,8 @@ from replicalc.codegen.layers import all_layers, unread
 from replicalc.codegen.targets import Target
 from replicalc.codegen.terms import AVERAGES, Kind, Term
 from replicalc.errors import DerivationError
-from replicalc.symbolic.nodes import Average, H, Hazard, HazardExcess, LogH
+from replicalc.symbolic.calculus import at_minimiser, derivative
+from replicalc.symbolic.nodes import Average, Bose, H, Hazard, HazardExcess, LogH, Minimum, Root
 from replicalc.symbolic.records import RESOLUTION, Definitions, unabbreviated
 from replicalc.symbolic.shorthands import Shorthand
 from replicalc.symbolic.steps import Cases
@@ -76,6 +77,15 @@ class Lowering:
             )
         if isinstance(expr, Average | Tilt):
             return self._average(expr, bound)
+        if isinstance(expr, Bose):
+            return self.lower(1 / expm1(*expr.args), bound)
+        if isinstance(expr, Minimum):
+            return self.lower(at_minimiser(expr), bound)
+        if isinstance(expr, Root) and self._target.arrays:
+            f, g = expr.args
+            return self._make(
+                Kind.ROOT, g.name, *(self.lower(each, (*bound, g)) for each in (f, derivative(f, {g: 1})))
+            )
         if isinstance(expr, Shorthand):
             return self.lower(expr.spelled_out(*expr.args), bound)
         if isinstance(expr, Cases):
@@ -94,6 +104,8 @@ class Lowering:
         if key not in self._terms:
             used = frozenset([inputs] if inputs else []).union(*(part.inputs for part in parts))
             variables = frozenset([bound] if bound else []).union(*(part.bound for part in parts))
+            if kind is Kind.ROOT:
+                variables -= {text}
             if kind in AVERAGES:
                 variables -= {text}
                 used |= {self.resolution} if self.resolution and self._target.arrays else set()

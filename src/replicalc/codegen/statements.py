@@ -107,6 +107,8 @@ class Statements:
             return []
         if term.kind in AVERAGES:
             return self._averages(self._groups[term], indent)
+        if term.kind is Kind.ROOT:
+            return self._root(term, indent)
         lines = [line for part in term.parts for line in self.needed_for(part, indent)]
         if term in self._worth_a_name:
             name = self._new_name(self._labels.get(term), "t")
@@ -164,6 +166,14 @@ class Statements:
             *opening,
             *wrapped(_call(rule, arguments), self.names, indent, f"{closing.strip()} = "),
         ]
+
+    def _root(self, root: Term, indent: str) -> list[str]:
+        fixed = [term for term in _below(root.parts) if term.bound <= root.bound]
+        lines = [line for term in fixed for line in self.needed_for(term, indent)]
+        equation = self._new_name("equation", "")
+        lines += self._function(equation, root.text, list(root.parts), indent)
+        self.names[root] = self._new_name(None, "root")
+        return [*lines, "", f"{indent}{self.names[root]} = rising_root({equation})"]
 
     def _function(self, name: str, x: str, results: list[Term], indent: str) -> list[str]:
         kind, outside = self._target.result_type, dict(self.names)

@@ -26,6 +26,7 @@ class Kind(Enum):
     AVERAGE = auto()  # with the logarithm 0
     TILTED = auto()
     LOG_AVERAGE = auto()  # of the weight alone
+    ROOT = auto()  # in the variable ``text``. The parts are a function and its slope
 
 
 AVERAGES = (Kind.AVERAGE, Kind.TILTED, Kind.LOG_AVERAGE)

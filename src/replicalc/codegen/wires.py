@@ -233,6 +233,7 @@ WIRED: dict[type, Callable[..., Wire]] = {
     nodes.Hazard: _hazard,
     nodes.HazardExcess: lambda u: _hazard(u) - u,
     nodes.Logistic: lambda u: (1 + _exp(-u)) ** -1,
+    nodes.Bose: lambda u: WIRED[expm1](u) ** -1,
     nodes.LogAddExp: lambda a, b: cases(a - b, a, b) + _log_of_one_and(abs(a - b)),
     LogCosh: lambda u: cases(
         20.25 - abs(u),

@@ -12,6 +12,7 @@ from replicalc.symbolic.page import BigO
 OPERATORS = (
     nodes.Average,
     nodes.LineIntegral,
+    nodes.Minimum,
     nodes.Trace,
     nodes.FieldAverage,
     sp.Sum,

@@ -61,6 +61,8 @@ class _Latex(Typesetter, LatexPrinter):
         "field_average": r"\int \prod_{\ell=1}^{K} Dx_{\ell}\, %s",
         "trace": r"\operatorname{Tr}_{\{\tau_{\ell}\}} %s",
         "whole_integral": r"\int d%s\, %s",
+        "minimum": r"\min_{%s} %s",
+        "zero": r"\left\{%s : %s = 0\right\}",
         "mean": r"\langle %s \rangle",
         "cases": r"\begin{cases} %s \end{cases}",
         "case": r"%s & \text{if }\, %s",

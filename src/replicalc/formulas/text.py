@@ -51,6 +51,8 @@ class _Text(Typesetter, StrPrinter):
         "field_average": f"∫∏Dx_{_ELL} %s",
         "trace": "Tr %s",
         "whole_integral": "∫d%s %s",
+        "minimum": "min[%s] %s",
+        "zero": "{%s: %s = 0}",
         "mean": "⟨%s⟩",
         "cases": "{%s}",
         "case": "%s if %s",

@@ -181,12 +181,19 @@ class Typesetter(Printer):
         rest = self.fill("group", u) if _is_sum(u) else self._print(u)
         return f"{self._call('R', u)} {f'+ {rest[1:]}' if rest.startswith('-') else f'- {rest}'}"
 
+    def _print_Bose(self, expr: nodes.Bose) -> str:
+        return self.fill("group", expr.rewrite(nodes.Bose, sp.exp, deep=False))
+
     def _print_Logistic(self, expr: nodes.Logistic) -> str:
         return self._call(self.fill("operator", "logistic"), *expr.args)
 
     def _print_LogAddExp(self, expr: nodes.LogAddExp) -> str:
-        exponentials = (self._call(self.fill("operator", "exp"), each) for each in expr.args)
-        return self.fill("call", self.fill("operator", "ln"), " + ".join(exponentials))
+        def exponential(u: sp.Expr) -> sp.Expr:
+            if isinstance(u, nodes.LogAddExp):
+                return sp.Add(*map(exponential, u.args))
+            return sp.exp(u.replace(nodes.LogH, lambda v: sp.log(nodes.H(v))))
+
+        return self._call(self.fill("operator", "ln"), exponential(expr))
 
     def _print_Piecewise(self, expr: sp.Piecewise) -> str:
         cases = (
@@ -226,6 +233,15 @@ class Typesetter(Printer):
     def _print_Average(self, expr: nodes.Average) -> str:
         unit = "" if expr.variable.name in BOUND_BY_TRACE else self._unit
         return self.fill("average", self._named(expr.variable.name), self._at_unit(unit, expr.integrand))
+
+    def _print_Minimum(self, expr: nodes.Minimum) -> str:
+        return self.fill("minimum", expr.variable, self._operand(expr.integrand))
+
+    def _print_Root(self, expr: nodes.Root) -> str:
+        return self.fill("zero", expr.variable, expr.integrand)
+
+    def _print_ImaginaryUnit(self, expr: sp.Expr) -> str:
+        return self.fill("operator", "i")
 
     def _print_LineIntegral(self, expr: nodes.LineIntegral) -> str:
         return self.fill("integral", -sp.oo, sp.oo, expr.variable, self._operand(expr.integrand))

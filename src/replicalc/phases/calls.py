@@ -7,13 +7,20 @@ from contextlib import contextmanager
 from typing import Any
 
 from replicalc.errors import InvalidInput
-from replicalc.phases.ranges import checked, family_of
+from replicalc.phases.ranges import family_of
+from replicalc.phases.regimes import Found, in_each_regime
 from replicalc.phases.results import Branches, Line, LostWarning, PhaseDiagram, Transitions, check_names
 from replicalc.progress import progress_bar
 from replicalc.solve.continuation.diagram import Diagram, first_cuts
 from replicalc.solve.continuation.family import Family
 from replicalc.solve.continuation.located import Located
-from replicalc.solve.continuation.reports import branch_points, last_good_point, line_points, reported
+from replicalc.solve.continuation.reports import (
+    branch_points,
+    divergent_points,
+    last_good_point,
+    line_points,
+    reported,
+)
 from replicalc.solve.continuation.section import Gap, Section
 from replicalc.solve.continuation.surveys import first_positions
 from replicalc.solve.continuation.transitions import Transition, transitions_of
@@ -95,13 +102,13 @@ def transitions(
     """`Potential.transitions`."""
     (family, notes), names = _family("transitions", landscape, parameters, 1), _observables(zeros, landscape)
 
-    def work(family: Family) -> tuple[list[Point], tuple[Point, ...], tuple[str, ...]]:
+    def work(family: Family) -> Found:
         with _progress("transitions", len(first_positions(family)), show) as advance:
             section = Section(family, targets_of(tol), names, advance)
             found, gaps = transitions_of(section, names)
-            return _reported(found, section), *_lost(gaps, section)
+            return Found([], _reported(found, section), *_lost(gaps, section))
 
-    points, lost, reasons = checked(family, work)
+    _, points, lost, reasons = in_each_regime(family, work)
     _warn(reasons)
     return Transitions(points, _ranges(family), lost, notes + reasons)
 
@@ -110,7 +117,7 @@ def branches(landscape: Landscape, parameters: Mapping[str, Any], tol: object, s
     """`Potential.branches`."""
     family, notes = _family("branches", landscape, parameters, 1)
 
-    def work(family: Family) -> tuple[list[list[Point]], list[Point], tuple[Point, ...], tuple[str, ...]]:
+    def work(family: Family) -> Found:
         with _progress("branches", len(first_positions(family)), show) as advance:
             section = Section(family, targets_of(tol), (), advance)
             found, gaps = transitions_of(section)
@@ -119,9 +126,9 @@ def branches(landscape: Landscape, parameters: Mapping[str, Any], tol: object, s
             for branch in section.branches:
                 curves += _parted(branch_points(section, branch, found), gaps)
                 step(1)
-        return curves, _reported(found, section), *_lost(gaps, section)
+        return Found(curves + divergent_points(section), _reported(found, section), *_lost(gaps, section))
 
-    curves, points, lost, reasons = checked(family, work)
+    curves, points, lost, reasons = in_each_regime(family, work)
     _warn(reasons)
     return Branches.of(
         curves, Transitions(points, _ranges(family), lost, notes + reasons), landscape.unknowns
@@ -149,31 +156,30 @@ def phase_diagram(
         _observables(zeros, landscape),
     )
 
-    def work(family: Family) -> tuple[list[Line], list[Point], tuple[Point, ...], tuple[str, ...]]:
+    def work(family: Family) -> Found:
         with _progress("sections of the diagram", len(first_cuts(family)), show) as advance:
             diagram = Diagram(family, targets_of(tol), names, advance)
-        lines, gaps = list[Line](), diagram.gaps
+        lines, gaps = list[list[Point]](), diagram.gaps
         with progress_bar("lines of the diagram", len(diagram.pieces), show=show) as step:
             for piece in diagram.pieces:
                 for run in _parted(line_points(piece, diagram.targets), gaps):
                     lines += [_line(run, kind, diagram) for kind in sorted(piece.kinds)]
                 step(1)
-        lost, reasons = _lost(gaps, diagram)
-        order = [*_KINDS, *names]
-        lines.sort(
-            key=lambda each: (order.index(each.kind), [each[axis.name].mean() for axis in family.axes])
-        )
-        return lines, _reported(diagram.points, diagram), lost, reasons
+        return Found(lines, _reported(diagram.points, diagram), *_lost(gaps, diagram))
 
-    lines, points, lost, reasons = checked(family, work)
+    curves, points, lost, reasons = in_each_regime(family, work)
+    order, axes = [*_KINDS, *names], [each.name for each in family.axes]
+    lines = sorted(
+        (Line.of(each, axes) for each in curves),
+        key=lambda line: (order.index(line.kind), [line[each].mean() for each in axes]),
+    )
     _warn(reasons)
     given = dict(zip(landscape.parameters, family.given, strict=True))
     return PhaseDiagram(tuple(lines), tuple(points), _ranges(family), lost, notes + reasons, given, source)
 
 
-def _line(run: list[Located], kind: str, diagram: Diagram) -> Line:
+def _line(run: list[Located], kind: str, diagram: Diagram) -> list[Point]:
     """It runs the way in which the horizontal parameter rises; or the vertical, if only that moves."""
     travel = run[-1].positions - run[0].positions
     run = run[:: -1 if travel[int(abs(travel[0]) < 1e-6)] < 0 else 1]
-    points = [reported(each, diagram.targets, kind) for each in run]
-    return Line.of(points, [each.name for each in diagram.family.axes])
+    return [reported(each, diagram.targets, kind) for each in run]

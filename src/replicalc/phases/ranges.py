@@ -61,6 +61,7 @@ def family_of(
         except InvalidInput:
             if not is_lenient:
                 raise
+            landscape.check_conditions(family.parameters([np.array([0.0, 1.0])] * count), -1e-300)
             return family, ()
 
 
@@ -90,6 +91,9 @@ def _trouble(family: Family, values: Mapping[str, float]) -> str:
     """Why there is no model at these parameters, if there is none."""
     landscape = family.landscape
     try:
+        landscape.check_conditions(
+            [values.get(*pair) for pair in zip(landscape.parameters, family.given, strict=True)]
+        )
         arguments, results = _at_a_spot(family, values)
         if not np.isfinite(results).all():
             return str(landscape.failure(arguments) or "")

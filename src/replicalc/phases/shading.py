@@ -13,6 +13,7 @@ from replicalc.progress import progress_bar
 from replicalc.solve.accuracy import Targets
 from replicalc.solve.continuation.family import Axis, Family
 from replicalc.solve.continuation.section import Section
+from replicalc.solve.stationary.answer import Question
 from replicalc.solve.stationary.system import Table
 
 _ALONG = np.linspace(0, 1, 81)
@@ -72,6 +73,12 @@ def _section(family: Family, other: float, name: str) -> Iterator[tuple[float, f
         if best and (inside := (low <= _ALONG) & (high >= _ALONG)).any():
             points = np.transpose([best.guess(each).point for each in _ALONG[inside].tolist()])
             values[inside] = along.sample(points, along.rule, observed).fields[name][0]
+    for k in np.flatnonzero(np.broadcast_to(along.diverges(_ALONG), _ALONG.shape)):
+        question = Question(along.landscape, [*map(float, along.parameters([_ALONG[k]]))], Targets(1e-5))
+        place = np.append(question.corner.place, _ALONG[k])[:, None]
+        values[k] = (
+            np.nan if name == "value" else along.sample(place, along.rule, observed).fields[name][0][0]
+        )
     return zip([other] * len(values), _ALONG.tolist(), values.tolist(), strict=True)
 
 

@@ -19,6 +19,7 @@ from replicalc.potential.nests import FIELD, ParisiNest, without_nests
 from replicalc.potential.reading import declarations
 from replicalc.solve.stationary.coordinates import Generated
 from replicalc.solve.stationary.landscape import Landscape
+from replicalc.solve.stationary.premises import Premises
 from replicalc.solve.stationary.scrutiny import Observable, as_generated
 from replicalc.solve.stationary.system import ROUNDING_SHARE
 from replicalc.symbolic.arguments import plain_symbol
@@ -150,7 +151,10 @@ class Code(Named):
             results = [self._prepared(outer)]
             for k, unknown in enumerate(unknowns):
                 changes = {value: each.gradient[k] for value, each in zip(values, nests, strict=True)}
-                results.append(self._derivative(results[0], unknown, changes))
+                given = self._given_slope(k)
+                results.append(
+                    self._derivative(results[0], unknown, changes) if given is None else self._prepared(given)
+                )
             pairs = [pair for each in nests for pair in each.results.items()]
             known = {Magnitude(result): size for result, size in pairs}
             body = tuple(each.xreplace(known) for each in self._with_magnitudes(results))
@@ -183,9 +187,11 @@ class Code(Named):
         results = [in_distances(with_log_sums(with_cases(outer, moving=moving)), self.unknowns)]
         for k, unknown in enumerate(unknowns):
             changes = {value: each.gradient[k] for value, each in zip(values, nests, strict=True)}
-            results.append(
-                in_distances(comoving_derivative(results[0], self._rates[unknown] | changes), self.unknowns)
-            )
+            if (known := self._given_slope(k)) is None:
+                rise = comoving_derivative(results[0], self._rates[unknown] | changes)
+            else:
+                rise = with_cases(known, moving=set())
+            results.append(in_distances(rise, self.unknowns))
         inputs = {each: (k, 2.0**-52 * (k < 3 * len(self.unknowns)), k) for k, each in enumerate(given)}
         for k, result in enumerate(result for each in nests for result in each.results):
             inputs[result] = (len(given) + 2 * k, ROUNDING_SHARE, len(given) + 2 * k + 1)
@@ -255,12 +261,21 @@ class Code(Named):
         )
 
     @functools.lru_cache(maxsize=64)  # noqa: B019 (as many are kept by `code_of`)
-    def observable(self, expr: sp.Expr) -> Observable:
+    def observable_program(self, expr: sp.Expr) -> Program | None:
         """The code of another expression in the same symbols."""
-        program = self._program("_observable", "An expression, and the size of its terms.", expr, ())
+        return self._program("_observable", "An expression, and the size of its terms.", expr, ())
+
+    def is_trusted(self, observable: Program, premises: Premises) -> bool:
+        """Whether it needs no check. Those of a derivation are derivatives of its own kernels, and as tame as it is."""
+        return observable.is_tame or (premises.is_derived and self.landscape.is_tame)
+
+    @functools.lru_cache(maxsize=64)  # noqa: B019
+    def observable(self, expr: sp.Expr, premises: Premises = Premises()) -> Observable:  # noqa: B008
+        """That code, with its circuit."""
+        program = self.observable_program(expr)
         circuit = functools.cache(functools.partial(self.circuit_of, expr, program))
         return (
-            Observable(program.compiled, circuit, program.is_tame)
+            Observable(program.compiled, circuit, self.is_trusted(program, premises))
             if program
             else Observable.adaptive(circuit)
         )
@@ -273,9 +288,33 @@ class Code(Named):
         except DerivationError as error:
             raise _refusal(error) from error
 
+    def conditions_routine(self, conditions: tuple[sp.Expr, ...]) -> Routine:
+        """The code of expressions in the parameters alone."""
+        body = tuple(prepared(each.xreplace(self._symbols)) for each in (sp.S.One, *conditions))
+        return Routine(_MODULE, "_conditions", "1, and what has to be positive.", self._arguments(()), body)
+
+    @functools.lru_cache(maxsize=64)  # noqa: B019
+    def conditions(self, conditions: tuple[sp.Expr, ...]) -> Generated:
+        return compiled([self.conditions_routine(conditions)])[0] if conditions else Landscape.conditions
+
     def diagnose(self, values: dict[str, float]) -> None:
         """Raise `InvalidInput` if a root, a logarithm or the like has no real value here."""
         check_real(self.expr, {each: values[each.name] for each in self._symbols})
+
+
+def without_infinities(observables: Mapping[str, sp.Expr]) -> tuple[dict[str, sp.Expr], dict[str, sp.Expr]]:
+    """Their finite parts; and for each that is infinite on one side of an inequality, what is negative there."""
+    finite, slacks = dict(observables), {}
+    for name, expr in observables.items():
+        if expr == sp.oo:
+            finite[name], slacks[name] = sp.S.One, sp.S.NegativeOne
+        elif (
+            isinstance(expr, sp.Piecewise)
+            and expr.args[0].expr == sp.oo
+            and isinstance(where := expr.args[0].cond, sp.Lt | sp.Gt)
+        ):
+            finite[name], slacks[name] = sp.Piecewise(*expr.args[1:]), where.lts - where.gts
+    return finite, slacks
 
 
 _TAILS = (sp.exp, sp.cosh, sp.sinh, sp.tanh, sp.sech, sp.erf, sp.erfc, H, LogH)
@@ -290,9 +329,10 @@ def code_of(
     expr: sp.Expr,
     domains: tuple[tuple[sp.Symbol, tuple[sp.Expr, sp.Expr]], ...],
     parameters: tuple[sp.Symbol, ...],
+    slopes: tuple[tuple[str, sp.Expr], ...] = (),
 ) -> Code:
     """Kept, since a worker of a sweep gets a copy of the potential with each chunk of rows."""
     plain = tuple(
         (plain_symbol(each), (without_indices(low), without_indices(high))) for each, (low, high) in domains
     )
-    return Code(without_indices(expr), plain, tuple(map(plain_symbol, parameters)))
+    return Code(without_indices(expr), plain, tuple(map(plain_symbol, parameters)), slopes)

@@ -3,24 +3,31 @@
 import ast
 import importlib
 import inspect
+import itertools
 import textwrap
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import sympy as sp
 
 from replicalc.averages.adaptive.circuit import Circuit
-from replicalc.codegen.modules import MARK, module_source
+from replicalc.codegen.functions import function_source
+from replicalc.codegen.modules import MARK, module_source, reserved_names
 from replicalc.codegen.targets import NUMPY
 from replicalc.formulas import latex
-from replicalc.potential.code import Code, Program
+from replicalc.potential.code import Code, Program, without_infinities
+from replicalc.solve.stationary.premises import Premises
+from replicalc.symbolic.records import Routine
 from replicalc_generated import parisi
 
 # The solver, in an order in which each module needs only those before it.
 _STATIONARY = (
     *("system", "newton", "linear", "quadratic", "refinement", "scan"),
-    *("surface", "grid", "descent", "starts", "ray", "exchange", "walls", "limits"),
+    *("surface", "grid", "descent", "starts", "ray", "exchange", "walls", "extrapolation", "limits"),
     *("search", "kinds", "choice"),
-    *("point", "coordinates", "scrutiny", "landscape", "extrapolation", "observables", "answer"),
+    *("point", "coordinates", "scrutiny", "premises", "landscape"),
+    *("observables", "answer", "regimes"),
 )
 _SOLVER = ("errors", "inputs", "solve.accuracy", *(f"solve.stationary.{name}" for name in _STATIONARY))
 # The back end of nests of Parisi's form, likewise, and the generated formulas that it calls.
@@ -35,14 +42,16 @@ _SUMMARY = """A potential, its stationarity equations, and a solver for them. It
 Use `solve`, `value` and `equations`, at the end of this file. UNKNOWNS and PARAMETERS list their arguments, and the
 LaTeX file beside this one has the formulas. The generated code of the potential is `_evaluate`.
 """
-_INTERFACE = '''
-_LANDSCAPE = Landscape(
+_LANDSCAPE = """Landscape(
     evaluate={evaluate},
     circuit=lambda: _circuits()[0],
     observables={{{observables}}},
+    slacks={{{slacks}}},
+    conditions=_conditions,
     domains=({domains}),
 {description}
-)
+)"""
+_INTERFACE = '''
 UNKNOWNS, PARAMETERS = _LANDSCAPE.unknowns, _LANDSCAPE.parameters
 
 
@@ -52,7 +61,7 @@ def solve(*, start: Mapping[str, float] | None = None, tol: float | None = None,
     Without ``start`` the domains are searched. If the potential was given ``extremize``, the equilibrium is returned.
     Otherwise there must be one point only: several raise `Ambiguous`.
     """
-    return stationary_point(_LANDSCAPE, parameters, start, tol)
+    return ground_state(_LANDSCAPE, parameters, start, tol)
 
 
 def value(**symbols: ArrayLike) -> Floats:
@@ -82,55 +91,104 @@ def as_latex(expr: sp.Expr, equations: dict[sp.Symbol, sp.Expr]) -> str:
 
 
 def document(formulas: str) -> str:
-    """``formulas`` as a file for pdflatex. That stops at a character it has no glyph for, so those get their codes."""
-    codes = sorted({f"{ord(each):04X}" for each in formulas if not each.isascii() and not _is_accented(each)})
-    declared = "".join(
+    """``formulas`` as a file for pdflatex."""
+    return declared(
+        f"% {MARK}.\n\\documentclass{{article}}\n\\usepackage{{amsmath,amssymb}}\n"
+        f"\\usepackage[margin=2cm]{{geometry}}\n\\begin{{document}}\n\\[\n{formulas}\n\\]\n\\end{{document}}\n"
+    )
+
+
+def declared(source: str) -> str:
+    """pdflatex stops at a character that it has no glyph for, so in this document those get their codes."""
+    codes = sorted({f"{ord(each):04X}" for each in source if not each.isascii() and not _is_accented(each)})
+    lines = "".join(
         f"\\ifdefined\\DeclareUnicodeCharacter\\DeclareUnicodeCharacter{{{code}}}{{[U+{code}]}}\\fi\n"
         for code in codes
     )
-    return (
-        f"% {MARK}.\n\\documentclass{{article}}\n\\usepackage{{amsmath,amssymb}}\n"
-        f"\\usepackage[margin=2cm]{{geometry}}\n{declared}\\begin{{document}}\n\\[\n{formulas}\n\\]\n\\end{{document}}\n"
-    )
+    return source.replace("\\begin{document}", f"{lines}\\begin{{document}}", 1)
 
 
 def _is_accented(character: str) -> bool:
     return "\xc0" <= character <= "\xff" and character not in "ÐÞðþ"
 
 
-def module_text(
-    code: Code, extremize: tuple[tuple[str, str], ...], observables: Mapping[str, sp.Expr]
-) -> str:
+class Written(NamedTuple):
+    """All that a module holds of one potential."""
+
+    code: Code
+    extremize: tuple[tuple[str, str], ...]
+    observables: Mapping[str, sp.Expr]
+    premises: Premises
+    conditions: tuple[sp.Expr, ...]
+
+    @property
+    def routines(self) -> list[Routine]:
+        self.code.landscape  # noqa: B018 (which refuses what cannot be generated)
+        program = self.code.program
+        own = (
+            [program.routine, *(each for nest in program.nests for each in nest.routines)] if program else []
+        )
+        return [*own, *self.code.domain_routines, self.code.conditions_routine(self.conditions)]
+
+    def parts(self, **more: str) -> tuple[str, str, str]:
+        """The statements for its observables and nests, those for its circuits, and the expression of its `Landscape`."""
+        code, program = self.code, self.code.program
+        finite, slacks = without_infinities(self.observables)
+        statements, places = [], itertools.count(1)
+
+        def observable(expr: sp.Expr) -> str:
+            circuit, own = f"lambda: _circuits()[{(place := next(places))}]", code.observable_program(expr)
+            if own is None or own.nests:
+                return f"Observable.adaptive({circuit})"
+            routine = replace(own.routine, name=f"_observable_{place}")
+            statements.append(function_source(routine, NUMPY, {}, reserved_names()))
+            return f"Observable({routine.name}, {circuit}, {code.is_trusted(own, self.premises)})"
+
+        observables, negative = (
+            "".join(f"\n        {name!a}: {observable(expr)}," for name, expr in each.items())
+            + "\n    " * bool(each)
+            for each in (finite, slacks)
+        )
+        data = code.description | {"extremize": self.extremize, "premises": self.premises}
+        description = {name: ascii(value) for name, value in data.items()} | more
+        landscape = _LANDSCAPE.format(
+            evaluate="_evaluate" if program else "as_generated(_circuits()[0])",
+            observables=observables,
+            slacks=negative,
+            domains="".join(f"_domain_{index}, " for index in range(len(code.domains))).strip(),
+            description="\n".join(f"    {name}={value}," for name, value in description.items()),
+        )
+        circuits = _with_circuits(
+            [code.circuit(), *map(code.circuit_of, (*finite.values(), *slacks.values()))]
+        )
+        nests = _with_chain(program) if program and program.nests else "_NESTS = ()"
+        return "\n\n\n".join([*statements, nests]), circuits, landscape
+
+
+def module_text(own: Written, degenerate: Written | None) -> str:
     """The generated routines with their prelude, the solver's own source, and the functions to call."""
-    count = len(code.landscape.domains)  # which also refuses what cannot be generated
-    program = code.program
-    nests = program.nests if program else ()
-    routines = [*([program.routine] if program else []), *(each for nest in nests for each in nest.routines)]
-    routines += code.domain_routines
-    parts = [module_source(routines, NUMPY, {}, summary=_SUMMARY, source="a Potential", standalone=True)]
-    parts += [_with_chain(program)] if program and nests else ["_NESTS = ()"]
-    interface = _INTERFACE.format(
-        evaluate="_evaluate" if program else "as_generated(_circuits()[0])",
-        observables=", ".join(
-            f"{name!a}: Observable.adaptive(lambda: _circuits()[{k}])"
-            for k, name in enumerate(observables, 1)
-        ),
-        domains="".join(f"_domain_{index}, " for index in range(count)).strip(),
-        description="\n".join(
-            f"    {name}={value!a}," for name, value in (code.description | {"extremize": extremize}).items()
-        ),
-    )
-    parts += [
-        *map(_source, _SOLVER),
-        _with_circuits([code.circuit(), *map(code.circuit_of, observables.values())]),
-        interface,
-    ]
+    routines = module_source(own.routines, NUMPY, {}, summary=_SUMMARY, source="a Potential", standalone=True)
+    nests, circuits, landscape = own.parts(**{"degenerate": "_degenerate()"} if degenerate else {})
+    parts = [routines, nests, *map(_source, _SOLVER), _runner(), circuits]
+    if degenerate:
+        *statements, other = degenerate.parts()
+        functions = (function_source(each, NUMPY, {}, reserved_names()) for each in degenerate.routines)
+        summary = '"""The potential of the ground states, for where they are many."""'
+        parts.append(_function("_degenerate() -> Any", summary, *functions, *statements, f"return {other}"))
+    parts.append(f"_LANDSCAPE = {landscape}{_INTERFACE}")
     return "\n\n\n".join(part.strip() for part in parts) + "\n"
 
 
 def _function(signature: str, *body: str) -> str:
     """A function, inside which the names of the modules in its ``body`` stay."""
     return f"def {signature}:\n" + textwrap.indent("\n\n".join(part.strip() for part in body), "    ")
+
+
+def _runner() -> str:
+    summary = '"""What runs a list of operations."""'
+    return "@functools.cache\n" + _function(
+        "_runner() -> Any", summary, *map(_source, _ADAPTIVE), "return Circuit"
+    )
 
 
 def _with_circuits(circuits: Sequence[Circuit]) -> str:
@@ -141,9 +199,8 @@ def _with_circuits(circuits: Sequence[Circuit]) -> str:
 
     return "@functools.cache\n" + _function(
         "_circuits() -> Any",
-        '"""The potential and each observable as a list of operations, and what runs those lists."""',
-        *map(_source, _ADAPTIVE),
-        f"inf, nan = math.inf, math.nan\nreturn (\n{''.join(map(listed, circuits))})",
+        '"""The potential and each observable as a list of operations."""',
+        f"Circuit, inf, nan = _runner(), math.inf, math.nan\nreturn (\n{''.join(map(listed, circuits))})",
     )
 
 

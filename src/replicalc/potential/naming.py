@@ -11,7 +11,7 @@ import sympy as sp
 from replicalc.codegen.modules import reserved_names
 from replicalc.errors import InvalidInput
 from replicalc.symbolic.domains import Unknown, in_distances
-from replicalc.symbolic.nodes import Average, nesting
+from replicalc.symbolic.nodes import Average, Implicit, nesting
 from replicalc.symbolic.records import RESOLUTION
 
 MAX_NESTING = 3
@@ -24,6 +24,7 @@ class Named:
     expr: sp.Expr
     domains: tuple[tuple[sp.Symbol, tuple[sp.Expr, sp.Expr]], ...]
     parameters: tuple[sp.Symbol, ...]
+    slopes: tuple[tuple[str, sp.Expr], ...] = ()  # derivatives that are given, by the name of their unknown
 
     @functools.cached_property
     def _taken(self) -> set[str]:
@@ -69,13 +70,13 @@ class Named:
         variables = self._variables
 
         def renamed(node: sp.Expr, names: dict[sp.Symbol, sp.Symbol], depth: int) -> sp.Expr:
-            if not node.has(Average):
+            if not node.has(Average, Implicit):
                 return node.xreplace(names)
-            if not isinstance(node, Average):
+            if not isinstance(node, Average | Implicit):
                 return node.func(*(renamed(each, names, depth) for each in node.args))
             key = (node.variable.name, depth)
             variable = variables[key] = variables.get(key) or self._safe(node.variable.name)
-            return Average(renamed(node.integrand, names | {node.variable: variable}, depth + 1), variable)
+            return node.func(renamed(node.integrand, names | {node.variable: variable}, depth + 1), variable)
 
         if nesting(expr) > MAX_NESTING:
             raise InvalidInput(
@@ -83,6 +84,10 @@ class Named:
                 "unless they have Parisi's form."
             )
         return in_distances(renamed(expr, {**self._symbols, **more}, 0), self.unknowns)
+
+    def _given_slope(self, index: int) -> sp.Expr | None:
+        slope = dict(self.slopes).get(self.domains[index][0].name)
+        return None if slope is None else self._renamed(slope, {})
 
     @property
     def _own_names(self) -> dict[sp.Symbol, sp.Expr]:

@@ -16,10 +16,11 @@ from replicalc.formulas import Step
 from replicalc.phases import Branches, PhaseDiagram, Transitions, calls
 from replicalc.phases.crossing import crossing
 from replicalc.potential import export, reading
-from replicalc.potential.code import Code, code_of
-from replicalc.solve.stationary.answer import stationary_point
+from replicalc.potential.code import Code, code_of, without_infinities
 from replicalc.solve.stationary.landscape import Landscape
 from replicalc.solve.stationary.point import Point, hint, own_name
+from replicalc.solve.stationary.premises import Premises
+from replicalc.solve.stationary.regimes import ground_state
 from replicalc.symbolic.arguments import plain_symbol
 from replicalc.symbolic.functions import in_known_functions, in_sympy
 from replicalc.symbolic.precision import sympy_lock
@@ -69,6 +70,11 @@ class Potential:
     steps: tuple[Step, ...] = ()
     extremize: dict[sp.Symbol, str] | None = None
     observables: Mapping[str, sp.Expr] = MappingProxyType({})
+    # What a derivation knows: of its edges and starts, of its parameters, and of ground states that are degenerate.
+    _premises = Premises()
+    _conditions: tuple[sp.Expr, ...] = ()
+    _slopes: tuple[tuple[str, sp.Expr], ...] = ()  # derivatives, in a form that keeps more digits
+    _degenerate: "Potential | None" = None
 
     @sympy_lock()
     def __init__(
@@ -90,9 +96,8 @@ class Potential:
 
     @property
     def _code(self) -> Code:
-        return code_of(
-            self.expr, tuple(self.unknowns.items()), tuple(map(self._symbols.get, self.parameters))
-        )
+        parameters = tuple(map(self._symbols.get, self.parameters))
+        return code_of(self.expr, tuple(self.unknowns.items()), parameters, self._slopes)
 
     @property
     def _senses(self) -> tuple[tuple[str, str], ...]:
@@ -105,8 +110,24 @@ class Potential:
     @sympy_lock()
     def _landscape(self, code: Code | None = None) -> Landscape:
         code = code or self._code
-        observables = {name: code.observable(each) for name, each in self._plain_observables.items()}
-        return replace(code.landscape, extremize=self._senses, observables=observables)
+        finite, slacks = without_infinities(self._plain_observables)
+        return replace(
+            code.landscape,
+            extremize=self._senses,
+            observables={name: code.observable(each, self._premises) for name, each in finite.items()},
+            slacks={name: code.observable(each) for name, each in slacks.items()},
+            premises=self._premises,
+            conditions=code.conditions(self._plain_conditions),
+            degenerate=self._degenerate and self._degenerate._landscape(),
+        )
+
+    @property
+    def _plain_conditions(self) -> tuple[sp.Expr, ...]:
+        return tuple(without_indices(reading.by_name(each, dict(self._symbols))) for each in self._conditions)
+
+    def _at(self, parameters: Mapping[str, Any]) -> "Potential":
+        """The potential that holds at these parameters."""
+        return self
 
     @property
     def equations(self) -> tuple[sp.Expr, ...]:
@@ -144,7 +165,7 @@ class Potential:
         ------
         InvalidInput, NoSolution, NotConverged, Ambiguous
         """
-        return stationary_point(self._landscape(), parameters, start, tol)
+        return ground_state(self._at(parameters)._landscape(), parameters, start, tol)
 
     @sympy_lock()
     def crossing(
@@ -161,6 +182,8 @@ class Potential:
         ``crossing(s.expr, alpha=(0.5, 1.0))["alpha"]`` is the load at which the potential itself is 0. The other
         arguments are those of `solve`. An observable may stand in ``expr`` by its name.
         """
+        if (own := self._at(parameters)) is not self:
+            return own.crossing(own.expr if expr == self.expr else expr, start=start, tol=tol, **parameters)
         if isinstance(expr, sp.Eq):
             expr = expr.lhs - expr.rhs
         expr = reading.expression(
@@ -185,7 +208,7 @@ class Potential:
             raise InvalidInput(f"The expression holds {name}, which has no value.{hint(name, self._symbols)}")
         code = self._code
         if values:  # parameters of the expression alone
-            code = code_of(code.expr, code.domains, (*code.parameters, *sorted(values, key=str)))
+            code = code_of(code.expr, code.domains, (*code.parameters, *sorted(values, key=str)), code.slopes)
             parameters |= {each.name: value for each, value in values.items()}
         return crossing(
             self._landscape(code), code.observable(without_indices(condition)), parameters, start, tol
@@ -227,7 +250,7 @@ class Potential:
         >>> [(each.kind, round(each["h"], 6)) for each in magnet.transitions(h=(-1, 1), T=0.5)]
         [('spinodal', -0.26642), ('first order', 0.0), ('spinodal', 0.26642)]
         """
-        return calls.transitions(self._landscape(), parameters, zeros, tol, progress)
+        return calls.transitions(self._at(parameters)._landscape(), parameters, zeros, tol, progress)
 
     def branches(self, /, *, tol: float | None = None, progress: bool = True, **parameters: Any) -> Branches:
         """Every branch of stationary points along the range of one parameter, through its folds and along the edges.
@@ -235,7 +258,7 @@ class Potential:
         The result is a table like a sweep's, with the columns ``branch`` and ``kind``. The arguments are those of
         `transitions`.
         """
-        return calls.branches(self._landscape(), parameters, tol, progress)
+        return calls.branches(self._at(parameters)._landscape(), parameters, tol, progress)
 
     def phase_diagram(
         self,
@@ -250,7 +273,8 @@ class Potential:
 
         The first range is the horizontal axis. The other arguments are those of `transitions`.
         """
-        return calls.phase_diagram(self._landscape(), parameters, zeros, tol, progress, self)
+        own = self._at(parameters)
+        return calls.phase_diagram(own._landscape(), parameters, zeros, tol, progress, own)
 
     @sympy_lock()
     def latex(self) -> str:
@@ -272,9 +296,18 @@ class Potential:
     def files(self) -> dict[str, str]:
         """What `write` writes: the text of each file, by its name."""
         return {
-            "potential.py": export.module_text(self._code, self._senses, self._plain_observables),
-            "potential.tex": export.document(self.latex()),
+            "potential.py": export.module_text(self._written, self._degenerate and self._degenerate._written),
+            "potential.tex": self._document(),
         }
+
+    @property
+    def _written(self) -> export.Written:
+        return export.Written(
+            self._code, self._senses, self._plain_observables, self._premises, self._plain_conditions
+        )
+
+    def _document(self) -> str:
+        return export.document(self.latex())
 
     def __repr__(self) -> str:
         senses = f", extremize={self.extremize}" if self.extremize else ""
@@ -282,4 +315,4 @@ class Potential:
         return f"Potential({self.expr}, unknowns={self.unknowns}{senses}{observables})"
 
     def _repr_latex_(self) -> str:
-        return f"$\\displaystyle {self.latex()}$"
+        return f"$\\displaystyle {Potential.latex(self)}$"

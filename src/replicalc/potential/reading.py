@@ -11,7 +11,7 @@ from sympy.core.function import AppliedUndef
 from replicalc.errors import InvalidInput
 from replicalc.solve.stationary.point import hint
 from replicalc.symbolic.arguments import check_variable, plain_symbol
-from replicalc.symbolic.nodes import Average
+from replicalc.symbolic.nodes import Average, Implicit
 from replicalc.symbolic.spellings import in_averages
 
 MAX_UNKNOWNS = 21  # those of ten steps of broken symmetry
@@ -33,9 +33,9 @@ def expression(value: object, role: str) -> sp.Expr:
         value = sp.Integer(int(value)) if isinstance(value, numbers.Integral) else sp.Float(float(value))
     if not isinstance(value, sp.Expr) or value.is_Matrix:
         raise InvalidInput(f"{role} is a {type(value).__name__}. Give a SymPy expression, or a number.")
-    _check_size(value, role)
+    check_size(value, role)
     expr = in_averages(value)
-    _check_size(expr, role)
+    check_size(expr, role)
     if expr.has(sp.I, sp.nan, sp.zoo):
         culprit = min(
             expr.atoms(sp.Mul, sp.Add) | {expr},
@@ -50,14 +50,15 @@ def expression(value: object, role: str) -> sp.Expr:
     return expr
 
 
-def _check_size(value: sp.Expr, role: str) -> None:
+def check_size(value: sp.Expr, role: str, most: int = MAX_NODES) -> None:
+    """Refuse an expression of more than this many nodes, or one that is nested too deep."""
     level, count = [value], 0
     for depth in itertools.count():
         level = [part for node in level for part in node.args]
         count += len(level)
-        if count > MAX_NODES or depth > MAX_DEPTH:
+        if count > most or depth > MAX_DEPTH:
             raise InvalidInput(
-                f"{role} is too large. The limits are {MAX_NODES:,} nodes, nested {MAX_DEPTH} deep."
+                f"{role} is too large. The limits are {most:,} nodes, nested {MAX_DEPTH} deep."
             )
         if not level:
             break
@@ -85,14 +86,14 @@ def by_name(expr: sp.Expr, symbols: dict[str, sp.Symbol]) -> sp.Expr:
                     f"Two different symbols are called {node.name}, and one is a Dummy. Give each a name of its own."
                 )
             return known
-        if isinstance(node, Average):
+        if isinstance(node, Average | Implicit):
             x = node.variable
             if x.is_Dummy:
                 used = taken | {each.name for each in bound.values()}
                 names = itertools.chain([x.name], (f"{x.name}_{k}" for k in itertools.count(1)))
                 own = sp.Symbol(next(name for name in names if name not in used), real=True)
-                return Average(read(node.integrand, bound | {x: own}), own)
-            return Average(read(node.integrand, bound | {x.name: x}), x)
+                return node.func(read(node.integrand, bound | {x: own}), own)
+            return node.func(read(node.integrand, bound | {x.name: x}), x)
         parts = tuple(read(each, bound) for each in node.args)
         return node if parts == node.args else node.func(*parts)
 

@@ -9,7 +9,20 @@ from sympy.codegen.cfunctions import expm1, log1p
 
 from replicalc.errors import DerivationError
 from replicalc.symbolic.functions import in_known_functions
-from replicalc.symbolic.nodes import Average, H, Hazard, HazardExcess, LogAddExp, LogH, Logistic, density
+from replicalc.symbolic.nodes import (
+    Average,
+    Bose,
+    H,
+    Hazard,
+    HazardExcess,
+    Implicit,
+    LogAddExp,
+    LogH,
+    Logistic,
+    Minimum,
+    Root,
+    density,
+)
 from replicalc.symbolic.shorthands import (
     BesselRatio,
     Inverse,
@@ -33,7 +46,7 @@ _GENTLE = (sp.tanh, sp.erf, sp.atan, sp.asinh, Langevin, BesselRatio, LogCosh, L
 _TAILED = (H, LogH, Hazard, HazardExcess, Logistic, sp.erfc)
 # Those whose derivatives have code.
 _ELEMENTARY = (
-    *(*_GENTLE, *_TAILED, LogAddExp, LogGap, expm1, log1p, sp.exp, sp.sinh, sp.cosh),
+    *(*_GENTLE, *_TAILED, LogAddExp, LogGap, Bose, expm1, log1p, sp.exp, sp.sinh, sp.cosh),
     *(sp.sin, sp.cos, sp.tan, sp.atanh, sp.atan2, sp.erfinv),
 )
 # Those too have, and SciPy computes them with this many times the error of a few dozen operations.
@@ -92,12 +105,22 @@ def derivative(expr: sp.Expr, rates: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
                 for at, left, right in jumps(sp.Tuple(g, log_weight), y)
             )
             return TiltedAverage(d(g) + g * d(log_weight), log_weight, y) - node * d(total) + sp.Add(*moving)
+        if isinstance(node, Implicit):
+            if not node.free_symbols & rates.keys() or node.variable in rates:
+                return sp.S.Zero
+            return node.change(d(node.integrand), lambda f: derivative(f, {node.variable: 1}))
         if isinstance(node, sp.Tuple):  # the parameters of a hypergeometric function
             return sp.S(int(any(d(each) != 0 for each in node)))
         changes = [(index, d(each)) for index, each in enumerate(node.args)]
         return sp.Add(*(_partial(node, index) * change for index, change in changes if change != 0))
 
     return d(sp.S(expr))
+
+
+def at_minimiser(minimum: Minimum) -> sp.Expr:
+    """Its function, at the root of its slope."""
+    f, g = minimum.args
+    return f.xreplace({g: Root(derivative(f, {g: 1}), g)})
 
 
 def _partial(node: sp.Expr, index: int) -> sp.Expr:
@@ -221,6 +244,11 @@ def magnitude(expr: sp.Expr, exact: Collection[sp.Symbol] = ()) -> sp.Expr:
         if isinstance(node, Average):
             inside = None if bound is None else (*bound, node.variable)
             return Average(size(node.integrand, inside), node.variable)
+        if isinstance(node, Minimum):
+            return size(at_minimiser(node), bound)
+        if isinstance(node, Root):
+            f, g = node.args
+            return (Magnitude(g) + size(f, bound) / Magnitude(derivative(f, {g: 1}))).xreplace({g: node})
         if isinstance(node, TiltedAverage):
             return TiltedAverage(size(node.args[0], None), *node.args[1:])
         own = _absolute(node)

@@ -75,7 +75,11 @@ def _by_distance(total: sp.Add, unknown: Unknown) -> sp.Expr:
             continue
         # In 1 - q + m (q - p) it is only a part of the sum that vanishes.
         simple = [term for term in total.args if term.free_symbols <= {u} | end.free_symbols]
-        for part in dict.fromkeys((total, sp.Add(*simple))):
+        # And in q - p^2 + (1 - p)^2, only the distance itself.
+        own = sp.Add.make_args(sp.expand_mul(total.coeff(u) * (u - end), deep=False))
+        for part in dict.fromkeys(
+            (total, sp.Add(*simple), sp.Add(*(own if {*own} <= {*total.args} else ())))
+        ):
             if not part.has(u) or part.has(Average) or part.xreplace({u: end}) != 0:
                 continue
             if part.is_polynomial(u):

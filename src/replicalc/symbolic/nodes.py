@@ -9,6 +9,8 @@ it rewrites ``erfc(-x)`` as ``2 - erfc(x)``, which loses the tail. ``rewrite(erf
 want to export a formula.
 """
 
+from collections.abc import Callable
+
 import sympy as sp
 from sympy.printing.printer import Printer
 
@@ -136,6 +138,21 @@ class LogAddExp(SpecialFunction):
         return sp.log(sp.exp(a) + sp.exp(b))
 
 
+class Bose(SpecialFunction):
+    """``1 / (exp(u) - 1)``, which stays finite where the exponential overflows."""
+
+    nargs = 1
+    is_real = True
+
+    _definition = staticmethod(lambda mp, u: 1 / mp.expm1(u) if u else mp.inf)
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return -self * (1 + self)
+
+    def _eval_rewrite_as_exp(self, u: sp.Expr, **hints: object) -> sp.Expr:
+        return 1 / (sp.exp(u) - 1)
+
+
 def in_tails(expr: sp.Expr) -> sp.Expr:
     """``expr`` with erf and erfc written through H, and with no tail as a difference, such as ``1 - H(u)``."""
 
@@ -201,6 +218,39 @@ def nesting(expr: sp.Expr, around: frozenset[sp.Symbol] = frozenset()) -> int:
 
 class LineIntegral(_Binder):
     """``LineIntegral(f, u)``: the integral of a decaying ``f`` over the whole real line."""
+
+
+class Implicit(Scoped):
+    """A number that an equation in the ``variable`` defines."""
+
+    is_real = True
+
+    @classmethod
+    def _is_own_integral(cls, integrand: sp.Expr) -> bool:
+        return False
+
+    def change(self, rate: sp.Expr, slope: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
+        """Its derivative, if the function changes at this ``rate``. ``slope`` differentiates in the variable."""
+        raise NotImplementedError
+
+    def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
+        rate = self.integrand.diff(symbol) if symbol != self.variable else sp.S.Zero
+        return self.change(rate, lambda f: f.diff(self.variable))
+
+
+class Root(Implicit):
+    """``Root(f, g)``: the g at which a rising ``f`` vanishes."""
+
+    def change(self, rate: sp.Expr, slope: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
+        return (-rate / slope(self.integrand)).xreplace({self.variable: self})
+
+
+class Minimum(Implicit):
+    """``Minimum(f, g)``: the least value of ``f`` over g. It gets a number only where ``f`` is convex in g."""
+
+    def change(self, rate: sp.Expr, slope: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
+        # The minimiser moves too, but the function is flat there.
+        return rate.xreplace({self.variable: Root(slope(self.integrand), self.variable)})
 
 
 # The bound symbols of a trace: one unit's vote and its Gaussian field.

@@ -41,6 +41,13 @@ class HierarchicalMatrix:
         """ln det, continued to real sizes."""
         return sp.Add(*(multiplicity * sp.log(value) for value, multiplicity in self.spectrum()))
 
+    def __mul__(self, other: "HierarchicalMatrix") -> "HierarchicalMatrix":
+        return HierarchicalMatrix(tuple(self._multiplication() * sp.Matrix(other.coefficients)), self.sizes)
+
+    def trace(self) -> sp.Expr:
+        """Each basis element has ones on its diagonal."""
+        return self.sizes[-1] * sp.Add(*self.coefficients)
+
     def inverse(self) -> "HierarchicalMatrix":
         """The inverse, which lies in the same algebra."""
         solution = self._multiplication().lower_triangular_solve(sp.eye(len(self.sizes))[:, 0])

@@ -1,6 +1,7 @@
 """The page on which a derivation is written. A call does the work, records its equation and returns it.
 
-So algebra and prose stand together in reading order, and only a step that was computed can be called derived.
+So algebra and prose stand together in reading order, and only a step that was computed from an earlier one can be
+called derived.
 """
 
 from collections.abc import Callable, Iterable
@@ -11,6 +12,7 @@ from typing import Any, TypeVar
 import sympy as sp
 
 from replicalc.errors import DerivationError
+from replicalc.symbolic import provenance
 from replicalc.symbolic.records import (
     Chapter,
     Constant,
@@ -64,16 +66,33 @@ class Page:
         self.notation = notation
         self.steps: list[Step] = []
         self.formulas: list[Formula] = []
+        self._sides: set[sp.Basic] = set()  # of all steps so far, in the working symbols
 
     def derive(
         self, text: str, lhs: sp.Expr, operation: Callable[..., Result], *arguments: Any, **options: Any
     ) -> Result:
-        """Compute ``operation(*arguments, **options)``, and show it as the value of ``lhs``."""
+        """Compute ``operation(*arguments, **options)``, and show it as the value of ``lhs``.
+
+        Raises `DerivationError` unless the operation reads what an earlier step has arrived at: as an argument, as the
+        object whose method it is, or through its closure.
+        """
+        if not provenance.takes_a_result(operation, arguments, options, self._sides):
+            raise DerivationError(
+                f"The step {text!r} is computed from no earlier one, so it is not derived. State what it starts from with "
+                "define, or mark it with quote or assume."
+            )
         result = operation(*arguments, **options)
+        provenance.remember([result, *arguments])
         if result is None:
             raise DerivationError(f"The step {text!r} computed nothing.")
         self._record(Status.DERIVED, text, lhs, shown(result))
         return result
+
+    def include(self, other: "Page", renamed: Callable[[sp.Expr], sp.Expr] = lambda expr: expr) -> None:
+        """Go on with the steps of another page, in ``renamed`` symbols."""
+        for step in other.steps:
+            sides = (None if side is None else renamed(side) for side in (step.lhs, step.rhs))
+            self._record(step.status, step.text, *sides, check=step.check)
 
     def define(self, text: str, lhs: sp.Expr, rhs: sp.Expr) -> sp.Expr:
         """State a part of the model, or give something a name."""
@@ -97,6 +116,7 @@ class Page:
         ``details`` are fields of `Formula`, or the ``remainder`` of a series.
         """
         require_sound(expr, f"The formula {name}")
+        provenance.remember(expr)
         details["where"] = tuple((symbol, self.notation(meaning)) for symbol, meaning in where)
         if (remainder := details.pop("remainder", None)) is not None:
             details["remainder"] = self.notation(remainder)
@@ -116,5 +136,7 @@ class Page:
         if rhs is not None:
             require_sound(rhs, f"The step {text!r}")
         left, right = (None if side is None else self.notation(sp.S(side)) for side in (lhs, rhs))
+        self._sides |= {sp.S(side) for side in (lhs, rhs) if side is not None}
+        provenance.remember(rhs)
         self.steps.append(Step(status, text, left, right, check))
         return rhs

@@ -15,7 +15,7 @@ from sympy.codegen.cfunctions import expm1, log1p
 
 from replicalc.symbolic.calculus import Magnitude, derivative, mean_of
 from replicalc.symbolic.domains import Unknown, in_distances
-from replicalc.symbolic.nodes import Average, Logistic
+from replicalc.symbolic.nodes import Average, Implicit, Logistic
 from replicalc.symbolic.shorthands import Langevin, LogAbs, Sign, Whole
 from replicalc.symbolic.steps import Cases
 from replicalc.symbolic.tilted import TAILS, Tilt
@@ -147,7 +147,7 @@ class _Splitter:
     def _function(self, node: sp.Expr, bound: _Bound) -> _Split | None:
         """A saturating function. It counts as saturated if it is so one standard deviation to either side."""
         is_coth = node.is_Pow and node.exp == -1 and isinstance(node.base, sp.tanh)
-        if not (is_coth or isinstance(node, (*TAILS, Langevin))) or node.has(Average, Tilt):
+        if not (is_coth or isinstance(node, (*TAILS, Langevin))) or node.has(Average, Tilt, Implicit):
             return None
         u = node.base.args[0] if is_coth else node.args[0]
         fields = [each for each in bound if each in u.free_symbols]

@@ -3,7 +3,7 @@
 import sympy as sp
 from sympy.codegen.cfunctions import expm1
 
-from replicalc.symbolic.nodes import LogAddExp
+from replicalc.symbolic.nodes import Bose, LogAddExp
 from replicalc.symbolic.steps import Cases
 
 
@@ -106,7 +106,7 @@ class LogGap(Shorthand):
         return sp.log(-expm1(-u), evaluate=False)
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
-        return sp.exp(-self.args[0] - self)
+        return Bose(self.args[0])
 
 
 class LogAbs(Shorthand):

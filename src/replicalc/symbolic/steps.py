@@ -11,7 +11,7 @@ import sympy as sp
 from sympy.logic.boolalg import BooleanFunction
 
 from replicalc.errors import DerivationError
-from replicalc.symbolic.nodes import Average
+from replicalc.symbolic.nodes import Average, Implicit
 
 _ROUGH = (sp.Heaviside, sp.sign, sp.Abs, sp.Max, sp.Min, sp.Piecewise)
 # Rising functions that can be inverted, so that a step in one is a step in its argument.
@@ -45,8 +45,8 @@ def with_cases(
     """
     if not expr.has(*_ROUGH):
         return expr
-    if isinstance(expr, Average):
-        return Average(with_cases(expr.integrand, (*bound, expr.variable), moving), expr.variable)
+    if isinstance(expr, Average | Implicit):
+        return expr.func(with_cases(expr.integrand, (*bound, expr.variable), moving), expr.variable)
     inner = functools.partial(with_cases, bound=bound, moving=moving)
 
     def choice(u: sp.Expr, above: sp.Expr, below: sp.Expr, is_step: bool = True) -> sp.Expr:

@@ -11,7 +11,18 @@ import math
 import sympy as sp
 from sympy.codegen.cfunctions import log1p
 
-from replicalc.symbolic.nodes import Average, H, Hazard, HazardExcess, LogAddExp, LogH, Logistic
+from replicalc.symbolic.nodes import (
+    Average,
+    Bose,
+    H,
+    Hazard,
+    HazardExcess,
+    Implicit,
+    LogAddExp,
+    LogH,
+    Logistic,
+    Root,
+)
 from replicalc.symbolic.shorthands import (
     BesselRatio,
     Langevin,
@@ -34,7 +45,7 @@ _OF_A_LINE = {
     **dict.fromkeys((Hazard, HazardExcess, LogCosh, LogI0, LogSinhc), 1),
     LogH: 2,
 }
-_OF_EXPONENTS = (LogAddExp, Logistic, LogGap)
+_OF_EXPONENTS = (LogAddExp, Logistic, LogGap, Bose)
 _OF_CONSTANTS = (sp.log, log1p, LogAbs, Sign, Whole, sp.asin, sp.acos, sp.atan, sp.atan2, sp.atanh, sp.asinh)
 _VANISHING = (H, sp.erfc, Logistic, Hazard, Cases)
 
@@ -62,6 +73,9 @@ def is_tame(prepared: sp.Expr) -> bool:
             return (
                 math.inf if may_diverge or most > _HIGHEST_DEGREE else most * bool(node.free_symbols & bound)
             )
+        if isinstance(node, Implicit):
+            most = degree(node.integrand, bound | {node.variable})
+            return most * bool(node.free_symbols & bound) if most < math.inf else most
         parts = [degree(each, bound) for each in node.args]
         is_constant = not node.free_symbols & bound
         if math.inf in parts:
@@ -73,11 +87,14 @@ def is_tame(prepared: sp.Expr) -> bool:
         if node.is_Pow and node.exp.is_Rational and abs(node.exp) <= _HIGHEST_DEGREE:
             if node.exp.is_Integer and node.exp > 0:
                 return parts[0] * int(node.exp)
-            return 0 if is_constant and not _may_underflow(node.base) else math.inf
+            if node.exp < 0 and _has_a_floor(node.base, bound):
+                return 0
+            plain = node.base.replace(Average, lambda *_: sp.S.One) if node.exp > 0 else node.base
+            return 0 if is_constant and not _may_underflow(plain) else math.inf
         if node.func in _OF_A_LINE and _is_straight(node.args[0], bound):
             return _OF_A_LINE[node.func] * parts[0]
         if isinstance(node, _OF_EXPONENTS) and max(parts) <= 2:
-            return 0 if isinstance(node, Logistic) else max(parts)
+            return 0 if isinstance(node, Logistic | Bose) else max(parts)
         if isinstance(node, sp.log) and len(tails := node.atoms(H, sp.erf, sp.erfc)) == 1:
             is_constant = (
                 is_constant or not node.xreplace(dict.fromkeys(tails, sp.Dummy())).free_symbols & bound
@@ -95,8 +112,19 @@ def _may_underflow(u: sp.Expr) -> bool:
     return u.has(*_VANISHING)
 
 
+def _has_a_floor(u: sp.Expr, bound: frozenset[sp.Symbol]) -> bool:
+    """Whether it is a positive number plus products of logistic functions, so that it has no narrow dip."""
+    floor, rest = u.as_coeff_Add()
+    factors = (each for term in sp.Add.make_args(rest) for each in sp.Mul.make_args(term))
+    return bool(floor > 0) and all(
+        isinstance(each, Logistic) or (each.is_positive and not each.free_symbols & bound) for each in factors
+    )
+
+
 def _is_straight(u: sp.Expr, bound: frozenset[sp.Symbol]) -> bool:
     """Whether ``u`` is linear in the variables."""
+    if isinstance(u, Root):  # it bends only where its equation does
+        return True
     varying = [each for each in u.args if each.free_symbols & bound]
     if u.is_Add or (u.is_Mul and len(varying) == 1):
         return all(_is_straight(each, bound) for each in varying)

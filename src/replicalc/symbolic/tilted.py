@@ -66,6 +66,10 @@ def in_logarithms(expr: sp.Expr) -> sp.Expr:
         return sp.log(weight) + exponent
     if expr.is_Add and expr.has(sp.erf) and (tail := as_tails(expr)) is not None and not tail.is_Add:
         return in_logarithms(tail)  # 1 + erf(u) cancels
+    if expr.is_Add and len(expr.atoms(H)) == 2 == len(expr.args) and as_tails(expr) == expr:
+        heights, tails = zip(*(each.as_coeff_Mul() for each in expr.args), strict=True)
+        u, v = (in_logarithms(*each.args) for each in tails)
+        return heights[0] * Cases(u + v, H(u) - H(v), H(-v) - H(-u))  # from the side on which both are small
     is_steep = expr.is_Pow and not (expr.exp.is_Integer and expr.exp > 0) and _grows(expr.base)
     if is_steep and (logarithm_ := logarithm(expr.base)) is not None:
         return sp.exp(in_logarithms(expr.exp) * logarithm_, evaluate=False)

@@ -76,10 +76,6 @@ def _at_deciding_load(law: Law, factor: sp.Expr = sp.S.One) -> sp.Expr:
     return factor * law.leading.subs(alpha, alpha * K * c_K)
 
 
-def _perceptrons_overlap(model: Model) -> Law:
-    return at_root(laws_of(q, 1, model).saddle, eps)
-
-
 def _overlap(page: Page, model: Model) -> sp.Expr:
     page.quote(
         "For odd K, the other K - 1 units' fair votes tie with this chance.", c_K, _TIE_CHANCE, by=_CHECK
@@ -90,7 +86,7 @@ def _overlap(page: Page, model: Model) -> sp.Expr:
         by=_CHECK,
     )
     text = "The balance that gives (52), with Q2 = q, gives a perceptron's law."
-    law = page.derive(text, eps, _perceptrons_overlap, model)
+    law = page.derive(text, eps, lambda laws: at_root(laws.saddle, eps), laws_of(q, 1, model))
     overlap = page.derive("Take its leading term at the load alpha K c_K.", eps, _at_deciding_load, law)
     _publish(
         page, "q", "The overlap with a teacher", q, 1 - overlap, uses=("bayes_free_energy", "teacher_q_star")

@@ -70,8 +70,8 @@ def _cost_of_repair(page: Page) -> sp.Expr:
         "outputs.",
         by=CHECK,
     )
-    text = "Those fields are small. Expand the share p of the opposing fields that lie below z_0."
-    weaker = page.derive(text, share, series, 1 - H(field) / H(0), field).expr
+    below = page.define("The share p of the opposing fields that lie below z_0.", share, 1 - H(field) / H(0))
+    weaker = page.derive("Those fields are small. Expand it.", share, series, below, field).expr
     square_share = page.quote(
         "The shares are uniform, so the j-th smallest has a beta distribution, with this mean square.",
         sp.Function("E")(share**2),

@@ -169,8 +169,7 @@ def _count_free_energy(page: Page, limit: Count, energy: sp.Expr, where: Definit
     own_terms = page.derive(
         "The logarithm of the product of the A(x_l) is a sum, and its K terms have the same mean.",
         FieldAverage(sp.log(_over_units(sp.Product, A(x)))),
-        _mean_over_units,
-        sp.log(limit.A.subs(h, sp.sqrt(q) * x)),
+        lambda: _mean_over_units(sp.log(limit.A.subs(h, sp.sqrt(q) * x))),
     )
     free = limit.entropic + energy + alpha * own_terms
     page.formula(

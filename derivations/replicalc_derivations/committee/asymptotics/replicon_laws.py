@@ -21,8 +21,7 @@ from replicalc_derivations.committee.representations.stability import replicon
 from replicalc_derivations.large_load import REGIME
 from replicalc_derivations.model import Model
 from replicalc_derivations.one_field import wide
-from replicalc_derivations.parts.activations import Q2_curvature, Q2_slope
-from replicalc_derivations.symbols import K, X, alpha, delta, eps, lam, mu, r, u
+from replicalc_derivations.symbols import K, Q2_curvature, Q2_slope, X, alpha, delta, eps, lam, mu, r, u
 
 CHECKS = "tests/asymptotics/test_replicon_laws.py"
 
@@ -58,14 +57,14 @@ def _mode_011(page: Page, model: Model) -> sp.Expr:
         by=f"{CHECKS}::test_mode_011_is_the_same_in_both_limits",
     )
     slopes = {Q2_slope: overlap_map.derivative(1), Q2_curvature: overlap_map.derivative(2)}
-    mode, scaled = (
-        through(overlap_map, wide.derive(model).replicon_011.xreplace(slopes)),
-        K**2 * sp.Symbol("Delta_011"),
-    )
-    page.derive(
-        "Expand the mode at q = 1. The averages come from the Gaussian tail of H.", scaled, series, mode, eps
-    )
-    growth = page.derive("Put q in.", scaled, at_root, loaded.saddle, mode)
+    general, scaled = wide.derive(model).replicon_011, K**2 * sp.Symbol("Delta_011")
+
+    def mode() -> sp.Expr:
+        return through(overlap_map, general.xreplace(slopes))
+
+    text = "Expand the mode at q = 1. The averages come from the Gaussian tail of H."
+    page.derive(text, scaled, lambda: series(mode(), eps))
+    growth = page.derive("Put q in.", scaled, lambda: at_root(loaded.saddle, mode()))
     page.derive(
         "At the load alpha_R where N_R vanishes, the leading term has grown to this.",
         scaled,
@@ -97,9 +96,10 @@ def _mode_122(page: Page, model: Model) -> sp.Expr:
     text = "Integration by parts makes this integral a multiple of that of Gamma."
     multiple = page.derive(text, integral, _by_parts, integral, gamma_integral)
 
-    mean = layer.xreplace({integral: multiple}).xreplace(units.names)
-    scaled, conjugate = K**2 * sp.Symbol("Delta_122"), at_one_replica(mode.conjugate)
-    result = page.derive("Put it into (33).", scaled, replicon, conjugate, alpha * scale * mean)
+    mean, scaled = layer.xreplace({integral: multiple}).xreplace(units.names), K**2 * sp.Symbol("Delta_122")
+    result = page.derive(
+        "Put it into (33).", scaled, lambda: replicon(at_one_replica(mode.conjugate), alpha * scale * mean)
+    )
     level = page.derive("Put q* in. Gamma, alpha and K cancel.", scaled, at_large_K, units.inner, result)
     level.publish(
         page,

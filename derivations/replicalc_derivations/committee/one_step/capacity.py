@@ -155,7 +155,7 @@ def _in_log_c(entropic: sp.Expr) -> sp.Expr:
 
 def _one_unit(page: Page, weight: sp.Expr) -> tuple[Routine, ...]:
     """The averages over one unit's y, from which Z follows by counting votes."""
-    field = h + sp.sqrt(eps) * y
+    field = page.define("One unit's field, for h = sqrt(q0) x.", sp.Symbol("z"), h + sp.sqrt(eps) * y)
     page.quote(
         "If j fields must be positive, the nearest orthant keeps the j largest. Given the j-th largest, t, the "
         "others are independent: each lies below t, or above t with its weight. So Z_P is one integral over t of "
@@ -163,11 +163,9 @@ def _one_unit(page: Page, weight: sp.Expr) -> tuple[Routine, ...]:
         by=f"{CHECKS}::test_Z_against_sampled_fields",
     )
     below = page.derive(
-        "The chance that a field lies below t, for h = sqrt(q0) x.",
+        "The chance that it lies below t.",
         sp.Function("F")(t),
-        gaussian_average,
-        sp.Heaviside(t - field),
-        y,
+        lambda: gaussian_average(sp.Heaviside(t - field), y),
     )
     above = gaussian_average(sp.Heaviside(field - t), y)
     tail = page.derive(

@@ -102,7 +102,10 @@ def _majority_weight(page: Page, weight: sp.Expr) -> sp.Expr:
         uses=("one_step_functional",),
         condition="K >> 1, and the votes sum to -deficit sqrt K",
     )
-    return sp.expand_log(sp.log(weight)).subs(t**2, distance)
+    text = "Put that into the weight of the nearest allowed votes."
+    return page.derive(
+        text, -c * squared_distance / 2, lambda: sp.expand_log(sp.log(weight)).subs(t**2, distance)
+    )
 
 
 def _entropy(page: Page, model: Model, entropic: sp.Expr, log_weight: sp.Expr) -> sp.Expr:

@@ -154,9 +154,7 @@ def _kernel(page: Page, model: Model, where: Definitions) -> tuple[sp.Expr, sp.E
     agreeing = page.derive(
         "Average over y on the side z_B < 0, where the field agrees with the vote.",
         sp.Function("B_agree")(x),
-        gaussian_average,
-        sp.Heaviside(-field),
-        y,
+        lambda: gaussian_average(sp.Heaviside(-field), y),
     )
     opposing = page.derive(
         "Then on the side z_B > 0, where it opposes the vote, by completing the square. X is 1 + mu (1-q). The kernel "

@@ -167,7 +167,7 @@ def _leading(model: Model, expr: sp.Expr, power: int) -> sp.Expr:
 
 def _mode_011(sheet: _Sheet, model: Model, mode: Mode) -> None:
     title = "The conjugate eigenvalue of the mode 011"
-    sheet.eigenvalue("Lambda_hat_011", 34, title, _LEADING_ORDER, _leading, model, mode.conjugate, 2)
+    sheet.eigenvalue("Lambda_hat_011", 34, title, _LEADING_ORDER, lambda: _leading(model, mode.conjugate, 2))
     text = "Write the derivatives of the trace as {} and {}, and average."
     within, between = f"{_WITHIN}, mode 011", f"{_BETWEEN}, mode 011"
     sheet.eigenvalue("Lambda_011", 35, within, text.format(N1, N2), _in_N, mode.same_unit, 2, uses="N1 N2")
@@ -199,7 +199,7 @@ def _mode_122(sheet: _Sheet, model: Model, mode: Mode) -> sp.Expr:
 
     title = "The conjugate eigenvalue of the mode 122"
     conjugate = sheet.eigenvalue(
-        "Lambda_hat_122", 46, title, _LEADING_ORDER, _leading, model, mode.conjugate, 2
+        "Lambda_hat_122", 46, title, _LEADING_ORDER, lambda: _leading(model, mode.conjugate, 2)
     )
     text = (
         "R(u) (R(u) - u) tends to 1 where a block's field opposes its vote, and to 0 elsewhere. So the mean of its "
@@ -209,7 +209,7 @@ def _mode_122(sheet: _Sheet, model: Model, mode: Mode) -> sp.Expr:
     within = sheet.eigenvalue("Lambda_122", 47, f"{_WITHIN}, mode 122", text, *work, uses="N5")
     text = "This part vanishes at every r, and so in the limit."
     between = sheet.eigenvalue(
-        "Lambda_bar_122", 48, f"{_BETWEEN}, mode 122", text, _leading, model, mode.two_units, -2
+        "Lambda_bar_122", 48, f"{_BETWEEN}, mode 122", text, lambda: _leading(model, mode.two_units, -2)
     )
 
     scaled = K**2 * sp.Symbol("Delta_122")

@@ -58,9 +58,7 @@ def derive(model: Model) -> Legendre:
     size_from_g = page.derive(
         "Differentiate phi = -r g in r, and solve for w. The change of w drops out, since w is stationary.",
         w,
-        solve_linear,
-        (exponent + r * g(r)).diff(r),
-        w,
+        lambda: solve_linear((exponent + r * g(r)).diff(r), w),
     )
     entropic_size, observable, size = _size(page, units, eigenvalue, where)
     count = solve_linear(exponent - phi_value, entropy(w))
@@ -86,9 +84,8 @@ def _size(
         "In the trace, r is the power of each unit's chance P_tau. Differentiating brings down this factor, at each of "
         "the K units in turn.",
         sp.Derivative(sp.log(P_tau**r), r),
-        sp.diff,
-        r * units.theory.log_vote_chance,
-        r,
+        lambda theory: sp.diff(r * theory.log_vote_chance, r),
+        units.theory,
     )
     size = entropic_size + alpha * K * FieldAverage(units.mean(observable))
     page.formula(

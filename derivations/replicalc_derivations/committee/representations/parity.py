@@ -67,12 +67,16 @@ def _covers_count(page: Page, limit: Count) -> tuple[sp.Expr, sp.Expr]:
 
     # G depends on mu through sqrt(X) alone.
     root_X = sp.Dummy(positive=True)
-    in_root = sp.expand_log(energy.subs(X, root_X**2), force=True).replace(
-        sp.log, lambda inside: sp.expand_log(sp.log(sp.factor(inside)))
+
+    def in_root(expr: sp.Expr) -> sp.Expr:
+        split = sp.expand_log(expr.subs(X, root_X**2), force=True)
+        return split.replace(sp.log, lambda inside: sp.expand_log(sp.log(sp.factor(inside))))
+
+    stationary = page.derive(
+        "Make G stationary.", sp.sqrt(X), lambda: _only_root(in_root(energy).diff(root_X), root_X)
     )
-    stationary = page.derive("Make G stationary.", sp.sqrt(X), _only_root, in_root.diff(root_X), root_X)
     stiff = page.derive("Solve for mu.", mu, _only_root, limit.X.subs(unbiased) - stationary**2, mu)
-    by_logarithm = sp.collect(sp.expand_mul(in_root), in_root.atoms(sp.log))
+    by_logarithm = sp.collect(sp.expand_mul(in_root(energy)), in_root(energy).atoms(sp.log))
     entropy = page.derive("Put it back into G.", N_R, by_logarithm.subs, root_X, stationary)
     page.formula(
         "parity_count_entropy",
@@ -98,8 +102,12 @@ def _only_root(equation: sp.Expr, unknown: sp.Symbol) -> sp.Expr:
 def _capacity(page: Page, entropy: sp.Expr) -> Law:
     load, title = sp.Symbol("alpha_R"), "The load at which N_R of the parity machine vanishes"
     many = page.derive("Let K grow.", N_R, series, entropy, 1 / K)
-    equation = split_logs(many.expr).subs(sp.log(K), log_K)
-    crossing = balance(page, "This must vanish as ln K grows.", _root_in_alpha, equation, log_K)
+
+    def in_logs(law: Law) -> sp.Expr:
+        return split_logs(law.expr).subs(sp.log(K), log_K)
+
+    equation = in_logs(many)
+    crossing = balance(page, "This must vanish as ln K grows.", lambda: _root_in_alpha(in_logs(many), log_K))
     leading = page.derive("Solve for alpha.", load, at_root, crossing, alpha)
     name, condition = "parity_capacity", "ln K >> 1"
     leading.publish(page, f"{name}_leading", title, load, uses=("parity_count_entropy",), condition=condition)

@@ -10,7 +10,7 @@ import sympy as sp
 from replicalc.symbolic.algebra import solve_linear
 from replicalc.symbolic.expansion import expand
 from replicalc.symbolic.gaussian import gaussian_average
-from replicalc.symbolic.nodes import Trace
+from replicalc.symbolic.nodes import Trace, density
 from replicalc.symbolic.overlap_matrix import OverlapMatrix
 from replicalc.symbolic.page import BigO, Page
 from replicalc_derivations.symbols import K, alpha, n, r, tau
@@ -75,11 +75,15 @@ def replicated_volume(page: Page) -> Trace:
 def average_over_patterns(page: Page) -> None:
     """The fields of all replicas on one pattern are Gaussian, with the overlaps as their covariance."""
     source, xi = sp.symbols("k xi", real=True)
-    term = source * xi / sp.sqrt(M)
+    term = page.define(
+        "Now average over the patterns. One input adds this t to any weighted sum of the replicas' fields, where k is "
+        "the same weighted sum of their weights on that input.",
+        sp.Symbol("t"),
+        source * xi / sp.sqrt(M),
+    )
     generating = page.derive(
-        "Now average over the patterns. One input adds k xi / sqrt M to any weighted sum of the replicas' fields, "
-        "where k is the same weighted sum of their weights on that input. Average over xi = +-1, and expand. The "
-        "term in k^2 gives the covariances of the fields. The others vanish even when summed over all M inputs.",
+        "Average over xi = +-1, and expand. The term in k^2 gives the covariances of the fields. The others vanish even "
+        "when summed over all M inputs.",
         sp.log(E(sp.exp(term))),
         _log_mean_exp,
         term,
@@ -122,7 +126,7 @@ def entropy_by_conjugates(page: Page, overlaps: OverlapMatrix) -> sp.Expr:
     """The log-volume, per weight, of spherical weights with these overlaps, summed over the eigenvalues."""
     J, conjugate, mode = sp.Symbol("J", real=True), sp.Symbol("zeta_hat", positive=True), sp.Function("s_Q")
     exponent = conjugate * (_eigenvalue - J**2) / 2
-    page.quote(
+    integral = page.quote(
         "Next the volume exp(N S_n). Write the delta function that fixes each overlap as a Fourier integral over a "
         "conjugate overlap. The inputs then decouple, and so do the eigenvectors of Q. Along one with the "
         "eigenvalue zeta, and the conjugate zeta_hat, a single weight J is left. It may be taken as a standard "
@@ -131,13 +135,11 @@ def entropy_by_conjugates(page: Page, overlaps: OverlapMatrix) -> sp.Expr:
         sp.log(sp.Integral(sp.exp(exponent - J**2 / 2), (J, -sp.oo, sp.oo)) / sp.sqrt(2 * sp.pi)),
         by=f"{CHECKS}::test_conjugates_give_the_volume_of_two_vectors",
     )
-    free = page.derive("Do the Gaussian integral.", mode(_eigenvalue, conjugate), _log_average, exponent, J)
+    free = page.derive("Do the Gaussian integral.", mode(_eigenvalue, conjugate), _log_average, integral)
     stationary = page.derive(
         "For large N the integral over the conjugate is ruled by the point where this is stationary.",
         conjugate,
-        solve_linear,
-        sp.numer(sp.together(free.diff(conjugate))),
-        conjugate,
+        lambda: solve_linear(sp.numer(sp.together(free.diff(conjugate))), conjugate),
     )
     share = page.derive("Put it back.", mode(_eigenvalue), _expanded_at, free, conjugate, stationary)
     return page.derive(
@@ -150,8 +152,13 @@ def entropy_by_conjugates(page: Page, overlaps: OverlapMatrix) -> sp.Expr:
     )
 
 
-def _log_average(exponent: sp.Expr, variable: sp.Symbol) -> sp.Expr:
-    return sp.expand_log(sp.log(gaussian_average(sp.exp(exponent), variable)))
+def _log_average(logarithm: sp.Expr) -> sp.Expr:
+    """The logarithm of an integral over the real line, as that of a Gaussian average."""
+    factor, integral = logarithm.args[0].as_independent(sp.Integral)
+    (variable,) = integral.variables
+    return sp.expand_log(
+        sp.log(gaussian_average(sp.powsimp(factor * integral.function / density(variable)), variable))
+    )
 
 
 def _expanded_at(expr: sp.Expr, unknown: sp.Symbol, value: sp.Expr) -> sp.Expr:

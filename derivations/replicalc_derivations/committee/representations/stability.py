@@ -22,7 +22,7 @@ from replicalc.symbolic.replicons import Combination, Orbit, between_blocks, wit
 from replicalc_derivations.committee.representations import free_energy, saddle, vote_shift
 from replicalc_derivations.committee.representations.marked_units import MarkedUnits, as_on_paper
 from replicalc_derivations.model import Model
-from replicalc_derivations.parts.replicon import entry_steps, in_entries, of_log_determinant
+from replicalc_derivations.replica.variation import entry_steps, in_entries, of_log_determinant
 from replicalc_derivations.symbols import D_1, D_2, D_11, D_12, D, K, alpha, lam, r, stiffness, u
 
 _Lambda, _Lambda_bar, _Lambda_hat, _L, _L_bar = sp.symbols("Lambda Lambda_bar Lambda_hat L L_bar", real=True)
@@ -74,13 +74,12 @@ def _eigenvalue(page: Page, name: str, overlaps: str, mode: Combination, **detai
         by="tests/derivations/test_stability.py::test_replicons_are_eigenvectors_of_an_explicit_hessian",
     )
     eigenvalue = sp.Symbol(f"Lambda_{name}")
-    combination = page.derive(
+    combination = page.quote(
         "Apply the Hessian to it. Entries are equal if a permutation of the blocks, or within blocks, turns one into "
         "the other. Count those of each kind.",
         eigenvalue,
-        in_entries,
-        "F",
-        mode,
+        in_entries("F", mode),
+        by="tests/derivations/test_stability.py::test_replicons_are_eigenvectors_of_an_explicit_hessian",
     )
     title = (
         f"The replicon {name} of a Hessian. F_a1b1_a1c1 is the second derivative in the overlaps of the "
@@ -140,12 +139,13 @@ def _entropic_part(page: Page, model: Model, name: str, combination: Combination
         _Lambda_hat,
         -1 / (K * entropic),
     )
+    conjugate = page.derive("Put in its value.", _Lambda_hat, conjugate.subs, entropic, eigenvalue)
     page.quote(
         "Then the patterns' part. The derivative of a Gaussian average in a covariance is one derivative in each of "
         "its two fields. Blocks are independent, so each that is touched gives its own mean.",
         by=_check(name),
     )
-    return conjugate.subs(entropic, eigenvalue)
+    return conjugate
 
 
 def _energetic(page: Page, units: MarkedUnits, mode: Combination, second_unit: int) -> sp.Expr:
@@ -190,7 +190,7 @@ def _publish(
     **details: int,
 ) -> None:
     """(33) for one mode, from its Lambda-hat and its Lambda + (K-1) Lambda-bar."""
-    page.define(
+    diagonal = page.define(
         "Let Lambda and Lambda_bar be alpha times the means of L and L_bar over the fields. If each unit's overlaps "
         "fluctuate with an amplitude of their own, the Hessian in these K amplitudes has Lambda_bar off its diagonal. "
         "On the diagonal stand the patterns' part and the weights'.",
@@ -201,6 +201,7 @@ def _publish(
         "Take its eigenvalue for equal amplitudes, and multiply by K^2 Lambda_hat. Over K^2 this is the paper's Delta.",
         K**2 * sp.Symbol("Delta"),
         _all_units_together,
+        diagonal,
     )
     page.assume(
         "As in Gardner's analysis, the saddle point is stable while Delta < 0. Only the two replicons are examined, "
@@ -220,9 +221,9 @@ def _publish(
 
 
 @cache
-def _all_units_together() -> sp.Expr:
+def _all_units_together(diagonal: sp.Expr = _DIAGONAL) -> sp.Expr:
     """K^2 Delta. The Hessian in the units' amplitudes has the symmetry of one block of K replicas."""
-    hessian = OverlapMatrix(own=_DIAGONAL - _Lambda_bar, block=_Lambda_bar, common=0, n=1, r=K)
+    hessian = OverlapMatrix(own=diagonal - _Lambda_bar, block=_Lambda_bar, common=0, n=1, r=K)
     (eigenvalue,) = (value for value, multiplicity in hessian.spectrum() if multiplicity == 1)
     return sp.collect(sp.expand(K**2 * _Lambda_hat * eigenvalue), _Lambda_hat, sp.factor)
 

@@ -115,9 +115,11 @@ def _teacher_is_a_student(page: Page, general: TeacherFreeEnergy, kernel: sp.Exp
         by=SPECTRUM_CHECK,
     )
     for_q = page.derive("The equation for q sets it to this.", average, _bayes_optimal, general.outer_side)
-    for_p = page.derive("The equation for p sets it to this.", average, at_one_replica, general.teacher_side)
+    for_p = page.derive(
+        "The equation for p sets it to this.", average, lambda: at_one_replica(general.teacher_side)
+    )
     overlap = page.derive(
-        "Equate them. The trial is consistent.", p, _solved, for_p.subs(eps, 1 - q) - for_q, p
+        "Equate them. The trial is consistent.", p, lambda: _solved(for_p.subs(eps, 1 - q) - for_q, p)
     )
     require_zero(overlap - q, "p = q solves the equation for p")
     page.formula(
@@ -160,8 +162,7 @@ def _entropy_from_s(page: Page, transform: Legendre) -> None:
     slope = page.derive(
         "The Legendre transform is that of storage, with s in place of g. At r = 1 the factor r^2 is 1.",
         M_D,
-        sp.expand,
-        transform.entropy.subs({phi_value: -r * s(r), w: (-r * s(r)).diff(r)}),
+        lambda: sp.expand(transform.entropy.subs({phi_value: -r * s(r), w: (-r * s(r)).diff(r)})),
     )
     page.formula(
         "teacher_entropy_from_s",

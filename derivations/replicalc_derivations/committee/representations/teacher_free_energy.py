@@ -97,12 +97,16 @@ def _as_on_paper(expr: sp.Expr) -> sp.Expr:
 def _teachers_vote(page: Page) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
     """The mean and the variance of the teacher's field, given the students' common h; and the chance of its vote."""
     field, own = sp.symbols("z_T t", real=True)
+    covariance = page.define(
+        "The teacher's field z_T has the variance 1. Its covariance with every student's field lies in the part h that "
+        "they all share, which has the variance q.",
+        sp.Function("E")(field * h),
+        p,
+    )
     exponent = page.derive(
-        "The teacher's field z_T has the variance 1. Its covariance p with every student's field lies in the part h "
-        "that they all share, which has the variance q. Invert that matrix, for the exponent of the joint density.",
+        "Invert that matrix, for the exponent of the joint density.",
         sp.Function("psi")(field, h),
-        _gaussian_exponent,
-        sp.Matrix([[1, p], [p, q]]),
+        lambda fields: _gaussian_exponent(sp.Matrix([[1, covariance], [covariance, q]]), fields),
         sp.Matrix([field, h]),
     )
     mean = page.derive(

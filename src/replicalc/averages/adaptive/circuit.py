@@ -30,6 +30,7 @@ from replicalc.averages.adaptive.functions import WAVES, call
 from replicalc.averages.adaptive.panels import gaussian_mean
 from replicalc.averages.adaptive.places import EFFORTS, REACHES, Effort, Intricate, Survey
 from replicalc.errors import NotConverged
+from replicalc_generated.prelude import rising_root
 
 # A name, the positions of the operands among the earlier operations, and plain data.
 Operation = tuple[str, tuple[int, ...], Any]
@@ -63,7 +64,7 @@ class Circuit:
         found: list[frozenset[int]] = []
         for index, (name, operands, data) in enumerate(self.operations):
             own = frozenset([index] if name == "variable" else []).union(*(found[each] for each in operands))
-            found.append(own - {data[0]} if name == "average" else own)
+            found.append(own - {data[0]} if name in ("average", "root") else own)
         return found
 
     @functools.cached_property
@@ -164,6 +165,8 @@ class _Scope:
         if name == "average":
             batches = np.array_split(np.arange(self._count), math.ceil(self._count / _ROWS))
             return _joined([(self._average(rows, operands[0], *data), len(rows)) for rows in batches])
+        if name == "root":
+            return self._root(operands, *data)
         values = [self.value(each) for each in operands]
         if name == "whole_power":
             return whole_power(values[0], data)
@@ -172,6 +175,18 @@ class _Scope:
             is_unsigned = (values[0].mid == 0) & (values[0].radius > 0)
             return select(is_unsigned, UNKNOWN, _OPERATIONS[name](*values))
         return call(data, values) if name == "call" else _OPERATIONS[name](*values)
+
+    def _root(self, equation: tuple[int, ...], variable: int) -> Ball:
+        """Of a function with its slope. What is left of the function bounds its error."""
+        rows = np.arange(self._count)
+
+        def at(x: Any) -> list[tuple[Any, Any]]:
+            inner = _Scope(self._run, self._count, self, rows, variable, np.broadcast_to(x, self._count))
+            return [in_doubles(inner.value(each)) for each in equation]
+
+        root = rising_root(lambda x: tuple(value for value, _ in at(x)))
+        (value, error), (slope, _) = at(root)
+        return ball(root, 2 * (np.abs(value) + error) / slope)
 
     def _sampled(self, batch: Any, variable: int, index: int, rows: Any, x: Any) -> Ball:
         """An operation inside an average, at places ``x`` that belong to these ``rows`` of the ``batch``."""

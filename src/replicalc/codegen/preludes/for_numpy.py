@@ -29,6 +29,7 @@ RESOLUTIONS: Final = (
 _BLOCK = 2**17  # entries of an innermost array
 _SMALL_BLOCK = 2**14  # a dozen such arrays live at once, and larger ones are paged in anew at each call
 _PROBES = 12
+_MOST_ROOT_STEPS = 200
 
 
 def as_float(value: ArrayLike) -> Floats:
@@ -174,6 +175,30 @@ def cases(u: Floats, above: Floats, below: Floats) -> Floats:
     """``above`` where u > 0, and ``below`` elsewhere."""
     chosen: Floats = np.where(u > 0, above, below)
     return chosen[()]
+
+
+def rising_root(equation: Integrands) -> Floats:
+    """Where a rising function vanishes, for each entry of an array. ``equation`` gives it with its slope.
+
+    Newton's method starts from 0. Where it leaves the bracket or is slow, that is widened or halved instead.
+    """
+    root, low, high, last = (np.float64(each) for each in (0.0, -np.inf, np.inf, np.inf))
+    is_found = np.False_
+    for _ in range(_MOST_ROOT_STEPS):
+        value, slope = equation(root)
+        low, high = np.where(value < 0, root, low), np.where(value > 0, root, high)
+        step = np.where(value == 0, 0.0, -value / np.where(slope < np.inf, slope, np.nan))
+        size, trial = np.abs(step), root + step
+        is_small = size <= 1e-14 * np.abs(root)
+        is_good = is_small | ((low < trial) & (trial < high) & (size <= 0.6 * last))
+        if not is_good.all():
+            outwards = root - np.sign(value) * 4 * np.where(root == 0, 0.25, np.abs(root))
+            trial = np.where(is_good, trial, np.where(high - low < np.inf, (low + high) / 2, outwards))
+            is_small |= np.isnan(value) | (high - low <= 1e-15 * np.abs(root))
+        root, last = np.where(is_found, root, trial), np.abs(trial - root)
+        if (is_found := is_found | is_small).all():
+            break
+    return np.where(is_found, root, np.nan)[()]
 
 
 def _at_nodes(integrands: Integrands, x: Floats, nested: int) -> Sequence[Floats]:

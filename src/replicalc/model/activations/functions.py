@@ -5,7 +5,6 @@ from collections.abc import Callable
 import sympy as sp
 
 from replicalc.symbolic.nodes import LogAddExp, Logistic
-from replicalc_derivations.symbols import x
 
 MAX_EXPONENT = 20
 _EXPONENT_GRID = 300  # hundredths and thirds. SymPy takes exact roots, at a cost that grows with their order
@@ -24,7 +23,7 @@ def exp(z: sp.Expr) -> sp.Expr:
 
 
 def log(z: sp.Expr) -> sp.Expr:
-    return LogAddExp(0, (z - 1).args[0]) if isinstance(z - 1, sp.exp) and z.has(x) else sp.log(z)
+    return LogAddExp(0, (z - 1).args[0]) if isinstance(z - 1, sp.exp) and z.free_symbols else sp.log(z)
 
 
 def _log_of_base(base: sp.Expr) -> sp.Expr:
@@ -54,7 +53,7 @@ _SELU_ALPHA, _SELU_SCALE = sp.Rational("1.6732632423543772"), sp.Rational("1.050
 
 
 def _sigmoid(z: sp.Expr) -> sp.Expr:
-    return Logistic(z) if z.has(x) else 1 / (1 + exp(-z))
+    return Logistic(z) if z.free_symbols else 1 / (1 + exp(-z))
 
 
 def _clip(z: sp.Expr, low: sp.Expr | None = None, high: sp.Expr | None = None) -> sp.Expr:
@@ -133,7 +132,9 @@ FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
     "log10": lambda z: log(z) / sp.log(10),
     "log1p": lambda z: log(1 + z),
     "log2": lambda z: log(z) / sp.log(2),
-    "logaddexp": lambda a, b: LogAddExp(*sp.ordered([a, b])) if (a - b).has(x) else a + log(1 + exp(b - a)),
+    "logaddexp": lambda a, b: (
+        LogAddExp(*sp.ordered([a, b])) if (a - b).free_symbols else a + log(1 + exp(b - a))
+    ),
     "logsigmoid": lambda z: -_softplus(-z),
     "max": lambda a, b, *more: sp.Max(a, b, *more),
     "min": lambda a, b, *more: sp.Min(a, b, *more),

@@ -70,12 +70,15 @@ _KEEPS_FRACTIONS = re.compile(
 )
 
 
-def tree_of(text: str) -> ast.expr:
-    """The tree of ``text``, in the variable x. Every call in it is of a plain name, with no underscores."""
-    if len(text) > MAX_LENGTH:
+def tree_of(text: str, is_in_x: bool = True) -> ast.expr:
+    """The tree of ``text``. Every call in it is of a plain name, with no underscores.
+
+    If it ``is_in_x``, it may also be a function's bare name, or the definition of a function of another letter.
+    """
+    if is_in_x and len(text) > MAX_LENGTH:
         raise Refused(f"It has {len(text)} characters. Keep it within {MAX_LENGTH}")
     text, variable = " ".join(text.translate(_CHARACTERS).lower().split()), "x"
-    if header := _HEADER.match(text):
+    if header := is_in_x and _HEADER.match(text):
         text, variable = text[header.end() :], next(filter(None, header.groups()))
     text = re.sub(r"\|([^|<>]+)\|", r"abs(\1)", text)  # bars around a comparison mean "or"
     if stray := re.search(r"[^a-z0-9_ .,()+\-*/<>=&|~]", _WORD.sub("", text)):
@@ -94,7 +97,7 @@ def tree_of(text: str) -> ast.expr:
         ) from None
     if _depth(tree) > MAX_DEPTH:
         raise Refused(f"Its operations are nested more than {MAX_DEPTH} deep. Write it more simply")
-    return _Plain(variable).visit(tree if header else _applied(tree))
+    return _Plain(variable).visit(_applied(tree) if is_in_x and not header else tree)
 
 
 def _as_factor(coefficient: re.Match[str]) -> str:

@@ -21,6 +21,7 @@ from replicalc.solve.stationary.surface import CONJUGATE, Candidate
 from replicalc.solve.stationary.system import Table
 
 _ACROSS_AN_ONSET = 0.03  # the longest step
+_SHALLOW = 24.0  # a coordinate
 _APART = 1e-5  # a step so short that what happens in it happens at once
 
 
@@ -170,6 +171,18 @@ class Branches(Guide):
         """The stretches of the branch through a point of the solver, in order. None if it cannot be followed."""
         n, condition = self._family.size, self.condition_of(candidate)
         node = self._tracer.start(condition, np.append(candidate.place, position), np.eye(n + 1)[-1])
+        if (
+            node is None and candidate.pinned.any()
+        ):  # so deep down, rounding may be all that is left of a step
+            higher = replace(
+                candidate,
+                place=np.where(
+                    candidate.pinned, np.clip(candidate.place, -_SHALLOW, _SHALLOW), candidate.place
+                ),
+            )
+            node = self._tracer.start(
+                self.condition_of(higher), np.append(higher.place, position), np.eye(n + 1)[-1]
+            )
         if not (trace := node and self._tracer.both_ways(node)):
             return None
         curve = trace.curve.scanned(lambda each: each.orientation, 5)

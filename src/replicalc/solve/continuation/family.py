@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from replicalc.solve.stationary.landscape import Landscape
+from replicalc.solve.stationary.scan import root_between
 from replicalc.solve.stationary.system import Sample, Table
 
 _KNEE = 0.2  # the share of its upper end below which a positive parameter is measured by its logarithm
@@ -114,6 +116,27 @@ class Family:
             raise Contradicted(landscape.adaptive())
         if (safer := landscape.observing(coordinates, given)) is not landscape:
             raise Contradicted(safer)
+
+    @property
+    def divergence_name(self) -> str:
+        """That of the landscape's `divergence`, if it has one."""
+        return self.landscape.premises.divergence
+
+    def diverges(self, position: Any) -> Any:
+        """Along one axis: whether the equilibrium is the corner at which the value is infinite."""
+        return self.landscape.divergence(self.parameters([position])) < 0
+
+    @cached_property
+    def divergence_borders(self) -> list[float]:
+        """The positions at which that begins or ends."""
+        grid = np.linspace(0, 1, 257 if self.divergence_name else 1)
+        changes = np.flatnonzero(np.diff(np.broadcast_to(self.diverges(grid), grid.shape)))
+        return [
+            root_between(
+                lambda at: self.landscape.divergence(self.parameters([at])), grid[k], grid[k + 1], 1e-14
+            )
+            for k in changes
+        ]
 
     def along(self, index: int, position: float) -> "Family":
         """Of two axes that with this index alone, where the other has this position."""

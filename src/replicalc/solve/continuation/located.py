@@ -97,15 +97,20 @@ class Located:
             values[axis.name] = next(round_, value)
             errors[axis.name] += abs(values[axis.name] - value)
         edges = tuple(name for name, t in zip(landscape.unknowns, coordinates, strict=True) if math.isinf(t))
-        exact = landscape.unknowns_at(landscape.placed(list(coordinates), list(values.values())))
+        given = list(values.values())
+        exact = landscape.unknowns_at(landscape.placed(list(coordinates), given))
         on_edge = {*edges, *map(landscape.complements.get, edges)}
         for name in (*exact, *landscape.observables, "value"):
             value, error = (
                 each.get(of_copy(name, copy), math.inf) for each in (solution.fields, solution.uncertainty)
             )
+            if name in landscape.infinite(self.point[copy * self.family.size :][: self.family.size], given):
+                value, error = math.inf, 0.0
             if name in on_edge:
                 end = float(exact[name][0])
                 value, error = end, error + abs(value - end) if math.isfinite(end) else 0.0
+            if edges and name in landscape.observables and abs(value) <= error < math.inf:
+                value, error, on_edge = 0.0, abs(value) + error, on_edge | {name}
             if math.isfinite(error) or name not in landscape.observables:
                 values[name], errors[name] = value, error
         # A distance of 0 has no relative accuracy.

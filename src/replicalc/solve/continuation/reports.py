@@ -1,5 +1,6 @@
 """Roots as points, and curves as lists of those, each solved for again with error bounds."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -15,6 +16,7 @@ from replicalc.solve.continuation.located import Located
 from replicalc.solve.continuation.locating import locate
 from replicalc.solve.continuation.section import Gap, Section
 from replicalc.solve.continuation.transitions import Transition
+from replicalc.solve.stationary.answer import Question
 from replicalc.solve.stationary.observables import each_alone
 from replicalc.solve.stationary.point import Point
 from replicalc.solve.stationary.system import Solution, Table
@@ -126,6 +128,22 @@ def branch_points(
             failures = []
         if len(failures) > 1 and abs(failures[0].point[-1] - failures[-1].point[-1]) > 1e-3:
             yield Gap(_UNSOLVED.replace("line", "branch"), family, failures[0])
+
+
+def divergent_points(section: Section) -> list[list[Point]]:
+    """A branch for each interval in which the equilibrium is the corner with an infinite value."""
+    family, found = section.family, []
+    for low, high in itertools.pairwise([0.0, *family.divergence_borders, 1.0]):
+        if family.diverges((low + high) / 2):
+            positions = np.linspace(
+                low + 1e-9 * (low > 0), high - 1e-9 * (high < 1), 2 + int((high - low) / _LONGEST_CHORD)
+            )
+            questions = (
+                Question(family.landscape, [*map(float, family.parameters([each]))], section.targets)
+                for each in positions
+            )
+            found.append([each.point(each.corner, "equilibrium") for each in questions])
+    return found
 
 
 def line_points(piece: Piece, targets: Targets) -> Iterator[Located | Gap]:

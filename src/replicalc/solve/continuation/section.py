@@ -65,6 +65,7 @@ class Section:
         advance: Callable[[], None] = lambda: None,
     ) -> None:
         self.family, self.targets = family, targets
+        observed = list(dict.fromkeys([*observed, *filter(None, [family.divergence_name])]))
         self._follower, self._advance = Branches(family, targets, observed), advance
         self.branches: list[list[Stretch]] = []
         self.phases: list[Phase] = []
@@ -83,8 +84,9 @@ class Section:
                 self._take((inner_points if is_a_glance else survey)(family, position))
             self._arrange()
             wanted = self._unexplored() or self._unchecked()
-        if not self.branches and not self.stranded:
-            raise next(each.error for each in reversed(self._surveys) if each.error)
+        errors = [each.error for each in self._surveys if each.error]
+        if errors and not self.branches and not self.stranded:
+            raise errors[-1]
 
     @property
     def stretches(self) -> list[Stretch]:
@@ -114,7 +116,7 @@ class Section:
                 continue
             stretch.kinds.append(kind)
             self._is_well.pop(stretch, None)
-            if number == 0:
+            if number == 0 and kind == "equilibrium":
                 self._verdicts[position] = stretch
 
     def _gap(self, reason: str, candidate: Candidate, position: float) -> Gap:
@@ -142,7 +144,9 @@ class Section:
 
     def _arrange(self) -> None:
         """Finds the wells, and the best of them at each position."""
-        equilibria = [each.found[0][0] for each in self._surveys if each.found and each.found[0][1]]
+        equilibria = [
+            each.found[0][0] for each in self._surveys if each.found and each.found[0][1] == "equilibrium"
+        ]
         reference = min(equilibria, key=lambda each: each.pinned.sum() + each.exchanged.sum(), default=None)
         for each in self.stretches:
             if each not in self._is_well:
@@ -154,7 +158,7 @@ class Section:
         self.ties = {
             pair: self.ties[pair] if pair in self.ties else ties(*pair, self.targets) for pair in pairs
         }
-        borders = [0.0, 1.0, *(each for well in wells for each in well.span)]
+        borders = [0.0, 1.0, *self.family.divergence_borders, *(each for well in wells for each in well.span)]
         borders += [each.position for spots in self.ties.values() for each in spots]
         self.phases = []
         for low, high in itertools.pairwise(np.unique(np.clip(borders, 0, 1)).tolist()):
@@ -187,6 +191,8 @@ class Section:
         return len(senses) == 1 and None not in self._verdicts.values()
 
     def _best(self, low: float, high: float) -> Stretch | None:
+        if self.family.diverges((low + high) / 2):
+            return None
         rivals, said = self._rivals(low, high), self._said(low, high)
         if said and not self._is_by_value:
             return next(iter(said.values()))

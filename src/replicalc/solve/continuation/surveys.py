@@ -8,12 +8,12 @@ import numpy as np
 from replicalc.errors import NoSolution, NotConverged, ReplicalcError
 from replicalc.solve.accuracy import Targets
 from replicalc.solve.continuation.family import Contradicted, Family
-from replicalc.solve.stationary.answer import Question, inner_candidate
+from replicalc.solve.stationary.answer import Question
 from replicalc.solve.stationary.kinds import Kind
 from replicalc.solve.stationary.refinement import root
 from replicalc.solve.stationary.search import resolutions
 from replicalc.solve.stationary.starts import starts
-from replicalc.solve.stationary.surface import BOX, Candidate
+from replicalc.solve.stationary.surface import BOX, Candidate, inner_candidate
 
 _ROUGHLY = Targets(1e-5)
 
@@ -35,8 +35,9 @@ def survey(family: Family, position: float, start: object = None) -> Survey:
         return Survey(position, error=error)
     if question.landscape is not family.landscape:
         raise Contradicted(question.landscape)
-    found = [(answer.point, answer.kind), *answer.others]
-    family.check(np.transpose([each.place for each, _ in found]), [position], is_known=True)
+    found = [each for each in ((answer.point, answer.kind), *answer.others) if np.isfinite(each[0].value)]
+    if found:
+        family.check(np.transpose([each.place for each, _ in found]), [position], is_known=True)
     return Survey(position, found)
 
 

@@ -14,6 +14,8 @@ from replicalc.solve.continuation.zeros import Zero, zeros_of
 FIRST_ORDER, CONTINUOUS, SPINODAL = "first order", "continuous", "spinodal"
 _SLIVER = 1e-5
 _JUMPS = "The unknowns jump here, though the values meet at a tangent."
+_DIVERGES = "On one side the equilibrium lies on an edge, where its value is infinite. This is the point of the other."
+NOTHING_BEYOND = "There is no equilibrium beyond this point."
 
 _Found = Iterator[tuple[str, Spot | Zero, tuple[str, ...]]]  # kinds, with their spots and notes
 
@@ -30,7 +32,12 @@ def transitions_of(section: Section, observables: Sequence[str] = ()) -> tuple[l
     zeros: _Found = (
         (name, each, ()) for name in observables for each in zeros_on(section, name) if not each.is_a_jump
     )
-    for kind, spot, notes in (*_first_order(section), *_instabilities(section), *zeros):
+    for kind, spot, notes in (
+        *_first_order(section),
+        *_divergences(section),
+        *_instabilities(section),
+        *zeros,
+    ):
         if spot.place is None:
             gaps.append(
                 Gap("A transition near this point could not be located", section.family, spot.node, kind)
@@ -102,6 +109,14 @@ def _first_order(section: Section) -> _Found:
                 yield FIRST_ORDER, spot, ()
 
 
+def _divergences(section: Section) -> _Found:
+    """Where a corner with an infinite value takes over from a well that goes on."""
+    name = section.family.divergence_name
+    for zero in zeros_on(section, name) if section.family.divergence_borders else ():
+        if any(each.covers(zero.position, -_SLIVER) for each in section.best_at(zero.position)):
+            yield FIRST_ORDER, zero, (_DIVERGES,)
+
+
 def _instabilities(section: Section) -> _Found:
     """At the ends of the wells."""
     for well, end in ((each, end) for each in section.distinct_wells for end in each.ends):
@@ -120,13 +135,16 @@ def _instabilities(section: Section) -> _Found:
         if abs(spot.position - 0.5) > 0.5 - 1e-6:  # only one side is known
             best = _beside(section, spot.position, -1 if spot.position > 0.5 else 1)
             is_best = goes_on = best is not None and _are_level(best, well, spot.position)
-        if end.is_junction and is_best and goes_on:
+        meets = any(abs(each - spot.position) < _SLIVER for each in section.family.divergence_borders)
+        if end.kind == "edge" and is_best and meets:  # it runs into the corner just as that takes over
+            yield CONTINUOUS, spot, ()
+        elif end.is_junction and is_best and goes_on:
             jumps = (
                 beyond and beyond is not well and beyond.covers(spot.position, -1e-3)
             )  # it does not begin here
             yield CONTINUOUS, spot, (_JUMPS,) * bool(jumps)
         else:
-            yield SPINODAL, spot, ("There is no equilibrium beyond this point.",) * (is_best and not goes_on)
+            yield SPINODAL, spot, (NOTHING_BEYOND,) * (is_best and not goes_on)
 
 
 def _side(well: Stretch, end: Event) -> int:

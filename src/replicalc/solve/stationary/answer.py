@@ -20,10 +20,11 @@ from replicalc.solve.stationary.refinement import root
 from replicalc.solve.stationary.scrutiny import is_vast
 from replicalc.solve.stationary.search import is_same_point, resolutions, search
 from replicalc.solve.stationary.starts import roots
-from replicalc.solve.stationary.surface import BOX, Candidate, Surface
+from replicalc.solve.stationary.surface import BOX, Candidate, Surface, inner_candidate
 from replicalc.solve.stationary.system import Solution, Table
 
 _DEFAULT_TOLERANCE = 1e-8
+_DEEP = 40.0  # the coordinate from which the limit in a divergent corner is taken
 # The coordinates at which generated code is checked, by the depth of its nests.
 _SPOT_CHECKS = {1: (0.4, -3.1, 3.1, -7.0, 7.0, -11.0, 11.0), 2: (0.4, 4.0), 3: (0.4,)}
 _SINGULAR = (
@@ -43,6 +44,7 @@ def stationary_point(
     """The equilibrium if the senses are known, and otherwise the only point; or the one that ``start`` leads to."""
     question = Question(landscape, landscape.numbers(parameters), targets_of(tol))
     with quietly():
+        landscape.check_conditions(question.given)
         question, answer = question.checked(start)
         return question.point(*answer)
 
@@ -181,10 +183,11 @@ class Question:
         fields |= {name: value for name, (value, _) in seen.items()}
         errors = solution.uncertainty | {name: error for name, (_, error) in seen.items()}
         # A distance of 0 has no relative accuracy.
-        at_ends = [self.landscape.complements.get(name) for name in edges]
+        at_ends = [*map(self.landscape.complements.get, edges), *(seen if edges else ())]
         bounds = {name: error for name, error in errors.items() if fields[name] or name not in at_ends}
         notes += (_SINGULAR,) * solution.is_singular + self.targets.notes(fields, bounds)
         notes += missing_note([name for name in self.landscape.observables if name not in seen])
+        notes += self.landscape.premises.notes(fields, errors)
         if edges and not self.landscape.extremize:
             notes += (
                 f"The root lies on the edge of the domain of {', '.join(edges)} to within its uncertainty.",
@@ -221,6 +224,8 @@ class Question:
 
     def _with_kinds(self, known: list[Candidate], must_choose: bool) -> list[tuple[Candidate, Kind | None]]:
         """The equilibrium, and then the others. Unless it ``must_choose``, a point can do without one."""
+        if self.landscape.divergence(self.given) < 0:
+            return self._beside_a_divergence(known)
         try:
             choice = equilibrium(self._surface, self.targets, known)
         except Unresolved as error:
@@ -242,13 +247,17 @@ class Question:
                 "the potential is too flat for double precision, as right at a critical point. If you know where it "
                 "lies, give start=."
             ) from error
+        if choice is None and self.landscape.premises.no_root:
+            raise NoSolution(f"There is no equilibrium{self._place}: {self.landscape.premises.no_root}")
         if choice is None:
             raise NoSolution(
                 f"No equilibrium was found{self._place}: the equations of the unknowns that extremize leaves out may "
                 "have no root. If you expect one, give start= near it."
             )
         best, others = choice
-        finite = [each for each in (best, *others) if math.isfinite(each.value)]
+        if must_choose and (reason := self._wall(best)):
+            raise NoSolution(f"There is no equilibrium{self._place}: {reason}")
+        finite = [each for each in (best, *others) if math.isfinite(each.value) and not self._wall(each)]
         if math.isinf(best.value) and (must_choose or not finite):
             names = [name for name, each in zip(self.landscape.unknowns, best.pinned, strict=True) if each]
             raise NoSolution(
@@ -258,6 +267,44 @@ class Question:
         return [
             (each, "equilibrium" if each is best else kind_of(self._surface, each, best)) for each in finite
         ]
+
+    def _wall(self, candidate: Candidate) -> str:
+        """What it means that it lies on an edge that is no phase, if it does."""
+        place = dict(zip(self.landscape.unknowns, candidate.solution.point, strict=True))
+        return next(
+            (
+                reason
+                for name, side, reason in self.landscape.premises.walls
+                if place[name] == side * math.inf
+            ),
+            "",
+        )
+
+    @property
+    def corner(self) -> Candidate:
+        """That at which the value is infinitely good."""
+        n, surface = len(self.landscape.unknowns), self._surface
+        fields = {name: float(value) for name, (value, _) in surface.unknowns([math.inf] * n).items()}
+        fields["value"] = float(-surface.senses[0] * math.inf)
+        solution, everywhere = (
+            Solution(np.full(n, math.inf), fields, dict.fromkeys(fields, 0.0)),
+            np.ones(n, dtype=bool),
+        )
+        return Candidate(solution, np.full(n, _DEEP), everywhere, -surface.senses, ~everywhere)
+
+    def _beside_a_divergence(self, known: list[Candidate]) -> list[tuple[Candidate, Kind | None]]:
+        """The `corner`, and then the points that are finite."""
+        n, surface = len(self.landscape.unknowns), self._surface
+        edges = np.array([[True] * n, [False] * n])
+        found = search(
+            surface, np.full(n, np.nan), self.targets, resolutions(surface)[0], edges, known
+        ).candidates
+        others = ranked(
+            (each for each in found if math.isfinite(each.value)),
+            lambda each: each.solution,
+            surface.senses[0],
+        )
+        return [(self.corner, "equilibrium"), *((each, kind_of(surface, each, None)) for each in others)]
 
     def _inner_points(self) -> list[Candidate]:
         """The roots inside the domains, by rising value.
@@ -305,9 +352,3 @@ class Question:
             f"which is the physical one: give Potential {advice}. Or choose one with start=.",
             tuple(map(self.point, candidates)),
         )
-
-
-def inner_candidate(solution: Solution) -> Candidate:
-    """A solution that is pinned to no edge."""
-    nowhere = np.zeros(len(solution.point), dtype=bool)
-    return Candidate(solution, solution.point, nowhere, 0.0 * nowhere, nowhere)

@@ -17,9 +17,10 @@ from replicalc.solve.stationary.kinds import (
     ties,
 )
 from replicalc.solve.stationary.linear import Linear
+from replicalc.solve.stationary.refinement import root
 from replicalc.solve.stationary.search import Survey, resolutions, search
-from replicalc.solve.stationary.starts import Starts
-from replicalc.solve.stationary.surface import BOX, CONJUGATE, NESTED, Candidate, Surface
+from replicalc.solve.stationary.starts import Starts, only_root
+from replicalc.solve.stationary.surface import BOX, CONJUGATE, NESTED, Candidate, Surface, inner_candidate
 from replicalc.solve.stationary.system import ROUNDING_SHARE, Mask, Solution, Table
 
 Ranked = TypeVar("Ranked")
@@ -60,6 +61,12 @@ def equilibrium(
 
     None if there is no point at all. Raises `Unresolved` where the best that was found cannot be the equilibrium.
     """
+    if surface.has_one_root and fixed is None:
+        start, runs_off = (known[0].place, False) if known else only_root(surface)
+        if start is not None and (solution := root(surface.system, start, targets)):
+            return Choice(inner_candidate(solution), [])
+        if runs_off:
+            return None
     fixed = np.full(len(surface.order), np.nan) if fixed is None else fixed
     coarse, fine = resolutions(surface)
     try:
@@ -105,6 +112,8 @@ def _chosen(
             if sense * candidate.value > 0 or not candidate.rises[outer].any():
                 return False  # it is an inner unknown or a conjugate that diverges
             return not inner or not _exceeds(finite, *attained(candidate.shallower), sense)
+        if len(surface.starts) and len(stable) == 1:  # the model's starts reach every well
+            return True
         if not inner or are_multipliers(surface, candidate)[np.concatenate(inner)].all():
             return True
         return not _exceeds(candidate, *attained(candidate.place), sense)

@@ -14,6 +14,7 @@ from replicalc.errors import InvalidInput, NotConverged, ReplicalcError
 from replicalc.inputs import real_number
 from replicalc.solve.accuracy import Targets
 from replicalc.solve.stationary.coordinates import Domains, Generated, by_own_names
+from replicalc.solve.stationary.premises import Premises
 from replicalc.solve.stationary.refinement import refine
 from replicalc.solve.stationary.scrutiny import (
     Checker,
@@ -58,6 +59,12 @@ class Landscape(Domains):
         Pairs of an unknown and ``"min"`` or ``"max"``, from the outermost inwards.
     observables
         Other expressions, by name.
+    slacks
+        For an observable that may be infinite, what is negative where it is.
+    conditions
+        Takes the parameters. Gives 1, and then each of the ``requirements`` of the ``premises``.
+    degenerate
+        The potential of the ground states, for where this one has no equilibrium because they are many.
     diagnose
         May raise an error about the values, by name, at which the potential has none.
     """
@@ -73,7 +80,33 @@ class Landscape(Domains):
     has_tails: bool
     extremize: tuple[tuple[str, str], ...] = ()
     observables: Mapping[str, Observable] = field(default_factory=dict)
+    slacks: Mapping[str, Observable] = field(default_factory=dict)
+    premises: Premises = Premises()  # noqa: RUF009 (it cannot be changed)
+    conditions: Generated = lambda *parameters: (1.0,)
+    degenerate: "Landscape | None" = None
     diagnose: Callable[[dict[str, float]], None] = lambda values: None
+
+    def check_conditions(self, given: Sequence[Any], least: float = 0.0) -> None:
+        """Refuse parameters for which the potential was not derived."""
+        for text, value in zip(self.premises.requirements, self.conditions(*given)[1:], strict=True):
+            if not np.all(value > least):
+                raise InvalidInput(
+                    f"The theory was derived for {text} > 0, which fails{self.place(given)}. If there is a model "
+                    "there, give theory numbers for those parameters."
+                )
+
+    def divergence(self, given: Sequence[Any]) -> Any:
+        """That of the ``premises``. It is 1 if they have none."""
+        if not self.premises.divergence:
+            return 1.0
+        return self.observables[self.premises.divergence].evaluate(
+            *self.placed([0.0] * len(self.unknowns), given), 2
+        )[0]
+
+    def infinite(self, place: Table, given: Sequence[float]) -> list[str]:
+        """The observables that are infinite at these coordinates."""
+        arguments = self.placed(list(place), given) if self.slacks else []
+        return [name for name, each in self.slacks.items() if each.evaluate(*arguments, 2)[0] < 0]
 
     def numbers(self, parameters: Mapping[str, object]) -> list[float]:
         """The parameters' values in order."""
@@ -103,6 +136,9 @@ class Landscape(Domains):
             NESTED if self.is_nested else AVERAGED if self.has_averages else CLOSED,
             np.prod(np.sign(self.ends_at([0.0] * len(self.unknowns), given)), axis=0) < 0,
             self.stairs(given),
+            np.array(self.premises.starts).reshape(-1, len(self.unknowns) or 1),
+            bool(self.premises.no_root),
+            self.premises.has_explicit_conjugate,
         )
 
     def system(self, sample: Callable[[Table, int], Sample]) -> System:
@@ -176,6 +212,7 @@ class Landscape(Domains):
         given = values[len(self.unknowns) :]
         self.check_declarations(dict(zip(names, values, strict=True)))
         with quietly():
+            self.check_conditions(given)
             for index, (name, value) in enumerate(zip(self.unknowns, values, strict=False)):
                 low, high, *_ = self.ends(index, arguments, given)
                 if not np.all((low < value) & (value < high)):
@@ -238,6 +275,11 @@ class Landscape(Domains):
         table = self._table(arguments, carried, resolution).reshape(2 * n + 2, -1)
         for name in observed:
             pair = self.observables[name].evaluate(*arguments, resolution)
+            if name in self.slacks:
+                pair = (
+                    np.where(self.slacks[name].evaluate(*arguments, resolution)[0] < 0, np.nan, pair[0]),
+                    pair[1],
+                )
             table = np.vstack([table, *(np.broadcast_to(each, table.shape[1]) for each in pair)])
         values = table[::2, :count]
         errors = (

@@ -4,11 +4,13 @@ Two roots, a step of 1 apart in the pinned coordinates, show how far the fields 
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from replicalc.solve.accuracy import Targets
+from replicalc.solve.stationary.extrapolation import limit
 from replicalc.solve.stationary.refinement import root
 from replicalc.solve.stationary.surface import Surface
 from replicalc.solve.stationary.system import Mask, Solution, Table
@@ -37,27 +39,59 @@ def on_the_edge(
     is_leaving = (drift * deep.point > 0) | (np.abs(deep.point[pinned]).min() >= _FURTHER)
     on_edge = pinned | ((np.abs(drift) > settled + deep.radius + shallow.radius) & is_leaving)
     sides = np.sign(drift) * on_edge
-    limit, other = (_on_edges(surface, each, sides) for each in (deep, shallow))
+    edge, other = (_on_edges(surface, each, sides) for each in (deep, shallow))
 
     # The changes that are still to come form a geometric series.
     ratios = np.abs(slopes / before) * surface.rates(list(deep.point)) / surface.rates(list(shallow.point))
     ratio = float(ratios.max(initial=0.0, where=pinned & (np.abs(slopes) > 100 * errors) & (ratios < 1)))
     steps = max(_SLOWEST, 3 / (1 - ratio))
-    left = {name: steps * abs(value - other.fields[name]) for name, value in limit.fields.items()}
+    left = {name: steps * abs(value - other.fields[name]) for name, value in edge.fields.items()}
 
     # A root may lie nearer to the edge than this, but only far nearer if the equation is proportional to the distance.
     misfits = np.nan_to_num(np.abs(math.e * slopes / before - 1) + errors / np.abs(slopes), nan=1.0)
     share = min(1.0, 4 * float(np.where(pinned, misfits, on_edge).max()))
-    is_early = share < 1 and targets.shortfall(limit.fields, left) > 0.1  # since rounding has ended the ray
+    is_early = share < 1 and targets.shortfall(edge.fields, left) > 0.1  # since rounding has ended the ray
     if is_early and (far := root(surface.system, deep.point + _FURTHER * outwards, targets, moving)):
-        limit = _on_edges(surface, far, sides)
+        edge = _on_edges(surface, far, sides)
         left = {name: each * math.exp(-_FURTHER / _SLOWEST) for name, each in left.items()}
 
     def error(name: str, value: float) -> float:
-        own = limit.uncertainty[name] + left[name]
+        own = edge.uncertainty[name] + left[name]
         return own + share * abs(value - deep.fields[name]) if math.isfinite(value) else 0.0
 
-    return replace(limit, uncertainty={name: error(name, value) for name, value in limit.fields.items()})
+    edge = replace(edge, uncertainty={name: error(name, value) for name, value in edge.fields.items()})
+    if (
+        share < 1
+        or targets.allowed("value", edge.fields["value"]) >= edge.uncertainty["value"]
+        or has_root_beyond.any()
+    ):
+        return edge
+    return _with_extrapolated_value(surface, deep, outwards, moving, targets, edge)
+
+
+def _with_extrapolated_value(
+    surface: Surface, deep: Solution, outwards: Table, moving: Mask, targets: Targets, edge: Solution
+) -> Solution:
+    """Where rounding has ended a ray early, the value further up is known better, and has a limit."""
+    start, steps = deep.point, np.arange(12, 24) * math.log(2)
+
+    def roots() -> Iterator[Solution | None]:
+        nonlocal start
+        for step in steps:
+            found = root(
+                surface.system, np.where(outwards, deep.point - step * outwards, start), targets, moving
+            )
+            start = found.point if found else start
+            yield found and replace(found, fields={"value": found.fields["value"]})
+
+    far = limit(roots(), 2.0, targets.tol / 10) if np.abs(deep.point * outwards).max() > _FURTHER else None
+    if (
+        far is None
+        or not abs(far.fields["value"] - edge.fields["value"]) + far.uncertainty["value"]
+        < 2 * edge.uncertainty["value"]
+    ):
+        return edge
+    return replace(edge, fields=edge.fields | far.fields, uncertainty=edge.uncertainty | far.uncertainty)
 
 
 def _equations(solution: Solution) -> tuple[Table, Table]:

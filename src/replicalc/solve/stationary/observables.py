@@ -67,9 +67,17 @@ def observed(
         edge = limit(itertools.chain([nearest], higher), 2.0, targets.tol)
         return edge and with_root_beyond(edge, nearest, ())
 
-    return {
-        name: (value, each.uncertainty[name])
-        for each in each_alone(solve, list(landscape.observables))
-        for name, value in each.fields.items()
-        if math.isfinite(each.uncertainty[name])
+    found = dict.fromkeys(landscape.infinite(candidate.place, given), (math.inf, 0.0))
+    for each in each_alone(solve, [name for name in landscape.observables if name not in found]):
+        found |= {
+            name: (each.fields[name], error)
+            for name, error in each.uncertainty.items()
+            if math.isfinite(error)
+        }
+    # The limit of a distance is 0, and not a number of either sign below its error.
+    found |= {
+        name: (0.0, abs(value) + error)
+        for name, (value, error) in found.items()
+        if outwards.any() and abs(value) <= error
     }
+    return {name: found[name] for name in landscape.observables if name in found}

@@ -41,6 +41,12 @@ def starts(surface: Surface, fixed: Table, resolution: int) -> Starts:
     free = np.isnan(fixed)
     if free.sum() == 1:
         return _on_a_line(surface, fixed, resolution)
+    if surface.has_explicit_conjugate and free.all() and resolution < 2:
+        return _along_the_curve(surface)
+    if len(surface.starts) and resolution < 2:
+        points = np.where(free, surface.starts, fixed)
+        ends, is_root = roots(surface, points, free, resolution)
+        return Starts(distinct(ends[is_root]), points, np.full(len(points), np.nan))
     count, senses, is_nested = _STARTS[surface.cost], surface.senses[free], surface.cost == NESTED
     is_uniform, found = surface.has_one_sense(free), np.empty((0, len(fixed)))
 
@@ -130,6 +136,30 @@ def _on_a_line(surface: Surface, fixed: Table, resolution: int) -> Starts:
     return Starts(points, nodes, tables[0][0] if surface.senses[index] else np.full(len(grid), np.nan))
 
 
+def _along_the_curve(surface: Surface) -> Starts:
+    """Of two unknowns, where the equation of the first gives the second. So the other is one equation, and is scanned."""
+    rule, grid = 1 if surface.cost == NESTED else 2, axis_of(NODES[surface.cost][0], BOX)
+    slope = np.diff(surface.evaluate([np.zeros(2), np.array([-_FAR_BOX, 0.0])], rule)[2])
+
+    def on_the_curve(places: Table) -> list[Table]:
+        conjugates = -surface.evaluate([places, -2 * _FAR_BOX], rule)[2] / slope
+        return [places, np.log(np.maximum(conjugates, 1e-30))]
+
+    changes = sign_changes(
+        *scan(lambda places: signed(surface.evaluate(on_the_curve(places), rule))[1], grid, 8, 12)
+    )
+    points = (
+        [*np.clip(on_the_curve(np.array([each.root for each in changes])), -BOX, BOX).T] if changes else []
+    )
+    for wall in (-BOX, BOX):  # there the second is at its own root
+        equation = signed(surface.evaluate([wall, grid], rule))[1]
+        own = sign_changes(grid[np.isfinite(equation)], equation[np.isfinite(equation)])
+        points.append(np.array([wall, own[0].root if own else wall]))
+    on_walls, is_root = roots(surface, np.array(points[-2:]), np.array([False, True]), rule)
+    points = np.array([*points[:-2], *np.where(is_root[:, None], on_walls, points[-2:])])
+    return Starts(points, points, np.full(len(points), np.nan))
+
+
 def _with_conjugates_solved(
     surface: Surface, grid: Grid, free: Mask, resolution: int
 ) -> tuple[Table, Table, Table]:
@@ -188,6 +218,26 @@ def far_roots(surface: Surface, points: Table, free: Mask, resolution: int) -> T
     end = newton(model, 8.0)
     is_root = end.has_converged & (end.error < 0.05) & (end.free == free).all(axis=1)
     return distinct((end.point + end.step)[is_root & (free & (np.abs(end.point) > BOX)).any(axis=1)])
+
+
+def only_root(surface: Surface) -> tuple[Table | None, bool]:
+    """Roughly, the root of a surface that has one at most; or None, and whether Newton's method ran off instead."""
+    points, free, runs_off = surface.starts, np.ones(surface.starts.shape, dtype=bool), False
+    for balanced in (~surface.is_signed, np.zeros_like(surface.is_signed)):
+        for rows in (slice(0, 1), slice(1, None)):
+            model = Linear(
+                lambda at, balanced=balanced: surface.equations(at, 2, balanced),
+                points[rows],
+                free[rows],
+                ROUGHLY,
+                _FAR_BOX,
+            )  # type: ignore[misc]
+            model.most_steps = 40
+            end = newton(model, 2.0)
+            if (is_root := end.has_converged & (end.error < 0.05) & end.free.all(axis=1)).any():
+                return (end.point + end.step)[is_root][0], False
+            runs_off |= bool((end.point > BOX).any())
+    return None, runs_off
 
 
 def distinct(points: Table) -> Table:

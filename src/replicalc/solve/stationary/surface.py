@@ -35,6 +35,10 @@ class Surface:
         Whether an unknown takes both signs. The balance of its equation may then jump right at a root.
     stairs
         For each unknown its index; or, for a later step of a staircase such as q0 < q1 < q2, that of the first step.
+    starts, has_one_root
+        The coordinates that the model offers as starts, in rows; and whether it has one stationary point at most.
+    has_explicit_conjugate
+        Whether it has two unknowns, and the equation of the first is linear in the second, which is positive.
     """
 
     evaluate: Callable[[Sequence[Any], int], Table]
@@ -47,6 +51,9 @@ class Surface:
     cost: int
     is_signed: Mask
     stairs: Any
+    starts: Table
+    has_one_root: bool
+    has_explicit_conjugate: bool
 
     def has_one_sense(self, free: Mask) -> bool:
         """Whether it is least in all of these unknowns, or greatest."""
@@ -114,6 +121,12 @@ class Candidate:
     def shallower(self) -> Table:
         """Its place, but no deeper than leaves room for other unknowns to go as a power of the distance."""
         return np.clip(self.place, -80.0, 80.0)
+
+
+def inner_candidate(solution: Solution) -> Candidate:
+    """A solution that is pinned to no edge."""
+    nowhere = np.zeros(len(solution.point), dtype=bool)
+    return Candidate(solution, solution.point, nowhere, 0.0 * nowhere, nowhere)
 
 
 class Rough(NamedTuple):

@@ -10,6 +10,7 @@ from replicalc.symbolic.algebra import require_zero
 from replicalc.symbolic.overlap_matrix import OverlapMatrix
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.replicons import Combination, Orbit, Replica, between_blocks
+from replicalc_derivations.replica.notation import S_n, a, b, conjugates, overlaps
 
 # The first two derivatives in the field of ln Z, where Z is one replica's factor.
 score, bend = sp.symbols("Z_1 Z_2", real=True)
@@ -33,12 +34,15 @@ def entry_steps(
     page: Page, text: str, letter: str, mode: Combination, entry: Callable[[Orbit], sp.Expr]
 ) -> sp.Expr:
     """The eigenvalue, with a step for each kind of entry. ``text`` goes with the first."""
-    total = sp.S.Zero
+    terms = []
     for orbit, weight in mode.items():
         shared = len(set(orbit[:2]) & set(orbit[2:]))
         words = text if shared == 2 else f"The two overlaps share {'one' if shared else 'no'} replica."
-        total += weight * page.derive(words, entry_name(letter, orbit, mode), entry, orbit)
-    return total
+        terms.append(weight * page.derive(words, entry_name(letter, orbit, mode), entry, orbit))
+    total = sp.Add(*terms)
+    return (
+        total if total != 0 else sp.Add(*terms, evaluate=False)
+    )  # that they cancel is for the next step to show
 
 
 def of_log_determinant(
@@ -75,7 +79,7 @@ def of_log_determinant(
         name = entry_name("C", pair, mode)
         values[name] = page.derive(texts[pair], name, inverse.entry, *pair)
     replicas = sp.symbols("beta gamma delta epsilon")
-    page.quote(
+    hessian = page.quote(
         "The Hessian of ln det is a sum of two products of these. For the overlaps of any two pairs of replicas, "
         "that of the weights' entropy is",
         sp.IndexedBase("S")[replicas],
@@ -87,7 +91,10 @@ def of_log_determinant(
         "Take each kind of entry in turn. First the two overlaps are the same.",
         "S",
         mode,
-        lambda orbit: second_derivative(lambda *pair: entry_name("C", kind(*pair), mode), *orbit),
+        lambda orbit: hessian.replace(
+            sp.Indexed,
+            lambda _, *pair: entry_name("C", kind(*(orbit[replicas.index(each)] for each in pair)), mode),
+        ),
     ).xreplace(values)
 
 
@@ -99,15 +106,31 @@ def of_independent_replicas(page: Page | None = None, letter: str = "L", factor:
     """
     require_zero(sum(MODE.values()), "the product of first derivatives drops out")
     page, (first, second) = page or Page(), sp.symbols(f"{factor}_1 {factor}_2", real=True)
-    ratios = {1: first, 2: second + first**2}  # the derivatives of Z, over Z
+    text = (
+        f"A derivative in an overlap is one derivative of {factor} in the field of each of its two replicas. Let {first} "
+        f"and {second} be the first two derivatives of ln {factor}. Then"
+    )
+    ratios = {
+        1: first,
+        2: page.define(text, sp.Symbol(f"{factor}_prime_prime") / sp.Symbol(factor), second + first**2),
+    }
     total = entry_steps(
         page,
-        f"A derivative in an overlap is one derivative of {factor} in the field h of each of its two replicas. Let "
-        f"{first} and {second} be the first two derivatives of ln {factor}. At fixed h, and but for a term that all "
-        "share, these are the entries of the Hessian. First the two overlaps are the same.",
+        "At a fixed field, and but for a term that all share, these are the entries of the Hessian. First the two "
+        "overlaps are the same.",
         letter,
         MODE,
         lambda orbit: sp.Mul(*(ratios[k] for k in Counter(orbit).values())),
     )
     eigenvalue = page.derive("Apply the Hessian to the replicon.", in_entries(letter, MODE), sp.factor, total)
     return eigenvalue.xreplace({first: score, second: bend})
+
+
+def coupled(opening: Page, of_conjugate: sp.Expr, of_overlap: sp.Expr) -> sp.Expr:
+    """The determinant of the Hessian in the replicons of the overlaps and of their conjugates."""
+    (exponent,) = (each.rhs for each in opening.steps if each.lhs == S_n)
+    scale, pairs = (exponent - sp.Add(*exponent.atoms(sp.log))).as_independent(sp.Sum)
+    joint = (
+        2 * scale * pairs.function.diff(overlaps[a, b], conjugates[a, b])
+    )  # each pair stands in the sum twice
+    return sp.Matrix([[of_conjugate, joint], [joint, of_overlap]]).det()

@@ -1,0 +1,54 @@
+"""What the solver is told of a derived theory: where to start, and what its edges and its fields mean."""
+
+from collections.abc import Sequence
+
+from replicalc.solve.stationary.premises import Premises
+from replicalc_derivations.replica.appendix import Theory
+
+DIVERGENCE = "divergence"
+_EXPLICIT = ["q", "q_hat"]
+_NO_MINIMISER = (
+    "the weights, or their response to a force, grow without bound. Then the loss has no minimiser, as when the "
+    "examples can be separated, or its minimisers form an unbounded set, as when they are too few. Add a penalty, or give "
+    "weights='spherical'."
+)
+_JUMPS = (
+    "the minimiser of the {} jumps here, and where that is smooth the place of a jump is not covered. Give a piecewise "
+    "quadratic one, or a temperature above 0."
+)
+_UNSTABLE = "The replicon is positive: replica symmetry is unstable here, so this point is an approximation."
+_NO_SOLUTIONS = "The entropy is negative: no solutions are left, and this point has no physical meaning."
+
+
+def _starts(theory: Theory) -> tuple[tuple[float, ...], ...]:
+    """The coordinates of students that know little or much of their teacher, and agree little or much."""
+    names = [each.name for each in theory.unknowns]
+    if not theory.observables or names == _EXPLICIT or len(names) == 1:
+        return ()
+
+    def start(t: float) -> dict[str, float]:
+        overlaps = {"R": 0.6 if theory.is_convex else 0.6 * max(1 + t, 0.2), "norm": -t / 2, "chi": -t}
+        overlaps["q"] = 0.1 + (-t / 2 if "chi" in names else t / 3)
+        return overlaps | {"R_hat": 0.5 + max(t, 0) / 2, "V_hat": 0.1 + t / 2, "q_hat": t / 2}
+
+    ladder = (0.0, -1.5, 1.5) if theory.is_convex else (0.0, -1.5, 1.5, -4.0, 4.0, 7.0)
+    return tuple(tuple(start(t)[name] for name in names) for t in ladder)
+
+
+def premises_of(theory: Theory, requirements: Sequence[str], is_a_count: bool) -> Premises:
+    """``requirements`` are its conditions in the user's symbols. Its value may be the logarithm of a count."""
+    walls = [
+        (each.name, *((1, _JUMPS.format("loss")) if each.name == "chi" else (-1, _JUMPS.format("penalty"))))
+        for each in theory.walls
+    ]
+    if any(each.name == "chi" for each in theory.unknowns) and not any(each[0] == "chi" for each in walls):
+        walls.append(("chi", 1, _NO_MINIMISER))
+    return Premises(
+        _starts(theory),
+        [each.name for each in theory.unknowns] == _EXPLICIT,
+        _NO_MINIMISER * theory.is_convex,
+        tuple(requirements),
+        tuple(walls),
+        DIVERGENCE * (theory.perfection is not None),
+        (("replicon", 1, _UNSTABLE), *[("value", -1, _NO_SOLUTIONS)] * is_a_count),
+    )

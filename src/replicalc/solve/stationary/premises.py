@@ -1,0 +1,45 @@
+"""What a derivation knows of its potential, beyond the expression."""
+
+from typing import Any, NamedTuple
+
+
+class Premises(NamedTuple):
+    """All of it is plain data. A potential that was typed in has none.
+
+    Attributes
+    ----------
+    starts
+        The coordinates from which Newton's method reaches every well. With them, no grid is searched unless they fail.
+    has_explicit_conjugate
+        Whether there are two unknowns, and the equation of the first gives the second.
+    no_root
+        If there is one stationary point at most: what it means that Newton's method runs off to infinity.
+    requirements
+        The text of each expression in the parameters that has to be positive.
+    walls
+        Edges that are no phase: an unknown, the sign of its coordinate there, and what it means to arrive.
+    divergence
+        An observable of the parameters alone. Where it is negative, the value is infinitely good at the upper ends
+        of all domains, and that corner is the equilibrium.
+    cautions
+        A field, a sign, and the note for a point at which it clearly has that sign.
+    """
+
+    starts: tuple[tuple[float, ...], ...] = ()
+    has_explicit_conjugate: bool = False
+    no_root: str = ""
+    requirements: tuple[str, ...] = ()
+    walls: tuple[tuple[str, int, str], ...] = ()
+    divergence: str = ""
+    cautions: tuple[tuple[str, int, str], ...] = ()
+
+    @property
+    def is_derived(self) -> bool:
+        return self != Premises()
+
+    def notes(self, fields: dict[str, Any], errors: dict[str, Any]) -> tuple[str, ...]:
+        return tuple(
+            note
+            for name, sign, note in self.cautions
+            if name in fields and sign * fields[name] > errors[name]
+        )
