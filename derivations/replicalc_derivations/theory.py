@@ -69,7 +69,7 @@ def tree(
     theory = theory_of(own, name, scenario.symbol, "replicon_011" if scenario is STORAGE else "replicon")
 
     page = Page(own.notation)
-    entropic, energy = weights.of(own.weights.term, own.weights), Energy.of(Page(), constraint, scenario)
+    entropic, energy = weights.of(page, own.weights, scenario), Energy.of(Page(), constraint, scenario)
 
     def publish(label: str, title: str, expr: sp.Expr, condition: str = "") -> None:
         expr = own.notation(expr)

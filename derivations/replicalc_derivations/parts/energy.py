@@ -53,8 +53,8 @@ class Energy:
         side = general(scenario.labels).example
         page.include(side.page, through_the_tree)
         page.define(
-            "A pattern's stability is the output's field, signed by the label. The part h of it that all replicas share "
-            "is symmetric. We give it the sign that the paper does.",
+            "A pattern's stability is the output's field, signed by the label. The part h of it that all replicas "
+            "share is symmetric. We give it the sign that the paper does.",
             h,
             -sp.sqrt(Q2) * variable,
         )

@@ -82,16 +82,16 @@ class Stated(Weights):
         return weights_term(page, stated, side, side)
 
     def entropic(self, page: Page, scenario: Scenario) -> Entropic:
-        found, log_total = self._term(page, scenario), sp.log(self.measure.total)
+        return self.of(page, self._term(page, scenario), scenario)
+
+    def of(self, page: Page, found: WeightsTerm, scenario: Scenario) -> Entropic:
+        """From the term that the passes have given."""
+        log_total = sp.log(self.measure.total)
         counted = log_total if scenario.labels is Labels.BAYES else 0
         text = "The norm is 1, so V = 1 - q." + " Count the weights, in place of their chances." * (
             counted != 0
         )
-        return self.of(page.derive(text, S, lambda term: _of_unit_norm(term + counted), found.term), found)
-
-    def of(self, term: sp.Expr, found: WeightsTerm) -> Entropic:
-        """With the overlap that a conjugate gives, if one is left."""
-        term, log_total = _of_unit_norm(term), sp.log(self.measure.total)
+        term = page.derive(text, S, lambda term: _of_unit_norm(term + counted), found.term)
         if not term.has(q_hat):
             return Entropic(term, log_total)
         overlap = (
@@ -116,8 +116,8 @@ class Stated(Weights):
             replace(self._statement(STORAGE), constraint=None, loss=sp.S.Zero),
         )
         page.assume(
-            "As q -> 1 the conjugates grow as they do at a low temperature, with V = T chi. Each weight then sits at its "
-            "least energy.",
+            "As q -> 1 the conjugates grow as they do at a low temperature, with V = T chi. Each weight then sits at "
+            "its least energy.",
             by="tests/models/test_parts.py::test_binary_weights_follow_their_fields_near_one",
         )
         scaling = limits.cold_scaling(side.term, side.meaning)

@@ -24,7 +24,7 @@ from replicalc_derivations.symbols import n, q
 
 @dataclass(frozen=True)
 class Bordered:
-    """The ``blocks`` of the replicas from ``first`` to n. A replica 0 outside them has a ``border`` and a ``corner``."""
+    """The ``blocks`` of the replicas ``first`` to n. A replica 0 outside has a ``border`` and a ``corner``."""
 
     blocks: HierarchicalMatrix
     first: int = 1

@@ -111,8 +111,8 @@ def _many(cold: Calculation) -> Theory | None:
     warm = Calculation(replace(stated, temperature=sp.S.One))
     warm.page.formulas = cold.page.formulas
     warm.page.assume(
-        "If chi has no finite saddle point, many students reach the least loss on every example. Then V stays finite as "
-        "T -> 0, and omega tends to 1 where the loss is least and to 0 elsewhere. Go back to the free entropy.",
+        "If chi has no finite saddle point, many students reach the least loss on every example. Then V stays finite "
+        "as T -> 0, and omega tends to 1 where the loss is least and to 0 elsewhere. Go back to the free entropy.",
         by="tests/stated/test_minimisers.py::test_many_minimisers_are_the_limit_of_low_temperatures",
     )
     name, title = "many_minimisers", "The entropy of the minimisers, where they are many"

@@ -211,8 +211,8 @@ class Calculation:
             by=LEARNERS,
         )
         page.derive(
-            "Every term in the exponent of Z_w then has to grow like 1/T. So the conjugates are replaced as follows, and B "
-            "by B/T.",
+            "Every term in the exponent of Z_w then has to grow like 1/T. So the conjugates are replaced as follows, "
+            "and B by B/T.",
             sp.Function("f")(*(each for each in scaling if each != V)),
             lambda term, meaning: sp.Function("f")(
                 *(value for key, value in limits.cold_scaling(term, meaning).items() if key != V)
@@ -260,8 +260,8 @@ class Calculation:
             and all(self.examples.cost(each).is_scale_free for each in self.examples.cases)
         ):
             raise InvalidInput(
-                "This model has no minimiser of a definite length: the loss sees only the direction of the weights. Give "
-                "weights='spherical'."
+                "This model has no minimiser of a definite length: the loss sees only the direction of the weights. "
+                "Give weights='spherical'."
             )
 
     @property

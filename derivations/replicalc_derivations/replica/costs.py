@@ -100,8 +100,8 @@ class Cost:
 
     def _dips(self, expr: sp.Expr) -> list[Stretch]:
         t, found = self.variable, []
-        zeros = (each.args[0] for each in expr.atoms(sp.sign, sp.Heaviside))
-        zeros = (*zeros, *(each.lhs - each.rhs for each in expr.atoms(sp.Rel)))
+        zeros = [each.args[0] for each in expr.atoms(sp.sign, sp.Heaviside)]
+        zeros += [each.lhs - each.rhs for each in expr.atoms(sp.Rel)]
         lines = (parts for u in zeros if (parts := quadratic(u.replace(sp.Abs, lambda v: v), t)))
         for place in self.regime.ascending(
             -value / slope for value, slope, bend in lines if slope != 0 and bend == 0
@@ -185,8 +185,8 @@ class Cost:
             if least < -1e-30:
                 if shape.free_symbols != {self.variable}:
                     raise InvalidInput(
-                        f"The {self.role} is not covered at the temperature 0: it is not convex, and how far depends on a "
-                        "parameter or on the label. Give numbers for its parameters, or a temperature above 0."
+                        f"The {self.role} is not covered at the temperature 0: it is not convex, and how far depends "
+                        "on a parameter or on the label. Give numbers for its parameters, or a temperature above 0."
                     )
                 fine = (np.linspace(*pair, 6) for pair in itertools.pairwise(places))
                 (values,) = self._values(shape, [*itertools.chain(*fine)])

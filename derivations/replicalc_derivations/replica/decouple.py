@@ -64,7 +64,11 @@ def linearise(expr: sp.Expr) -> sp.Expr:
     """Hubbard and Stratonovich's transformation, for the teacher and then for the sum over the students."""
     integral, exponent, vector = _parts(expr)
     marks = {each: sp.Dummy() for each in sp.ordered(exponent.atoms(sp.Sum))}
-    linear, total, introduced = exponent.xreplace(marks), marks[_sum_of(vector[a], exponent)], []
+    linear, total, introduced = (
+        exponent.xreplace(marks),
+        marks[_sum_of(vector[a], exponent)],
+        list[sp.Symbol](),
+    )
     for collective, field in ((vector[0], x_0), (total, x)):
         if (square := sp.expand(linear.diff(collective, 2))) != 0:
             # The teacher's square is completed with the term that couples it to the students.

@@ -72,8 +72,8 @@ def steps(own: Calculation) -> None:
         plan = [({q_hat: 1}, V), ({V_hat: 1}, q), *[({R_hat: 1}, R)] * has_teacher, plan[1]]
         plan += [({V: 1}, V_hat)] * (own.fixed_norm is None) + [({R: 1}, R_hat)] * has_teacher
     lead = (
-        "The derivative of a Gaussian average in its variance is half the mean of the second derivative. Let E be the mean "
-        "over the fields and the labels. "
+        "The derivative of a Gaussian average in its variance is half the mean of the second derivative. Let E be the "
+        "mean over the fields and the labels. "
     ) + "The teacher has the weight w_0 and the field z_0. " * has_teacher
     for rates, unknown in plan:
         moved = (

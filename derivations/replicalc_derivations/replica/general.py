@@ -65,8 +65,8 @@ _SYMMETRY = {
 }
 _CONJUGATES = {
     Labels.RANDOM: "The conjugates have the same form.",
-    Labels.TEACHER: "The conjugates have the same form, with R_hat between the teacher and a student. The teacher's own "
-    "law fixes Q_0, so that needs none.",
+    Labels.TEACHER: "The conjugates have the same form, with R_hat between the teacher and a student. The "
+    "teacher's own law fixes Q_0, so that needs none.",
     Labels.BAYES: "The conjugates have the same form. The law P_0 fixes the norms, so those need none.",
 }
 
@@ -84,8 +84,9 @@ def through_the_tree(expr: sp.Expr) -> sp.Expr:
 def as_a_tree(page: Page) -> None:
     """The step that lets a wide tree take the same road as one layer."""
     page.assume(
-        "In a tree each unit has such a weights' term. The field of the output is normal too, but two replicas' fields have "
-        "the covariance Q2, a function of their overlap. So in the factor of one example Q2 stands for q, and 1 - Q2 for V.",
+        "In a tree each unit has such a weights' term. The field of the output is normal too, but two replicas' "
+        "fields have the covariance Q2, a function of their overlap. So in the factor of one example Q2 stands for q, "
+        "and 1 - Q2 for V.",
         by="tests/activations/test_overlap_maps.py::test_overlap_map_is_the_correlation_of_the_sums",
     )
 
@@ -141,8 +142,8 @@ def general(kind: Labels) -> General:
         moment,
     )
     example = page.derive(
-        "Their density is the Fourier transform of that, where each dz_hat includes a factor 1/(2 pi). So every example "
-        "gives the same factor.",
+        "Their density is the Fourier transform of that, where each dz_hat includes a factor 1/(2 pi). So every "
+        "example gives the same factor.",
         W_n,
         disorder.one_example,
         moment,

@@ -186,7 +186,7 @@ class Likelihood:
         return x, OWN, *self.statement.label.noises
 
     def _cells(self, density: Density) -> Iterator[tuple[int, Outcome, Partition, int, sp.Expr, sp.Expr]]:
-        """For each outcome and each range of labels: how often it counts, the density there, and its own term's place."""
+        """For each outcome and range of labels: how often it counts, the density there, and its term in that."""
         regime, branches = self.statement.regime, density.branches
         ends = [
             -sp.oo,

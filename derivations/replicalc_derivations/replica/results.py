@@ -56,8 +56,8 @@ def observables(own: Calculation, replicon_name: str, has_a_loss: bool = True) -
         return found
     if stated.teacher and stated.label.is_binary:
         value = page.derive(
-            "The mean student gives a fresh example the field h that all replicas share. Add the chances of the labels that "
-            "the sign of h misses.",
+            "The mean student gives a fresh example the field h that all replicas share. Add the chances of the "
+            "labels that the sign of h misses.",
             sp.Symbol("test_error"),
             lambda side: own.through_the_tree(_test_error(stated, side)),
             general(Labels.TEACHER).example,
@@ -112,7 +112,8 @@ def _replicon(own: Calculation, name: str) -> sp.Expr:
             ),
         )
     determinant = page.derive(
-        "The term that joins an overlap to its conjugate couples the two. Take the determinant of the Hessian in such a pair.",
+        "The term that joins an overlap to its conjugate couples the two. Take the determinant of the Hessian in such "
+        "a pair.",
         lhs,
         variation.coupled,
         own.general.opening,
@@ -120,8 +121,8 @@ def _replicon(own: Calculation, name: str) -> sp.Expr:
         alpha * _EIGENVALUES[1],
     )
     page.assume(
-        "As in Gardner's analysis, the replicon is the change of the overlaps that breaks replica symmetry first. The saddle "
-        "point is stable against it while this has the sign that it has without examples.",
+        "As in Gardner's analysis, the replicon is the change of the overlaps that breaks replica symmetry first. The "
+        "saddle point is stable against it while this has the sign that it has without examples.",
         by=variation.CHECK,
     )
     value = determinant.xreplace(dict(zip(_EIGENVALUES, (of_weights, of_example), strict=True)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import sympy as sp
 
@@ -17,7 +18,7 @@ from replicalc_derivations.replica.sites import Sites, eliminated, stationary_co
 from replicalc_derivations.replica.statement import Statement
 from replicalc_derivations.symbols import h, q
 
-Field = Callable[[Kernel], sp.Expr]
+Field = Callable[[Any], sp.Expr]  # of a kernel
 
 
 @dataclass(frozen=True)
@@ -134,4 +135,4 @@ def bayes_term(page: Page, likelihood: Likelihood) -> ExampleTerm:
     term = page.derive(
         "Put that into the example's term, and sum over the labels.", G_E, likelihood.term, chances, density
     )
-    return ExampleTerm(term, (), lambda f: likelihood.mean(chances, density, f))  # type: ignore[arg-type]
+    return ExampleTerm(term, (), lambda f: likelihood.mean(chances, density, f))

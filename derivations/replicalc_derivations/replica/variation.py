@@ -107,8 +107,8 @@ def of_independent_replicas(page: Page | None = None, letter: str = "L", factor:
     require_zero(sum(MODE.values()), "the product of first derivatives drops out")
     page, (first, second) = page or Page(), sp.symbols(f"{factor}_1 {factor}_2", real=True)
     text = (
-        f"A derivative in an overlap is one derivative of {factor} in the field of each of its two replicas. Let {first} "
-        f"and {second} be the first two derivatives of ln {factor}. Then"
+        f"A derivative in an overlap is one derivative of {factor} in the field of each of its two replicas. Let "
+        f"{first} and {second} be the first two derivatives of ln {factor}. Then"
     )
     ratios = {
         1: first,
@@ -128,7 +128,7 @@ def of_independent_replicas(page: Page | None = None, letter: str = "L", factor:
 
 def coupled(opening: Page, of_conjugate: sp.Expr, of_overlap: sp.Expr) -> sp.Expr:
     """The determinant of the Hessian in the replicons of the overlaps and of their conjugates."""
-    (exponent,) = (each.rhs for each in opening.steps if each.lhs == S_n)
+    (exponent,) = (sp.S(each.rhs) for each in opening.steps if each.lhs == S_n)
     scale, pairs = (exponent - sp.Add(*exponent.atoms(sp.log))).as_independent(sp.Sum)
     joint = (
         2 * scale * pairs.function.diff(overlaps[a, b], conjugates[a, b])

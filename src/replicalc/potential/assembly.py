@@ -115,7 +115,7 @@ class Model:
             own
             | read
             | {"scenario": chosen.name, "weights": measure.name if measure in (SPHERE, REALS) else measure}
-        )  # type: ignore[union-attr]
+        )
         return cls(setting, chosen, part, values, symbols, arguments, is_a_tree, call)
 
     @functools.cached_property
@@ -190,12 +190,13 @@ def _check_layer(own: dict[str, Any], read: dict[str, sp.Expr]) -> None:
     subject = next(iter(read), "this kind of weights")
     if own["K"] != 1:
         raise InvalidInput(
-            f"{subject} is covered for one layer only. Give K=1; or for a tree, spherical or binary weights with margin, "
-            "constraint or noise."
+            f"{subject} is covered for one layer only. Give K=1; or for a tree, spherical or binary weights with "
+            "margin, constraint or noise."
         )
     if steps_of(own["ansatz"]):
         raise InvalidInput(
-            f"ansatz={own['ansatz']!r} is not covered with {subject}. Use ansatz='RS', whose replicon says whether that holds."
+            f"ansatz={own['ansatz']!r} is not covered with {subject}. Use ansatz='RS', whose replicon says whether "
+            "that holds."
         )
 
 
@@ -215,7 +216,8 @@ def _check_combination(setting: Setting, scenario: Scenario, read: dict[str, sp.
         )
     for name in {"penalty", "temperature"} & read.keys() if "loss" not in read else ():
         raise InvalidInput(
-            f"{name} needs a loss. Without one the student is Bayes-optimal, or stores every example. Give loss='square', say."
+            f"{name} needs a loss. Without one the student is Bayes-optimal, or stores every example. Give "
+            "loss='square', say."
         )
 
 

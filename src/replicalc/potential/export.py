@@ -131,7 +131,7 @@ class Written(NamedTuple):
         return [*own, *self.code.domain_routines, self.code.conditions_routine(self.conditions)]
 
     def parts(self, **more: str) -> tuple[str, str, str]:
-        """The statements for its observables and nests, those for its circuits, and the expression of its `Landscape`."""
+        """The statements for its observables and nests, those for its circuits, and its `Landscape`."""
         code, program = self.code, self.code.program
         finite, slacks = without_infinities(self.observables)
         statements, places = [], itertools.count(1)

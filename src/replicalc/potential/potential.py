@@ -118,7 +118,7 @@ class Potential:
             slacks={name: code.observable(each) for name, each in slacks.items()},
             premises=self._premises,
             conditions=code.conditions(self._plain_conditions),
-            degenerate=self._degenerate and self._degenerate._landscape(),
+            degenerate=self._degenerate._landscape() if self._degenerate else None,
         )
 
     @property
@@ -296,7 +296,9 @@ class Potential:
     def files(self) -> dict[str, str]:
         """What `write` writes: the text of each file, by its name."""
         return {
-            "potential.py": export.module_text(self._written, self._degenerate and self._degenerate._written),
+            "potential.py": export.module_text(
+                self._written, self._degenerate._written if self._degenerate else None
+            ),
             "potential.tex": self._document(),
         }
 

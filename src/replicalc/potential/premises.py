@@ -9,8 +9,8 @@ DIVERGENCE = "divergence"
 _EXPLICIT = ["q", "q_hat"]
 _NO_MINIMISER = (
     "the weights, or their response to a force, grow without bound. Then the loss has no minimiser, as when the "
-    "examples can be separated, or its minimisers form an unbounded set, as when they are too few. Add a penalty, or give "
-    "weights='spherical'."
+    "examples can be separated, or its minimisers form an unbounded set, as when they are too few. Add a penalty, or "
+    "give weights='spherical'."
 )
 _JUMPS = (
     "the minimiser of the {} jumps here, and where that is smooth the place of a jump is not covered. Give a piecewise "

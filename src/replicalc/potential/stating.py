@@ -56,7 +56,8 @@ def expression(value: object, role: str) -> sp.Expr:
     for variable in {"loss": [z], "penalty": [w] * (expr != 0)}.get(role, []):
         if not expr.has(variable):
             raise InvalidInput(
-                f"{role} does not depend on {variable}, so it prefers no student to another. Write it in {' and '.join(text.VARIABLES[role])}."
+                f"{role} does not depend on {variable}, so it prefers no student to another. Write it in "
+                f"{' and '.join(text.VARIABLES[role])}."
             )
     return expr
 

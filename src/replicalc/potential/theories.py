@@ -43,8 +43,8 @@ def theory(
 ) -> "Theory":
     """Do the replica calculation of a model: a student with N weights w, which sees alpha N examples.
 
-    Their inputs are independent, with the variance 1/N. Each of the first six arguments is a SymPy expression, its text,
-    or a name such as ``"binary"`` or ``"hinge"``. Any other symbol in them becomes a parameter, beside ``alpha``.
+    Their inputs are independent, with the variance 1/N. Each of the first six arguments is a SymPy expression, its
+    text, or a name such as ``"binary"`` or ``"hinge"``. Any other symbol in them becomes a parameter, beside ``alpha``.
 
     Parameters
     ----------
@@ -124,7 +124,7 @@ class Theory(Potential):
 
     @sympy_lock()
     def latex(self, steps: bool = True) -> str:
-        """The derivation, as a document for pdflatex. Without ``steps``: the potential and its equations, for math mode."""
+        """The derivation, as a document for pdflatex. Without ``steps``, what `Potential.latex` gives."""
         return (
             export.declared(page_latex(_formulas(self._appendix), steps=True)) if steps else super().latex()
         )

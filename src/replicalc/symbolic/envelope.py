@@ -56,7 +56,7 @@ class Spring:
         concave = [bend for bend in bends.values() if self.regime.sign(bend) < 0]
         runs = self._runs(cost)
         slack = sp.S.One if len(runs) == 1 else sp.S.NegativeOne
-        whole = Envelope(*self._least(runs), slack)
+        whole = Envelope._make([*self._least(runs), slack])
         if not concave:
             return whole
         # Where the spring is too weak for a stretch, only its ends can be minimisers.
@@ -64,7 +64,7 @@ class Spring:
         ends = (self._ends(each, cost) if bends.get(each) == worst else [each] for each in cost)
         weak, margin = self.envelope([part for each in ends for part in each]), self.stiffness + worst
         fields = (sp.Piecewise((a, margin > 0), (b, True)) for a, b in zip(whole[:4], weak, strict=False))
-        return Envelope(*fields, margin if len(runs) == 1 else slack)
+        return Envelope._make([*fields, margin if len(runs) == 1 else slack])
 
     def _ends(self, stretch: Stretch, cost: Sequence[Stretch]) -> list[Stretch]:
         """Those that no neighbour holds as well, at the same cost."""

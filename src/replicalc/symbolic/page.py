@@ -78,8 +78,8 @@ class Page:
         """
         if not provenance.takes_a_result(operation, arguments, options, self._sides):
             raise DerivationError(
-                f"The step {text!r} is computed from no earlier one, so it is not derived. State what it starts from with "
-                "define, or mark it with quote or assume."
+                f"The step {text!r} is computed from no earlier one, so it is not derived. State what it starts from "
+                "with define, or mark it with quote or assume."
             )
         result = operation(*arguments, **options)
         provenance.remember([result, *arguments])
@@ -91,8 +91,8 @@ class Page:
     def include(self, other: "Page", renamed: Callable[[sp.Expr], sp.Expr] = lambda expr: expr) -> None:
         """Go on with the steps of another page, in ``renamed`` symbols."""
         for step in other.steps:
-            sides = (None if side is None else renamed(side) for side in (step.lhs, step.rhs))
-            self._record(step.status, step.text, *sides, check=step.check)
+            lhs, rhs = (None if side is None else renamed(side) for side in (step.lhs, step.rhs))
+            self._record(step.status, step.text, lhs, rhs, step.check)
 
     def define(self, text: str, lhs: sp.Expr, rhs: sp.Expr) -> sp.Expr:
         """State a part of the model, or give something a name."""

@@ -12,7 +12,7 @@ from replicalc.symbolic.calculus import derivative
 from replicalc.symbolic.joint import chance_between
 from replicalc.symbolic.nodes import Average, Bose, H, LogAddExp, LogH, Logistic, density
 from replicalc.symbolic.regime import Regime
-from replicalc.symbolic.stretches import Stretch, quadratic
+from replicalc.symbolic.stretches import Stretch, taylor
 
 OWN = sp.Symbol("u", real=True)  # the variable of an integral that does not close
 
@@ -50,7 +50,7 @@ class Gaussian(NamedTuple):
         weight, exponent = self.weight * factor, self.exponent + (0 if rest == 1 else rest.exp)
         if low == high:
             return Term(weight / sp.sqrt(2 * sp.pi * self.scale), sp.factor(exponent.xreplace({self.z: low})))
-        value, slope, curvature = quadratic(exponent, self.z) or ()
+        value, slope, curvature = taylor(exponent, self.z)
         variance = sp.factor(-1 / curvature)
         constant, peak = value.xreplace({self.field: 0}), value + slope**2 * variance / 2
         # Of the two ways to write the peak, the shorter has a complete square.
@@ -60,7 +60,7 @@ class Gaussian(NamedTuple):
 
     def of(self, function: sp.Expr) -> Term:
         """The integral of any function, as an average."""
-        _, slope, curvature = quadratic(self.exponent, self.z) or ()
+        _, slope, curvature = taylor(self.exponent, self.z)
         spread, centre = sp.sqrt(sp.factor(-1 / curvature)), sp.factor(-slope / curvature)
         mean = Average(function.xreplace({self.z: centre + spread * OWN}), OWN)
         return self.on(Stretch(-sp.oo, sp.oo, sp.S.One))._replace(

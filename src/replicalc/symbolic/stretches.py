@@ -49,12 +49,15 @@ def _chosen(expr: sp.Expr, is_positive: dict[sp.Expr, bool]) -> sp.Expr:
     return expr.func(*(_chosen(each, is_positive) for each in expr.args)) if expr.has(Cases) else expr
 
 
-def quadratic(formula: sp.Expr, t: sp.Symbol) -> tuple[sp.Expr, sp.Expr, sp.Expr] | None:
-    """Its value, slope and curvature at t = 0, if it is a polynomial of at most the second degree."""
-    if not formula.is_polynomial(t) or sp.expand(formula.diff(t, 3)) != 0:
-        return None
+def taylor(formula: sp.Expr, t: sp.Symbol) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
+    """Its value, slope and curvature at t = 0."""
     value, slope, curvature = (formula.diff(t, k).xreplace({t: sp.S.Zero}) for k in range(3))
     return value, slope, curvature
+
+
+def quadratic(formula: sp.Expr, t: sp.Symbol) -> tuple[sp.Expr, sp.Expr, sp.Expr] | None:
+    """The same, if it is a polynomial of at most the second degree."""
+    return taylor(formula, t) if formula.is_polynomial(t) and sp.expand(formula.diff(t, 3)) == 0 else None
 
 
 def indicator(t: sp.Expr, low: sp.Expr, high: sp.Expr) -> sp.Expr:

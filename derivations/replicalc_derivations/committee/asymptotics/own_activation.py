@@ -45,20 +45,20 @@ def _learning_laws(
     """The leading laws of the learning curve, where 1 - Q2 starts as ``size (1-q)^power``."""
     laws = learning_curve.laws_of(1 - C_Q * (1 - q) ** power, 1, model)
     published = (
-        ("teacher_one_minus_q", "1 - q", 1 - q, laws.one_minus_q, "wide_teacher_load"),
-        ("bayes_entropy_leading", "S_G", S_G, laws.bayes_entropy, "wide_bayes_entropy"),
+        ("teacher_one_minus_q", "1 - q", 1 - q, "one_minus_q", "wide_teacher_load"),
+        ("bayes_entropy_leading", "S_G", S_G, "bayes_entropy", "wide_bayes_entropy"),
         (
             "gibbs_error_leading",
             "The Gibbs error",
             sp.Symbol("gibbs_error"),
-            laws.gibbs_error,
+            "gibbs_error",
             "wide_gibbs_error",
         ),
         (
             "bayes_error_leading",
             "The Bayes error",
             sp.Symbol("bayes_error"),
-            laws.bayes_error,
+            "bayes_error",
             "wide_bayes_error",
         ),
     )
@@ -68,13 +68,17 @@ def _learning_laws(
         if isinstance(each, Constant) and each.symbol == Gamma
     ]
     page = Page(in_overlaps)
-    for name, label, lhs, law, source in published:
+    for name, label, lhs, field, source in published:
+        law = getattr(laws, field)
         title, where = f"{label} with a teacher, at large load", needed(((C_Q, size),), law.leading)
         page.define(
             "Near q = 1 only the first term of the overlap map counts.", 1 - Q2, C_Q * (1 - q) ** power
         )
         page.derive(
-            "Balance the two parts of S_G, as for sign units, and put q in.", lhs, getattr, law, "leading"
+            "Balance the two parts of S_G, as for sign units, and put q in.",
+            lhs,
+            lambda each: getattr(laws, each).leading,
+            field,
         )
         page.formula(
             name, title, lhs, law.leading, where, uses=(source,), condition="K -> infinity, then alpha >> 1"

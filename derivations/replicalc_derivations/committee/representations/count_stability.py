@@ -170,9 +170,11 @@ def _mode_011(sheet: _Sheet, model: Model, mode: Mode) -> None:
     sheet.eigenvalue("Lambda_hat_011", 34, title, _LEADING_ORDER, lambda: _leading(model, mode.conjugate, 2))
     text = "Write the derivatives of the trace as {} and {}, and average."
     within, between = f"{_WITHIN}, mode 011", f"{_BETWEEN}, mode 011"
-    sheet.eigenvalue("Lambda_011", 35, within, text.format(N1, N2), _in_N, mode.same_unit, 2, uses="N1 N2")
     sheet.eigenvalue(
-        "Lambda_bar_011", 36, between, text.format(N3, N4), _in_N, mode.two_units, 4, uses="N3 N4"
+        "Lambda_011", 35, within, text.format(N1, N2), lambda: _in_N(mode.same_unit, 2), uses="N1 N2"
+    )
+    sheet.eigenvalue(
+        "Lambda_bar_011", 36, between, text.format(N3, N4), lambda: _in_N(mode.two_units, 4), uses="N3 N4"
     )
 
 
@@ -205,7 +207,7 @@ def _mode_122(sheet: _Sheet, model: Model, mode: Mode) -> sp.Expr:
         "R(u) (R(u) - u) tends to 1 where a block's field opposes its vote, and to 0 elsewhere. So the mean of its "
         "square is the chance of that side, N5 / D."
     )
-    work = (_on_opposing_side, model, mode.same_unit)
+    work = (lambda: _on_opposing_side(model, mode.same_unit),)
     within = sheet.eigenvalue("Lambda_122", 47, f"{_WITHIN}, mode 122", text, *work, uses="N5")
     text = "This part vanishes at every r, and so in the limit."
     between = sheet.eigenvalue(

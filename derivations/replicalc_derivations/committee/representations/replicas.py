@@ -82,8 +82,8 @@ def average_over_patterns(page: Page) -> None:
         source * xi / sp.sqrt(M),
     )
     generating = page.derive(
-        "Average over xi = +-1, and expand. The term in k^2 gives the covariances of the fields. The others vanish even "
-        "when summed over all M inputs.",
+        "Average over xi = +-1, and expand. The term in k^2 gives the covariances of the fields. The others vanish "
+        "even when summed over all M inputs.",
         sp.log(E(sp.exp(term))),
         _log_mean_exp,
         term,

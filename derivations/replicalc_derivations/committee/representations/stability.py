@@ -109,7 +109,8 @@ def _in_trace_derivatives(units: MarkedUnits, eigenvalue: sp.Expr) -> sp.Expr:
 def _mode_122(page: Page, model: Model, units: MarkedUnits, combination: Combination) -> Mode:
     conjugate = _entropic_part(page, model, "122", combination)
     same_unit = page.derive(_COMBINE, _L, _in_one_bracket, _energetic(page, units, combination, 1))
-    two_units = page.derive(_COMBINE, _L_bar, sp.expand, _energetic(page, units, combination, 2))
+    total = _energetic(page, units, combination, 2)
+    two_units = page.derive(_COMBINE, _L_bar, lambda: sp.expand(total.doit()))
     require_zero(two_units, "the mode 122 does not couple two units")
     scale, mean = same_unit.as_independent(Mean, as_Add=False)
     observable = mean.args[0].subs(ARGUMENTS[0], u)

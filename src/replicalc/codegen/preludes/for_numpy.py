@@ -182,8 +182,8 @@ def rising_root(equation: Integrands) -> Floats:
 
     Newton's method starts from 0. Where it leaves the bracket or is slow, that is widened or halved instead.
     """
-    root, low, high, last = (np.float64(each) for each in (0.0, -np.inf, np.inf, np.inf))
-    is_found = np.False_
+    root, low, high, last = map(as_float, (0.0, -np.inf, np.inf, np.inf))
+    is_found: Any = np.False_
     for _ in range(_MOST_ROOT_STEPS):
         value, slope = equation(root)
         low, high = np.where(value < 0, root, low), np.where(value > 0, root, high)

@@ -96,8 +96,8 @@ class Arguments:
             )
         if weights == ALL_REALS or (weights and {*weights.as_law.components} != {*teacher.components}):
             raise InvalidInput(
-                "weights differs from teacher, and without a loss the student is Bayes-optimal. Leave out weights, or give "
-                "a loss."
+                "weights differs from teacher, and without a loss the student is Bayes-optimal. Leave out weights, or "
+                "give a loss."
             )
         if teacher.is_discrete and not teacher.components[1:]:
             raise InvalidInput(
@@ -136,7 +136,7 @@ def witnesses(parameters: Mapping[sp.Symbol, sp.Symbol]) -> Iterator[dict[sp.Sym
 
     usual = (0.17,) * len(parameters)
     others = (
-        usual[:k] + (size,) + usual[k + 1 :] for size in (2.3, -0.17, 0.017) for k in range(len(parameters))
+        (*usual[:k], size, *usual[k + 1 :]) for size in (2.3, -0.17, 0.017) for k in range(len(parameters))
     )
     for sizes in itertools.islice(itertools.chain([usual], others), 13):
         yield {

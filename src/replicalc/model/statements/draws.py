@@ -35,7 +35,8 @@ def in_draws(expr: sp.Expr, role: str) -> sp.Expr:
         if not isinstance(node, stats.rv.RandomSymbol):
             parts = tuple(map(read, node.args))
             return node if parts == node.args else node.func(*parts)
-        law, key = getattr(node.pspace, "distribution", None), keys.setdefault(node, len(keys))
+        law: Any = getattr(node.pspace, "distribution", None)
+        key = keys.setdefault(node, len(keys))
         law = law.args[0] if type(law).__name__ == "CompoundDistribution" else law
         if type(law).__name__ == "NormalDistribution":
             return NormalDraw(key, read(law.mean), read(law.std))

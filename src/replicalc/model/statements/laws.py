@@ -33,8 +33,8 @@ def _check_draws(expr: sp.Expr, role: str, regime: Regime) -> None:
             if not (all(each >= 0 for each in values) and is_whole):
                 place = f" at z = {at:g}" * sp.Tuple(*chances).has(z)
                 raise InvalidInput(
-                    f"{role} is no law: it has the chances {', '.join(f'{each:.6g}' for each in values)}{place}. They have "
-                    "to lie from 0 to 1, and add up to 1."
+                    f"{role} is no law: it has the chances {', '.join(f'{each:.6g}' for each in values)}{place}. They "
+                    "have to lie from 0 to 1, and add up to 1."
                 )
         for each in chances if not draw.has(z) else ():
             regime.sign(each)
@@ -104,8 +104,8 @@ def label_of(expr: sp.Expr, regime: Regime) -> Label:
     )
     if _ignores_the_field(label, regime):
         raise InvalidInput(
-            "label ignores z, the teacher's field, so nothing can be learned from it. For labels that are random signs, "
-            "leave out teacher and label."
+            "label ignores z, the teacher's field, so nothing can be learned from it. For labels that are random "
+            "signs, leave out teacher and label."
         )
     return label
 

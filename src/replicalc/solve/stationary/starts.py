@@ -6,6 +6,7 @@ of the box stays there.
 """
 
 import itertools
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -137,7 +138,7 @@ def _on_a_line(surface: Surface, fixed: Table, resolution: int) -> Starts:
 
 
 def _along_the_curve(surface: Surface) -> Starts:
-    """Of two unknowns, where the equation of the first gives the second. So the other is one equation, and is scanned."""
+    """Of two unknowns. The equation of the first gives the second, and the other equation is scanned."""
     rule, grid = 1 if surface.cost == NESTED else 2, axis_of(NODES[surface.cost][0], BOX)
     slope = np.diff(surface.evaluate([np.zeros(2), np.array([-_FAR_BOX, 0.0])], rule)[2])
 
@@ -156,8 +157,8 @@ def _along_the_curve(surface: Surface) -> Starts:
         own = sign_changes(grid[np.isfinite(equation)], equation[np.isfinite(equation)])
         points.append(np.array([wall, own[0].root if own else wall]))
     on_walls, is_root = roots(surface, np.array(points[-2:]), np.array([False, True]), rule)
-    points = np.array([*points[:-2], *np.where(is_root[:, None], on_walls, points[-2:])])
-    return Starts(points, points, np.full(len(points), np.nan))
+    found = np.array([*points[:-2], *np.where(is_root[:, None], on_walls, points[-2:])])
+    return Starts(found, found, np.full(len(found), np.nan))
 
 
 def _with_conjugates_solved(
@@ -226,12 +227,12 @@ def only_root(surface: Surface) -> tuple[Table | None, bool]:
     for balanced in (~surface.is_signed, np.zeros_like(surface.is_signed)):
         for rows in (slice(0, 1), slice(1, None)):
             model = Linear(
-                lambda at, balanced=balanced: surface.equations(at, 2, balanced),
+                partial(surface.equations, resolution=2, balanced=balanced),
                 points[rows],
                 free[rows],
                 ROUGHLY,
                 _FAR_BOX,
-            )  # type: ignore[misc]
+            )
             model.most_steps = 40
             end = newton(model, 2.0)
             if (is_root := end.has_converged & (end.error < 0.05) & end.free.all(axis=1)).any():
