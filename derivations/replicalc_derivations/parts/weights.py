@@ -14,8 +14,9 @@ from replicalc.symbolic.records import Definitions
 from replicalc_derivations.model import Model, spherical_weights
 from replicalc_derivations.parts.scenarios import STORAGE, Scenario
 from replicalc_derivations.replica import limits, variation
-from replicalc_derivations.replica.general import general
-from replicalc_derivations.replica.notation import B, Labels, M_w, S, S_n, V, chi, q_hat
+from replicalc_derivations.replica.general import Side, general
+from replicalc_derivations.replica.notation import B, Labels, M_w, S, S_n, V, V_hat, chi, q_hat
+from replicalc_derivations.replica.sites import STIFFNESS
 from replicalc_derivations.replica.statement import BINARY, SPHERICAL, Measure, Statement, signs
 from replicalc_derivations.replica.terms import WeightsTerm, weights_term
 from replicalc_derivations.symbols import eps, n, q
@@ -52,6 +53,13 @@ class Weights(ABC):
         """The limit of (1 - q) times the entropic term of storage, as q -> 1."""
 
 
+def _weights_term(page: Page, stated: Statement, side: Side, general: Side) -> WeightsTerm:
+    """With its steps in the notation of the calculation."""
+    found = weights_term(own := Page(), stated, side, general)
+    page.include(own, lambda expr: expr.xreplace({STIFFNESS: V_hat + found.sites.floor}))
+    return found
+
+
 def _of_unit_norm(expr: sp.Expr) -> sp.Expr:
     """``expr`` with V = 1 - q. Its polynomial part is in q or in eps, whichever is shorter."""
     expr = expr.xreplace({V: eps})
@@ -79,7 +87,7 @@ class Stated(Weights):
         name = sp.Function("P_w" if scenario is STORAGE else "P_0")(sp.Symbol("w"))
         sphere = " The norm is held at 1, so that the weights lie on a sphere." * self.measure.sphere
         page.define(f"The measure of one weight.{sphere}", name, stated.weights.density)
-        return weights_term(page, stated, side, side)
+        return _weights_term(page, stated, side, side)
 
     def entropic(self, page: Page, scenario: Scenario) -> Entropic:
         return self.of(page, self._term(page, scenario), scenario)
@@ -131,7 +139,7 @@ class Stated(Weights):
             ),
             meaning=least,
         )
-        term = weights_term(page, stated, side, cold).term
+        term = _weights_term(page, stated, side, cold).term
         if term.has(Average):
             term = page.derive("The average closes.", S, term.replace, Average, gaussian_average)
             slope = page.derive("The derivative in q_hat must vanish.", sp.S.Zero, term.diff, q_hat)

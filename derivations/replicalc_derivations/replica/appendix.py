@@ -29,6 +29,8 @@ class Theory:
         Expressions in the parameters that the derivation has taken to be positive.
     is_convex
         Whether the student's problem is, so that there is one saddle point at most.
+    is_confined
+        Whether a penalty or a law keeps the weights from growing without bound.
     is_a_count
         Whether the value is the logarithm of a number of students.
     walls
@@ -48,6 +50,7 @@ class Theory:
     slopes: dict[sp.Symbol, sp.Expr] = field(default_factory=dict)
     conditions: tuple[sp.Expr, ...] = ()
     is_convex: bool = False
+    is_confined: bool = False
     is_a_count: bool = False
     walls: tuple[sp.Symbol, ...] = ()
     perfection: sp.Expr | None = None
@@ -83,6 +86,7 @@ def _theory(own: Calculation, name: str, value: sp.Expr, observables: dict[str, 
         Chapter(""),
         {key: own.explicit(each) for key, each in observables.items() if key not in names},
         is_convex=own.is_convex,
+        is_confined=own.is_confined,
         is_a_count=own.is_a_count,
     )
 

@@ -210,16 +210,12 @@ class Calculation:
             scaling[V],
             by=LEARNERS,
         )
-        page.derive(
-            "Every term in the exponent of Z_w then has to grow like 1/T. So the conjugates are replaced as follows, "
-            "and B by B/T.",
-            sp.Function("f")(*(each for each in scaling if each != V)),
-            lambda term, meaning: sp.Function("f")(
-                *(value for key, value in limits.cold_scaling(term, meaning).items() if key != V)
-            ),
-            weights.term,
-            weights.meaning,
+        text = (
+            "Every term in the exponent of Z_w then has to grow like 1/T, as the field B does. So near T = 0"
         )
+        for each in (each for each in scaling if each != V):
+            page.derive(text, sp.Function(each.name)(limits.T), lambda name: scaling[name], each)
+            text = "Likewise,"
         text = "By Laplace's method -T ln Z_w tends to a minimum, over the values that a weight may take."
         least = page.derive(text, M_w(B), limits.least_of_weight, weights.meaning, scaling)
         weights = replace(
@@ -277,6 +273,15 @@ class Calculation:
             return False
         return all(
             each.is_convex for each in (self.sites.cost, *map(self.examples.cost, self.examples.cases))
+        )
+
+    @property
+    def is_confined(self) -> bool:
+        """Whether a penalty or a law keeps the weights from growing without bound."""
+        stated, far = self.statement, (sp.S(10**6), sp.S(-(10**6)))
+        rises = (stated.penalty.xreplace({w: 2 * each}) - stated.penalty.xreplace({w: each}) for each in far)
+        return (stated.weights != ALL_REALS and not stated.is_cold) or all(
+            stated.regime.value(each) > 1e-6 for each in rises
         )
 
     @property

@@ -46,7 +46,7 @@ def steps(own: Calculation) -> None:
         ((M_w(B), M_out(y, h)), -1) if stated.is_cold else ((sp.log(weights.name), sp.log(example.name)), 1)
     )
     page.define(
-        "Call the derivative for one weight f_w, and its own derivative in B f_w'. It is the mean weight.",
+        "This derivative is the mean of a weight in its field. A prime marks a further one.",
         DERIVATIVES[Z_w][0],
         sign * sp.Derivative(names[0], B),
     )

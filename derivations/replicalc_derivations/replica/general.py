@@ -195,7 +195,7 @@ def _replicated(page: Page, kind: Labels) -> sp.Integral:
         partition = page.define(_LABELS[kind], Z, chance)
     else:
         partition = page.define(_STUDENT, Z, over_weights(P_w, omega))
-        page.define(_LABELS[kind], sp.Function("P")(sp.Symbol("y")), chance)
+        page.define(_LABELS[kind], sp.Function("P_y")(sp.Symbol("y")), chance)
     teacher = "" if kind is Labels.RANDOM else " The teacher is one more, with the number 0."
     return page.derive(
         f"For a whole n, Z^n is an integral over n copies of the weights, the replicas.{teacher} Average it over the "

@@ -13,8 +13,8 @@ from replicalc_derivations.replica.examples import Case, Examples
 from replicalc_derivations.replica.general import Side
 from replicalc_derivations.replica.kernels import Kernel
 from replicalc_derivations.replica.likelihood import Density, Likelihood
-from replicalc_derivations.replica.notation import G_E, B, Labels, M_out, M_w, S, V, Z_out, Z_w, y
-from replicalc_derivations.replica.sites import Sites, eliminated, stationary_conjugates
+from replicalc_derivations.replica.notation import G_E, B, Labels, M_out, M_w, S, V, V_hat, Z_out, Z_w, y
+from replicalc_derivations.replica.sites import STIFFNESS, Sites, eliminated, stationary_conjugates
 from replicalc_derivations.replica.statement import Statement
 from replicalc_derivations.symbols import h, q
 
@@ -73,7 +73,8 @@ def weights_term(page: Page, statement: Statement, side: Side, general: Side) ->
     solved = stationary_conjugates(term)
     text = "No average is left, and the conjugates' own equations are linear. Solve them."
     for each in solved:
-        page.derive(text, each, lambda expr, name: stationary_conjugates(expr)[name], term, each)
+        name, less = (V_hat, sites.floor) if each == STIFFNESS else (each, 0)
+        page.derive(text, name, lambda key, shift: stationary_conjugates(term)[key] - shift, each, less)
         text = "Likewise,"
     return WeightsTerm(sites, kernel, page.derive("Put them back.", S, eliminated, term, solved), solved)
 

@@ -26,7 +26,7 @@ _STATIONARY = (
     *("system", "newton", "linear", "quadratic", "refinement", "scan"),
     *("surface", "grid", "descent", "starts", "ray", "exchange", "walls", "extrapolation", "limits"),
     *("search", "kinds", "choice"),
-    *("point", "coordinates", "scrutiny", "premises", "landscape"),
+    *("point", "coordinates", "scrutiny", "premises", "iteration", "landscape"),
     *("observables", "answer", "regimes"),
 )
 _SOLVER = ("errors", "inputs", "solve.accuracy", *(f"solve.stationary.{name}" for name in _STATIONARY))

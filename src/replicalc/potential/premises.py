@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+import sympy as sp
+
 from replicalc.solve.stationary.premises import Premises
+from replicalc.symbolic.nodes import Average
 from replicalc_derivations.replica.appendix import Theory
 
 DIVERGENCE = "divergence"
-_EXPLICIT = ["q", "q_hat"]
 _NO_MINIMISER = (
     "the weights, or their response to a force, grow without bound. Then the loss has no minimiser, as when the "
     "examples can be separated, or its minimisers form an unbounded set, as when they are too few. Add a penalty, or "
@@ -23,7 +25,7 @@ _NO_SOLUTIONS = "The entropy is negative: no solutions are left, and this point 
 def _starts(theory: Theory) -> tuple[tuple[float, ...], ...]:
     """The coordinates of students that know little or much of their teacher, and agree little or much."""
     names = [each.name for each in theory.unknowns]
-    if not theory.observables or names == _EXPLICIT or len(names) == 1:
+    if not theory.observables or len(names) == 1 or len(_coupling(theory)) == 1:
         return ()
 
     def start(t: float) -> dict[str, float]:
@@ -33,6 +35,16 @@ def _starts(theory: Theory) -> tuple[tuple[float, ...], ...]:
 
     ladder = (0.0, -1.5, 1.5) if theory.is_convex else (0.0, -1.5, 1.5, -4.0, 4.0, 7.0)
     return tuple(tuple(start(t)[name] for name in names) for t in ladder)
+
+
+def _coupling(theory: Theory) -> tuple[tuple[float, ...], ...]:
+    conjugates = [each for each in theory.unknowns if each not in theory.senses]
+    if len(conjugates) != len(theory.senses):
+        return ()
+    joint = sp.Add(
+        *(each for each in sp.Add.make_args(theory.expr) if not each.has(Average) and each.has(*conjugates))
+    )
+    return tuple(tuple(float(joint.diff(overlap, each)) for each in conjugates) for overlap in theory.senses)
 
 
 def premises_of(theory: Theory, requirements: Sequence[str], is_a_count: bool) -> Premises:
@@ -45,8 +57,9 @@ def premises_of(theory: Theory, requirements: Sequence[str], is_a_count: bool) -
         walls.append(("chi", 1, _NO_MINIMISER))
     return Premises(
         _starts(theory),
-        [each.name for each in theory.unknowns] == _EXPLICIT,
-        _NO_MINIMISER * theory.is_convex,
+        _coupling(theory),
+        theory.is_convex,
+        _NO_MINIMISER * (theory.is_convex and not theory.is_confined),
         tuple(requirements),
         tuple(walls),
         DIVERGENCE * (theory.perfection is not None),

@@ -73,9 +73,8 @@ def is_tame(prepared: sp.Expr) -> bool:
             return (
                 math.inf if may_diverge or most > _HIGHEST_DEGREE else most * bool(node.free_symbols & bound)
             )
-        if isinstance(node, Implicit):
-            most = degree(node.integrand, bound | {node.variable})
-            return most * bool(node.free_symbols & bound) if most < math.inf else most
+        if isinstance(node, Implicit):  # the envelope of a convex cost grows no faster than its spring
+            return 2 * bool(node.free_symbols & bound)
         parts = [degree(each, bound) for each in node.args]
         is_constant = not node.free_symbols & bound
         if math.inf in parts:

@@ -76,9 +76,9 @@ def average_over_patterns(page: Page) -> None:
     """The fields of all replicas on one pattern are Gaussian, with the overlaps as their covariance."""
     source, xi = sp.symbols("k xi", real=True)
     term = page.define(
-        "Now average over the patterns. One input adds this t to any weighted sum of the replicas' fields, where k is "
+        "Now average over the patterns. One input adds this to any weighted sum of the replicas' fields, where k is "
         "the same weighted sum of their weights on that input.",
-        sp.Symbol("t"),
+        sp.Symbol("z_k"),
         source * xi / sp.sqrt(M),
     )
     generating = page.derive(

@@ -85,7 +85,9 @@ def expression_of(text: str, role: str) -> sp.Expr:
             )
             firsts = ", ".join(each.split()[0] for each in NAMED[role])
             raise Refused(f"It is no known name.{near} Give one of {firsts}; or a formula")
-        plain = _TOKEN.sub(placeholder, text)
+        plain = re.sub(
+            r"(?i)choice\([^().]*\)", lambda call: call[0].replace(",", ", "), _TOKEN.sub(placeholder, text)
+        )
         draws = _draws() if role in ("teacher", "weights", "label") else {}
         vocabulary = Vocabulary(
             {each.name: each for each in symbols.values()}, {**FUNCTIONS, **draws}, _ALIASES

@@ -24,7 +24,7 @@ from replicalc.solve.stationary.surface import BOX, Candidate, Surface, inner_ca
 from replicalc.solve.stationary.system import Solution, Table
 
 _DEFAULT_TOLERANCE = 1e-8
-_DEEP = 40.0  # the coordinate from which the limit in a divergent corner is taken
+_CORNER = 40.0  # the coordinate from which the limit in a divergent corner is taken
 # The coordinates at which generated code is checked, by the depth of its nests.
 _SPOT_CHECKS = {1: (0.4, -3.1, 3.1, -7.0, 7.0, -11.0, 11.0), 2: (0.4, 4.0), 3: (0.4,)}
 _SINGULAR = (
@@ -290,7 +290,7 @@ class Question:
             Solution(np.full(n, math.inf), fields, dict.fromkeys(fields, 0.0)),
             np.ones(n, dtype=bool),
         )
-        return Candidate(solution, np.full(n, _DEEP), everywhere, -surface.senses, ~everywhere)
+        return Candidate(solution, np.full(n, _CORNER), everywhere, -surface.senses, ~everywhere)
 
     def _beside_a_divergence(self, known: list[Candidate]) -> list[tuple[Candidate, Kind | None]]:
         """The `corner`, and then the points that are finite."""

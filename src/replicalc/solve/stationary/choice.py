@@ -65,7 +65,7 @@ def equilibrium(
         start, runs_off = (known[0].place, False) if known else only_root(surface)
         if start is not None and (solution := root(surface.system, start, targets)):
             return Choice(inner_candidate(solution), [])
-        if runs_off:
+        if runs_off and surface.may_have_no_root:
             return None
     fixed = np.full(len(surface.order), np.nan) if fixed is None else fixed
     coarse, fine = resolutions(surface)

@@ -109,7 +109,8 @@ class Domains:
         arguments, rates, carried = list[Any](), [], []
         for index, t in enumerate(coordinates):
             low, high, width, *slopes = self.ends(index, arguments, given)
-            if not np.greater_equal(width, 0).all():
+            is_lost = ~np.isfinite(sum(np.square(each) for each in arguments[::3]))  # a search has run off
+            if not (np.greater_equal(width, 0) | is_lost).all():
                 raise InvalidInput(
                     f"The domain of {self.unknowns[index]} is empty{self.place(given)}: its lower end must lie "
                     "below its upper one."

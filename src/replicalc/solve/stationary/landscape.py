@@ -14,6 +14,7 @@ from replicalc.errors import InvalidInput, NotConverged, ReplicalcError
 from replicalc.inputs import real_number
 from replicalc.solve.accuracy import Targets
 from replicalc.solve.stationary.coordinates import Domains, Generated, by_own_names
+from replicalc.solve.stationary.iteration import sweep
 from replicalc.solve.stationary.premises import Premises
 from replicalc.solve.stationary.refinement import refine
 from replicalc.solve.stationary.scrutiny import (
@@ -123,6 +124,7 @@ class Landscape(Domains):
 
     def surface(self, given: Sequence[float]) -> Surface:
         """The potential at these parameters."""
+        coupling = np.array(self.premises.coupling)
         return Surface(
             partial(self._searched, given),
             lambda coordinates: np.array(
@@ -137,9 +139,14 @@ class Landscape(Domains):
             np.prod(np.sign(self.ends_at([0.0] * len(self.unknowns), given)), axis=0) < 0,
             self.stairs(given),
             np.array(self.premises.starts).reshape(-1, len(self.unknowns) or 1),
+            self.premises.has_one_root,
             bool(self.premises.no_root),
-            self.premises.has_explicit_conjugate,
+            len(coupling) == 1,
+            partial(sweep, self, self._gradient, coupling, given) if len(coupling) > 1 else None,
         )
+
+    def _gradient(self, arguments: Sequence[Any]) -> Table:
+        return np.array(np.broadcast_arrays(*self.evaluate(*arguments, 1)[2::2]))
 
     def system(self, sample: Callable[[Table, int], Sample]) -> System:
         """These equations on the generated rules."""

@@ -10,10 +10,11 @@ class Premises(NamedTuple):
     ----------
     starts
         The coordinates from which Newton's method reaches every well. With them, no grid is searched unless they fail.
-    has_explicit_conjugate
-        Whether there are two unknowns, and the equation of the first gives the second.
-    no_root
-        If there is one stationary point at most: what it means that Newton's method runs off to infinity.
+    coupling
+        If each unknown has a conjugate, and the two groups meet in a bilinear term alone: the matrix of that. A single
+        conjugate has to be positive.
+    has_one_root, no_root
+        Whether there is one stationary point at most; and if there may be none, what that means.
     requirements
         The text of each expression in the parameters that has to be positive.
     walls
@@ -26,7 +27,8 @@ class Premises(NamedTuple):
     """
 
     starts: tuple[tuple[float, ...], ...] = ()
-    has_explicit_conjugate: bool = False
+    coupling: tuple[tuple[float, ...], ...] = ()
+    has_one_root: bool = False
     no_root: str = ""
     requirements: tuple[str, ...] = ()
     walls: tuple[tuple[str, int, str], ...] = ()

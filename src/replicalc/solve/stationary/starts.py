@@ -6,6 +6,7 @@ of the box stays there.
 """
 
 import itertools
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from replicalc.solve.stationary.system import Mask, Table
 
 _STARTS = (160, 16, 3)  # of each kind, by the cost of a point
 _FAR_BOX = 48.0
+_SWEEPS = (8, 16, 40, 120, 300)  # of a fixed-point iteration, before each further try of Newton's method
 _SAME_START = 5e-3
 _SMALL = np.geomspace(1e-12, 3e-3, 20)
 
@@ -46,6 +48,10 @@ def starts(surface: Surface, fixed: Table, resolution: int) -> Starts:
         return _along_the_curve(surface)
     if len(surface.starts) and resolution < 2:
         points = np.where(free, surface.starts, fixed)
+        if free.all() and surface.iterate:
+            points = distinct(
+                np.vstack([points, np.clip(_swept(surface, points, 2 * _SWEEPS[0]), -BOX, BOX)])
+            )
         ends, is_root = roots(surface, points, free, resolution)
         return Starts(distinct(ends[is_root]), points, np.full(len(points), np.nan))
     count, senses, is_nested = _STARTS[surface.cost], surface.senses[free], surface.cost == NESTED
@@ -222,23 +228,39 @@ def far_roots(surface: Surface, points: Table, free: Mask, resolution: int) -> T
 
 
 def only_root(surface: Surface) -> tuple[Table | None, bool]:
-    """Roughly, the root of a surface that has one at most; or None, and whether Newton's method ran off instead."""
-    points, free, runs_off = surface.starts, np.ones(surface.starts.shape, dtype=bool), False
-    for balanced in (~surface.is_signed, np.zeros_like(surface.is_signed)):
-        for rows in (slice(0, 1), slice(1, None)):
-            model = Linear(
-                partial(surface.equations, resolution=2, balanced=balanced),
-                points[rows],
-                free[rows],
-                ROUGHLY,
-                _FAR_BOX,
-            )
-            model.most_steps = 40
-            end = newton(model, 2.0)
-            if (is_root := end.has_converged & (end.error < 0.05) & end.free.all(axis=1)).any():
-                return (end.point + end.step)[is_root][0], False
-            runs_off |= bool((end.point > BOX).any())
+    """Roughly, the root of a surface that has one at most; or None, and whether the search ran off instead."""
+    runs_off = False
+    for points, balanced in _attempts(surface):
+        equations = partial(surface.equations, resolution=2, balanced=balanced)
+        model = Linear(equations, points, np.ones(points.shape, dtype=bool), ROUGHLY, _FAR_BOX)
+        model.most_steps = 12 if surface.iterate else 40
+        end = newton(model, 2.0)
+        if (is_root := end.has_converged & (end.error < 0.05) & end.free.all(axis=1)).any():
+            return (end.point + end.step)[is_root][0], False
+        runs_off |= bool(((points if surface.iterate else end.point) > BOX).any())
     return None, runs_off
+
+
+def _attempts(surface: Surface) -> Iterator[tuple[Table, Mask]]:
+    """Starts for that, each with the equations to balance."""
+    balanced, plain, points = ~surface.is_signed, np.zeros_like(surface.is_signed), surface.starts
+    if surface.iterate is None:
+        yield from (
+            (points[rows], each) for each in (balanced, plain) for rows in (slice(0, 1), slice(1, None))
+        )
+        return
+    points = points[:1]
+    for sweeps in _SWEEPS:
+        points = _swept(surface, points, sweeps)
+        yield from ((points, each) for each in (plain, balanced))
+
+
+def _swept(surface: Surface, points: Table, count: int) -> Table:
+    for _ in range(count if surface.iterate else 0):
+        before, points = points, np.clip(surface.iterate(points.T).T, -_FAR_BOX + 1, _FAR_BOX - 1)  # type: ignore[misc]
+        if np.abs(points - before).max() < 0.01:
+            break
+    return points
 
 
 def distinct(points: Table) -> Table:

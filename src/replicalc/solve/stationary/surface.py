@@ -35,10 +35,13 @@ class Surface:
         Whether an unknown takes both signs. The balance of its equation may then jump right at a root.
     stairs
         For each unknown its index; or, for a later step of a staircase such as q0 < q1 < q2, that of the first step.
-    starts, has_one_root
-        The coordinates that the model offers as starts, in rows; and whether it has one stationary point at most.
+    starts, has_one_root, may_have_no_root
+        The coordinates that the model offers as starts, in rows; whether it has one stationary point at most; and
+        whether it may have none.
     has_explicit_conjugate
         Whether it has two unknowns, and the equation of the first is linear in the second, which is positive.
+    iterate
+        One round of its fixed-point iteration, if it has one, for points in columns.
     """
 
     evaluate: Callable[[Sequence[Any], int], Table]
@@ -53,7 +56,9 @@ class Surface:
     stairs: Any
     starts: Table
     has_one_root: bool
+    may_have_no_root: bool
     has_explicit_conjugate: bool
+    iterate: Callable[[Table], Table] | None
 
     def has_one_sense(self, free: Mask) -> bool:
         """Whether it is least in all of these unknowns, or greatest."""
