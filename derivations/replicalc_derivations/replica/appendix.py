@@ -8,7 +8,7 @@ from replicalc.symbolic.calculus import derivative
 from replicalc.symbolic.nodes import Average
 from replicalc.symbolic.page import Page
 from replicalc.symbolic.records import Chapter
-from replicalc_derivations.replica import equations, results, stationarity
+from replicalc_derivations.replica import equations, perfect, results, stationarity
 from replicalc_derivations.replica.calculation import Calculation, Domains, Phi
 from replicalc_derivations.replica.notation import E, Labels, V, Z_out
 from replicalc_derivations.replica.statement import ALL_REALS
@@ -37,6 +37,8 @@ class Theory:
         The unknowns with an edge that is no phase, but the end of what is covered.
     perfection
         The coefficient of ln(1/V) in the value, if that may be negative. The perfect student is then the equilibrium.
+    perfect_value
+        That of the student that is its teacher, if that is a well with a finite value.
     many
         At T = 0, the theory for where the minimisers are many.
     """
@@ -54,6 +56,7 @@ class Theory:
     is_a_count: bool = False
     walls: tuple[sp.Symbol, ...] = ()
     perfection: sp.Expr | None = None
+    perfect_value: sp.Expr | None = None
     many: "Theory | None" = None
 
 
@@ -61,8 +64,8 @@ def theory_of(own: Calculation, name: str, lhs: sp.Expr, replicon_name: str = "r
     """Its potential is published with this name and this left side."""
     value = own.potential(name, lhs)
     equations.steps(own)
-    observables, perfection = results.observables(own, replicon_name), results.perfection(own, value)
-    theory = replace(_theory(own, name, value, observables), many=_many(own))
+    observables, perfection = results.observables(own, replicon_name), perfect.divergence(own, value)
+    theory = replace(_theory(own, name, value, observables, perfect.value(own)), many=_many(own))
     return replace(
         theory,
         chapter=own.page.chapter("The replica-symmetric theory of this model"),
@@ -75,7 +78,9 @@ def theory_of(own: Calculation, name: str, lhs: sp.Expr, replicon_name: str = "r
     )
 
 
-def _theory(own: Calculation, name: str, value: sp.Expr, observables: dict[str, sp.Expr]) -> Theory:
+def _theory(
+    own: Calculation, name: str, value: sp.Expr, observables: dict[str, sp.Expr], corner: sp.Expr | None
+) -> Theory:
     unknowns, senses = own.unknowns(value)
     names = {each.name for each in unknowns}
     return Theory(
@@ -88,16 +93,30 @@ def _theory(own: Calculation, name: str, value: sp.Expr, observables: dict[str, 
         is_convex=own.is_convex,
         is_confined=own.is_confined,
         is_a_count=own.is_a_count,
+        perfect_value=None if corner is None else own.explicit(corner),
     )
 
 
 def _slopes(own: Calculation) -> dict[sp.Symbol, sp.Expr]:
-    """For a label that is even in z, the terms of the plain derivative in q cancel as q -> 0."""
-    if own.statement.labels is not Labels.BAYES or own.is_wide or not own.example.term.has(Average):
+    """The terms of the plain derivative in q cancel as q -> 0: for a label that is even in z, or a strong penalty."""
+    stated = own.statement
+    is_bayes = stated.labels is Labels.BAYES
+    if (
+        not (is_bayes or (stated.is_cold and own.is_convex))
+        or own.is_wide
+        or not own.example.term.has(Average)
+    ):
         return {}
-    side, force = own.general.example, stationarity.DERIVATIVES[Z_out][0]
-    slope = stationarity.change(side.term, side.meaning, {q: 1, V: -1})
-    slope = slope.replace(E, lambda f: own.example.mean(lambda kernel: f.xreplace({force: kernel.slope})))
+    side, (force, bend) = own.general.example, stationarity.DERIVATIVES[Z_out]
+
+    def mean(f: sp.Expr) -> sp.Expr:
+        if f.has(bend):
+            return own.example.mean(lambda kernel: f.xreplace({bend: kernel.curvature}))
+        return own.example.mean(lambda kernel: f.xreplace({force: kernel.slope}))
+
+    slope = stationarity.change(side.term, side.meaning, {q: 1, V: -1} if is_bayes else {q: 1}).replace(
+        E, mean
+    )
     return {q: own.total(sp.factor(derivative(own.explicit(own.weights.term), {q: 1})), own.explicit(slope))}
 
 
@@ -121,8 +140,9 @@ def _many(cold: Calculation) -> Theory | None:
     )
     name, title = "many_minimisers", "The entropy of the minimisers, where they are many"
     value = warm.terms(warm.general.weights, warm.general.example, name, title, Phi, of_minimisers=True)
+    corner = perfect.value(warm, of_minimisers=True)
     warm.page = Page()  # the observables' steps are those above, with other kernels
     observables = results.observables(warm, "replicon", has_a_loss=False)
     observables["training_loss"] = warm.examples.mean({each: own[0].formula for each, own in least.items()})
     is_counted = all(each.weight == 1 and each.variance == 0 for each in stated.weights.components)
-    return replace(_theory(warm, name, value, observables), is_a_count=is_counted)
+    return replace(_theory(warm, name, value, observables, corner), is_a_count=is_counted)

@@ -137,38 +137,3 @@ def _replicon(own: Calculation, name: str) -> sp.Expr:
         )
     own.publish(name, "The replicon. Negative is stable", lhs, value)
     return value
-
-
-def perfection(own: Calculation, value: sp.Expr) -> sp.Expr | None:
-    """The coefficient of ln(1/V) in the entropy of the labels, if some of those are real numbers without noise."""
-    stated = own.statement
-    if stated.labels is not Labels.BAYES or all(map(stated.label.is_atom, stated.label.outcomes)):
-        return None
-
-    def coefficient(term: sp.Expr) -> sp.Expr:
-        closed = term.replace(Average, lambda *_: sp.S.Zero).xreplace(
-            {q_hat: 1 / V, q: stated.weights.mean_square - V}
-        )
-        marks = {each: sp.Dummy() for each in closed.atoms(sp.log)}
-        marked = closed.xreplace(marks)
-        orders = (marked.diff(mark) * sp.cancel(V * each.diff(V)) for each, mark in marks.items())
-        return sp.factor_terms(-sp.Add(*orders).subs(V, 0))
-
-    if not coefficient(own.example.term):
-        return None
-    lhs = sp.Symbol("c")
-    own.page.assume(
-        "Near a perfect student V -> 0, and q_hat grows like 1/V. The averages that are left stay bounded.",
-        by="tests/stated/test_bayes.py::test_the_entropy_diverges_at_the_derived_rate",
-    )
-    rate = own.page.derive(
-        "So the entropy diverges like c ln(1/V), by its logarithms.", lhs, coefficient, value
-    )
-    own.publish(
-        "perfection",
-        "Where the perfect student is the equilibrium",
-        lhs,
-        rate,
-        "It is where c is negative. A replica estimate",
-    )
-    return rate

@@ -8,7 +8,7 @@ from replicalc.solve.stationary.premises import Premises
 from replicalc.symbolic.nodes import Average
 from replicalc_derivations.replica.appendix import Theory
 
-DIVERGENCE = "divergence"
+DIVERGENCE, PERFECT_VALUE = "divergence", "perfect_value"
 _NO_MINIMISER = (
     "the weights, or their response to a force, grow without bound. Then the loss has no minimiser, as when the "
     "examples can be separated, or its minimisers form an unbounded set, as when they are too few. Add a penalty, or "
@@ -47,13 +47,20 @@ def _coupling(theory: Theory) -> tuple[tuple[float, ...], ...]:
     return tuple(tuple(float(joint.diff(overlap, each)) for each in conjugates) for overlap in theory.senses)
 
 
+def observables_of(theory: Theory) -> dict[str, sp.Expr]:
+    """With those that the solver reads."""
+    own = {DIVERGENCE: theory.perfection, PERFECT_VALUE: theory.perfect_value}
+    return theory.observables | {name: each for name, each in own.items() if each is not None}
+
+
 def premises_of(theory: Theory, requirements: Sequence[str], is_a_count: bool) -> Premises:
     """``requirements`` are its conditions in the user's symbols. Its value may be the logarithm of a count."""
+    names = [each.name for each in theory.unknowns]
     walls = [
         (each.name, *((1, _JUMPS.format("loss")) if each.name == "chi" else (-1, _JUMPS.format("penalty"))))
         for each in theory.walls
     ]
-    if any(each.name == "chi" for each in theory.unknowns) and not any(each[0] == "chi" for each in walls):
+    if "chi" in names and not any(each[0] == "chi" for each in walls):
         walls.append(("chi", 1, _NO_MINIMISER))
     return Premises(
         _starts(theory),
@@ -64,4 +71,7 @@ def premises_of(theory: Theory, requirements: Sequence[str], is_a_count: bool) -
         tuple(walls),
         DIVERGENCE * (theory.perfection is not None),
         (("replicon", 1, _UNSTABLE), *[("value", -1, _NO_SOLUTIONS)] * is_a_count),
+        has_equilibrium="training_loss" in theory.observables and theory.is_confined and not theory.many,
+        corner=PERFECT_VALUE * (theory.perfect_value is not None),
+        lagging=("replicon",) * ("R_hat" in names),
     )

@@ -17,7 +17,7 @@ from replicalc.potential import export
 from replicalc.potential.assembly import Model
 from replicalc.potential.letters import in_users_symbols
 from replicalc.potential.potential import Potential
-from replicalc.potential.premises import DIVERGENCE, premises_of
+from replicalc.potential.premises import observables_of, premises_of
 from replicalc.solve.stationary.point import own_name
 from replicalc.symbolic.arguments import in_fractions
 from replicalc.symbolic.precision import sympy_lock
@@ -194,11 +194,11 @@ def _check_names(model: Model, derived: appendix.Theory) -> None:
     names = {
         name
         for each in theories
-        for name in (*(unknown.name for unknown in each.unknowns), *each.observables)
+        for name in (*(unknown.name for unknown in each.unknowns), *observables_of(each))
     }
     names |= {f"one_minus_{each.name}" for each, (_, high) in derived.unknowns.items() if high == 1}
     for symbol in model.symbols.values():
-        if symbol.name in {"alpha", *names, *[DIVERGENCE] * (derived.perfection is not None)}:
+        if symbol.name in {"alpha", *names}:
             raise InvalidInput(
                 f"The symbol {symbol} is a field of this theory's result. Call it something else."
             )
@@ -212,15 +212,12 @@ def _adopt(
     def plain(expr: sp.Expr) -> sp.Expr:
         return in_users_symbols(expr, model.symbols)
 
-    observables = derived.observables | (
-        {} if derived.perfection is None else {DIVERGENCE: derived.perfection}
-    )
     Potential.__init__(
         potential,
         plain(derived.expr),
         {plain(each): tuple(map(plain, ends)) for each, ends in derived.unknowns.items()},
         extremize=derived.senses,
-        observables={name: plain(each) for name, each in observables.items()},
+        observables={name: plain(each) for name, each in observables_of(derived).items()},
     )
     potential._symbols = {each.name: each for each in parameters} | potential._symbols
     potential.parameters = tuple(sorted({*potential.parameters, *(each.name for each in parameters)}))

@@ -30,6 +30,7 @@ _SPOT_CHECKS = {1: (0.4, -3.1, 3.1, -7.0, 7.0, -11.0, 11.0), 2: (0.4, 4.0), 3: (
 _SINGULAR = (
     "The potential is flat here to second order: this is a multiple root, or one of a continuum of roots."
 )
+_GIVE_A_START = "If you know where it lies, give start=."
 _NOT_NEAR = "Newton's method did not converge from the start. This is the nearest point that a search found."
 
 
@@ -158,12 +159,13 @@ class Question:
     def _idle(self, candidate: Candidate) -> list[str]:
         """The unknowns with a sense on which the value of a point on an edge does not depend, as m if q0 = q1."""
         n, error = len(candidate.place), candidate.solution.uncertainty["value"]
-        if n < 2 or not candidate.pinned.any():
+        if n < 2 or not candidate.pinned.any() or self._surface.has_one_root:
             return []
         moved = [np.where(np.eye(n, dtype=bool), each, candidate.place[:, None]) for each in (-1.0, 1.0)]
         values, sizes = self._surface.evaluate(list(np.hstack(moved)), 3)[:2].reshape(2, 2, n)
         is_flat = (np.abs(values - candidate.value) <= 10 * error + 1e-13 * sizes).all(axis=0)
-        is_idle = is_flat & (self._surface.senses != 0) & ~candidate.exchanged
+        low, high = self.landscape.ends_at(list(candidate.solution.point), self.given)
+        is_idle = is_flat & (self._surface.senses != 0) & ~candidate.exchanged & (low != high)
         return [name for name, each in zip(self.landscape.unknowns, is_idle, strict=True) if each]
 
     def point(
@@ -178,7 +180,8 @@ class Question:
         edges = tuple(
             name for name, t in zip(unknowns, solution.point.tolist(), strict=False) if math.isinf(t)
         )
-        seen = observed(self.landscape, self.given, candidate, self.targets)
+        lagging = self.landscape.premises.lagging * (len(edges) == len(unknowns))
+        seen = observed(self.landscape, self.given, candidate, self.targets, lagging)
         fields = dict(zip(self.landscape.parameters, self.given, strict=True)) | solution.fields
         fields |= {name: value for name, (value, _) in seen.items()}
         errors = solution.uncertainty | {name: error for name, (_, error) in seen.items()}
@@ -224,8 +227,8 @@ class Question:
 
     def _with_kinds(self, known: list[Candidate], must_choose: bool) -> list[tuple[Candidate, Kind | None]]:
         """The equilibrium, and then the others. Unless it ``must_choose``, a point can do without one."""
-        if self.landscape.divergence(self.given) < 0:
-            return self._beside_a_divergence(known)
+        if self.landscape.divergence(self.given) < 0 or self.landscape.premises.corner:
+            return self._with_the_corner(known)
         try:
             choice = equilibrium(self._surface, self.targets, known)
         except Unresolved as error:
@@ -239,6 +242,10 @@ class Question:
                     f"The equilibrium{self._place} is no isolated point: {error}, as where two levels of broken "
                     "symmetry merge. Solve the potential that is left there, such as that with fewer steps."
                 ) from error
+            if self._surface.has_one_root and self._surface.iterate:
+                raise NotConverged(
+                    f"The equilibrium{self._place} was not found: {error}. {_GIVE_A_START}"
+                ) from error
             conjugates = (
                 "" if self._surface.senses.all() else " where the root of a conjugate leaves its domain,"
             )
@@ -247,6 +254,8 @@ class Question:
                 "the potential is too flat for double precision, as right at a critical point. If you know where it "
                 "lies, give start=."
             ) from error
+        if choice is None and self.landscape.premises.has_equilibrium:
+            raise NotConverged(f"The equilibrium{self._place} exists, but was not found. {_GIVE_A_START}")
         if choice is None and self.landscape.premises.no_root:
             raise NoSolution(f"There is no equilibrium{self._place}: {self.landscape.premises.no_root}")
         if choice is None:
@@ -259,6 +268,8 @@ class Question:
             raise NoSolution(f"There is no equilibrium{self._place}: {reason}")
         finite = [each for each in (best, *others) if math.isfinite(each.value) and not self._wall(each)]
         if math.isinf(best.value) and (must_choose or not finite):
+            if self.landscape.premises.has_equilibrium:
+                raise NotConverged(f"The equilibrium{self._place} exists, but was not found. {_GIVE_A_START}")
             names = [name for name, each in zip(self.landscape.unknowns, best.pinned, strict=True) if each]
             raise NoSolution(
                 f"There is no equilibrium{self._place}: the potential runs to {best.value} at the edge of the domain "
@@ -282,29 +293,33 @@ class Question:
 
     @property
     def corner(self) -> Candidate:
-        """That at which the value is infinitely good."""
+        """That at the upper ends of all domains. Its value is infinitely good, unless the premises know it."""
         n, surface = len(self.landscape.unknowns), self._surface
         fields = {name: float(value) for name, (value, _) in surface.unknowns([math.inf] * n).items()}
+        errors = dict.fromkeys([*fields, "value"], 0.0)
         fields["value"] = float(-surface.senses[0] * math.inf)
-        solution, everywhere = (
-            Solution(np.full(n, math.inf), fields, dict.fromkeys(fields, 0.0)),
-            np.ones(n, dtype=bool),
-        )
+        if name := self.landscape.premises.corner:
+            arguments = self.landscape.placed([0.0] * n, self.given)
+            (value,), (error,) = self.landscape.observables[name].circuit()(*arguments, FINEST)
+            fields["value"], errors["value"] = float(value) + 0.0, float(error)
+        solution, everywhere = Solution(np.full(n, math.inf), fields, errors), np.ones(n, dtype=bool)
         return Candidate(solution, np.full(n, _CORNER), everywhere, -surface.senses, ~everywhere)
 
-    def _beside_a_divergence(self, known: list[Candidate]) -> list[tuple[Candidate, Kind | None]]:
-        """The `corner`, and then the points that are finite."""
-        n, surface = len(self.landscape.unknowns), self._surface
+    def _with_the_corner(self, known: list[Candidate]) -> list[tuple[Candidate, Kind | None]]:
+        """The best of the `corner` and the wells that lie away from it, and then the others."""
+        n, surface, corner = len(self.landscape.unknowns), self._surface, self.corner
         edges = np.array([[True] * n, [False] * n])
         found = search(
             surface, np.full(n, np.nan), self.targets, resolutions(surface)[0], edges, known
         ).candidates
-        others = ranked(
-            (each for each in found if math.isfinite(each.value)),
-            lambda each: each.solution,
-            surface.senses[0],
-        )
-        return [(self.corner, "equilibrium"), *((each, kind_of(surface, each, None)) for each in others)]
+        kinds: list[tuple[Candidate, Kind | None]] = [
+            (each, kind_of(surface, each, None))
+            for each in found
+            if math.isfinite(each.value) and each.solution.point[0] < math.inf
+        ]
+        kinds = ranked([(corner, "metastable"), *kinds], lambda each: each[0].solution, surface.senses[0])
+        best = next(each for each, kind in kinds if kind == "metastable")
+        return [(best, "equilibrium"), *(each for each in kinds if each[0] is not best)]
 
     def _inner_points(self) -> list[Candidate]:
         """The roots inside the domains, by rising value.

@@ -41,7 +41,11 @@ def missing_note(names: Sequence[str]) -> tuple[str, ...]:
 
 
 def observed(
-    landscape: Landscape, given: Sequence[float], candidate: Candidate, targets: Targets
+    landscape: Landscape,
+    given: Sequence[float],
+    candidate: Candidate,
+    targets: Targets,
+    without: Sequence[str] = (),
 ) -> dict[str, tuple[float, float]]:
     """The observables that have a value at this point, each with its error. On an edge it is their limit."""
     if not landscape.observables:
@@ -67,8 +71,10 @@ def observed(
         edge = limit(itertools.chain([nearest], higher), 2.0, targets.tol)
         return edge and with_root_beyond(edge, nearest, ())
 
-    found = dict.fromkeys(landscape.infinite(candidate.place, given), (math.inf, 0.0))
-    for each in each_alone(solve, [name for name in landscape.observables if name not in found]):
+    found = {
+        name: (math.inf, 0.0) for name in landscape.infinite(candidate.place, given) if name not in without
+    }
+    for each in each_alone(solve, [name for name in landscape.observables if name not in (*found, *without)]):
         found |= {
             name: (each.fields[name], error)
             for name, error in each.uncertainty.items()

@@ -15,6 +15,8 @@ class Premises(NamedTuple):
         conjugate has to be positive.
     has_one_root, no_root
         Whether there is one stationary point at most; and if there may be none, what that means.
+    has_equilibrium
+        Whether there is one at all parameters.
     requirements
         The text of each expression in the parameters that has to be positive.
     walls
@@ -22,6 +24,10 @@ class Premises(NamedTuple):
     divergence
         An observable of the parameters alone. Where it is negative, the value is infinitely good at the upper ends
         of all domains, and that corner is the equilibrium.
+    corner
+        Another: the value in that corner, if it is a well with a finite value.
+    lagging
+        The observables that have no limit of their own in a corner, since they depend on how fast the conjugates diverge.
     cautions
         A field, a sign, and the note for a point at which it clearly has that sign.
     """
@@ -34,6 +40,9 @@ class Premises(NamedTuple):
     walls: tuple[tuple[str, int, str], ...] = ()
     divergence: str = ""
     cautions: tuple[tuple[str, int, str], ...] = ()
+    has_equilibrium: bool = False
+    corner: str = ""
+    lagging: tuple[str, ...] = ()
 
     @property
     def is_derived(self) -> bool:

@@ -21,6 +21,10 @@ def ground_state(
     """`stationary_point`; or where that has none, the point of the potential of the ``degenerate`` ground states."""
     if landscape.degenerate is None:
         return stationary_point(landscape, parameters, start, tol)
+    if (
+        landscape.degenerate.premises.corner and start is None
+    ):  # the teacher has the least loss on every example
+        return as_ground_state(stationary_point(landscape.degenerate, parameters, None, tol), landscape)
     try:
         return stationary_point(landscape, parameters, start, tol)
     except (NoSolution, NotConverged) as error:

@@ -46,7 +46,7 @@ def starts(surface: Surface, fixed: Table, resolution: int) -> Starts:
         return _on_a_line(surface, fixed, resolution)
     if surface.has_explicit_conjugate and free.all() and resolution < 2:
         return _along_the_curve(surface)
-    if len(surface.starts) and resolution < 2:
+    if len(surface.starts) and (resolution < 2 or len(free) > 3):  # a grid of more would take minutes
         points = np.where(free, surface.starts, fixed)
         if free.all() and surface.iterate:
             points = distinct(
@@ -227,18 +227,18 @@ def far_roots(surface: Surface, points: Table, free: Mask, resolution: int) -> T
     return distinct((end.point + end.step)[is_root & (free & (np.abs(end.point) > BOX)).any(axis=1)])
 
 
-def only_root(surface: Surface) -> tuple[Table | None, bool]:
-    """Roughly, the root of a surface that has one at most; or None, and whether the search ran off instead."""
-    runs_off = False
+def only_root(surface: Surface) -> tuple[Table, bool]:
+    """Roughly, the root of a surface that has one at most, and True; or where the search has led instead."""
+    ends = []
     for points, balanced in _attempts(surface):
         equations = partial(surface.equations, resolution=2, balanced=balanced)
         model = Linear(equations, points, np.ones(points.shape, dtype=bool), ROUGHLY, _FAR_BOX)
         model.most_steps = 12 if surface.iterate else 40
         end = newton(model, 2.0)
         if (is_root := end.has_converged & (end.error < 0.05) & end.free.all(axis=1)).any():
-            return (end.point + end.step)[is_root][0], False
-        runs_off |= bool(((points if surface.iterate else end.point) > BOX).any())
-    return None, runs_off
+            return (end.point + end.step)[is_root][0], True
+        ends = [points[0]] if surface.iterate else [*ends, *end.point]
+    return max(ends, key=np.max), False
 
 
 def _attempts(surface: Surface) -> Iterator[tuple[Table, Mask]]:
