@@ -131,6 +131,10 @@ def _many(cold: Calculation) -> Theory | None:
         has_points and (stated.weights.is_discrete or stated.weights == ALL_REALS)
     ):
         return None
+    if stated.weights == ALL_REALS and any(
+        sp.oo in (-each.low, each.high) for own in least.values() for each in own
+    ):
+        return None  # their set is unbounded
     warm = Calculation(replace(stated, temperature=sp.S.One))
     warm.page.formulas = cold.page.formulas
     warm.page.assume(

@@ -62,6 +62,7 @@ def all_layers(integrand: sp.Basic, x: sp.Symbol) -> list[Layer]:
 def _beside_a_root(layer: Layer, root: nodes.Root, x: sp.Symbol) -> list[Layer]:
     """A layer of the equation of a root is smeared out between the places that its two sides give it."""
     f, g = root.args
+    layer = layer._replace(slope=layer.slope.xreplace({g: 0}))
     if g not in layer.offset.free_symbols:
         return [layer]
     offset, step = layer.offset.xreplace({g: 0}), (-f / derivative(f, {g: 1})).xreplace({g: 0})
@@ -286,6 +287,8 @@ def _smoothed(layer: Layer, inner: set[sp.Symbol]) -> Layer:
     if not held:
         return layer
     slope, at_zero = layer.slope.xreplace(dict.fromkeys(held, sp.S.One)), dict.fromkeys(held, sp.S.Zero)
+    typical = {each: each.xreplace(dict.fromkeys(held, sp.S.One)) for each in layer.offset.atoms(Magnitude)}
+    layer = layer._replace(offset=layer.offset.xreplace(typical))
     spread = sp.Add(*(derivative(layer.offset, {y: 1}) ** 2 for y in held)).xreplace(at_zero)
     width = sp.sqrt(spread + (0 if layer.kink and spread != 0 else 1))
     return Layer(slope / width, layer.offset.xreplace(at_zero) / width)

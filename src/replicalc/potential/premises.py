@@ -33,7 +33,7 @@ def _starts(theory: Theory) -> tuple[tuple[float, ...], ...]:
         overlaps["q"] = 0.1 + (-t / 2 if "chi" in names else t / 3)
         return overlaps | {"R_hat": 0.5 + max(t, 0) / 2, "V_hat": 0.1 + t / 2, "q_hat": t / 2}
 
-    ladder = (0.0, -1.5, 1.5) if theory.is_convex else (0.0, -1.5, 1.5, -4.0, 4.0, 7.0)
+    ladder = (0.0, -1.5, 1.5, 3.5, 6.0) if theory.is_convex else (0.0, -1.5, 1.5, -4.0, 4.0, 7.0)
     return tuple(tuple(start(t)[name] for name in names) for t in ladder)
 
 
@@ -62,6 +62,8 @@ def premises_of(theory: Theory, requirements: Sequence[str], is_a_count: bool) -
     ]
     if "chi" in names and not any(each[0] == "chi" for each in walls):
         walls.append(("chi", 1, _NO_MINIMISER))
+    if "norm" in names and "training_loss" in theory.observables and not theory.is_confined:
+        walls.append(("norm", 1, _NO_MINIMISER))
     return Premises(
         _starts(theory),
         _coupling(theory),
@@ -73,5 +75,5 @@ def premises_of(theory: Theory, requirements: Sequence[str], is_a_count: bool) -
         (("replicon", 1, _UNSTABLE), *[("value", -1, _NO_SOLUTIONS)] * is_a_count),
         has_equilibrium="training_loss" in theory.observables and theory.is_confined and not theory.many,
         corner=PERFECT_VALUE * (theory.perfect_value is not None),
-        lagging=("replicon",) * ("R_hat" in names),
+        lagging=(("replicon", "R", "R_hat", "q_hat"), *[("test_error", "q", "chi")] * theory.is_convex),
     )

@@ -143,6 +143,10 @@ class Theory(Potential):
         }
         if values.get(self._symbols["alpha"], 0) < 0:
             raise InvalidInput("alpha is negative. It is the number of examples a weight.")
+        if values.get(self._symbols["alpha"]) == 0 and {"chi", "V_hat"} & {
+            each.name for each in self.unknowns
+        }:
+            raise InvalidInput("This theory is singular without examples. Give an alpha above 0.")
         broken = (
             each
             for each in self._conditions

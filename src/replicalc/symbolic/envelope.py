@@ -171,7 +171,7 @@ class Spring:
                     pieces.append(piece._replace(until=end))
                 if is_last:
                     break
-        return [self._piecewise(pieces, index, self.field) for index in range(4)]
+        return [self._piecewise(pieces, index) for index in range(4)]
 
     def _is_below(self, first: sp.Expr, second: sp.Expr, strictly: bool) -> bool:
         """Whether that can be proved."""
@@ -179,15 +179,13 @@ class Spring:
             return not (strictly and first == second)
         return self.regime.proven_sign(sp.expand(second - first)) in ((1,) if strictly else (0, 1))
 
-    def _piecewise(self, pieces: Sequence[_Piece], index: int, field: sp.Symbol) -> sp.Expr:
-        cases = [
-            (
-                each.fields[index].xreplace({self.field: field}),
-                True if each.until == sp.oo else field < each.until,
+    def _piecewise(self, pieces: Sequence[_Piece], index: int) -> sp.Expr:
+        return sp.Piecewise(
+            *(
+                (each.fields[index], True if each.until == sp.oo else self.field < each.until)
+                for each in pieces
             )
-            for each in pieces
-        ]
-        return sp.Piecewise(*cases)
+        )
 
     def _tie(self, first: list[_Piece], second: list[_Piece]) -> sp.Expr:
         """The field at which a later run overtakes an earlier. The difference of their values only rises."""
@@ -205,4 +203,14 @@ class Spring:
                     for low, each in pair
                 ):
                     return place
-        return Root(self._piecewise(first, 0, TIE) - self._piecewise(second, 0, TIE), TIE)
+        return Root(self._in_steps(first) - self._in_steps(second), TIE)
+
+    def _in_steps(self, run: list[_Piece]) -> sp.Expr:
+        """Its value at the field `TIE`. SymPy would lift a Piecewise out of the root, when that is in a condition."""
+        value = run[0].fields[0] + sp.Add(
+            *(
+                sp.Heaviside(self.field - a.until) * (b.fields[0] - a.fields[0])
+                for a, b in itertools.pairwise(run)
+            )
+        )
+        return value.xreplace({self.field: TIE})

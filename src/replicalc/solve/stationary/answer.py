@@ -180,7 +180,7 @@ class Question:
         edges = tuple(
             name for name, t in zip(unknowns, solution.point.tolist(), strict=False) if math.isinf(t)
         )
-        lagging = self.landscape.premises.lagging * (len(edges) == len(unknowns))
+        lagging = [name for name, *ends in self.landscape.premises.lagging if {*ends} <= {*edges}]
         seen = observed(self.landscape, self.given, candidate, self.targets, lagging)
         fields = dict(zip(self.landscape.parameters, self.given, strict=True)) | solution.fields
         fields |= {name: value for name, (value, _) in seen.items()}
@@ -242,7 +242,7 @@ class Question:
                     f"The equilibrium{self._place} is no isolated point: {error}, as where two levels of broken "
                     "symmetry merge. Solve the potential that is left there, such as that with fewer steps."
                 ) from error
-            if self._surface.has_one_root and self._surface.iterate:
+            if self._surface.has_one_root:
                 raise NotConverged(
                     f"The equilibrium{self._place} was not found: {error}. {_GIVE_A_START}"
                 ) from error

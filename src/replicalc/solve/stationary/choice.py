@@ -8,6 +8,7 @@ import numpy as np
 
 from replicalc.errors import Unresolved
 from replicalc.solve.accuracy import Targets
+from replicalc.solve.stationary.convex import only_root
 from replicalc.solve.stationary.kinds import (
     are_multipliers,
     is_past_a_fold,
@@ -16,18 +17,15 @@ from replicalc.solve.stationary.kinds import (
     may_lie_on_its_edges,
     ties,
 )
-from replicalc.solve.stationary.limits import on_the_edge
 from replicalc.solve.stationary.linear import Linear
-from replicalc.solve.stationary.refinement import root
 from replicalc.solve.stationary.search import Survey, resolutions, search
-from replicalc.solve.stationary.starts import Starts, only_root
-from replicalc.solve.stationary.surface import BOX, CONJUGATE, NESTED, Candidate, Surface, inner_candidate
+from replicalc.solve.stationary.starts import Starts
+from replicalc.solve.stationary.surface import BOX, CONJUGATE, NESTED, Candidate, Surface
 from replicalc.solve.stationary.system import ROUNDING_SHARE, Mask, Solution, Table
 
 Ranked = TypeVar("Ranked")
 
 _MOST_SUSPECTS = 3
-_VANISHING = 20.0
 
 
 def ranked(
@@ -64,15 +62,8 @@ def equilibrium(
     None if there is no point at all. Raises `Unresolved` where the best that was found cannot be the equilibrium.
     """
     if surface.has_one_root and fixed is None:
-        start, is_root = (known[0].place, True) if known else only_root(surface)
-        if is_root and (solution := root(surface.system, start, targets)):
-            return Choice(inner_candidate(solution), [])
-        if surface.iterate and (vanishing := _beyond_doubles(surface, start, targets)):
-            return Choice(vanishing, [])
-        if not is_root and (start > BOX).any() and surface.may_have_no_root:
-            return None
-        if surface.iterate:  # a grid of this many unknowns would take minutes, and see less
-            raise Unresolved("the iteration of its equations comes to no root that double precision resolves")
+        only = only_root(surface, targets, known[0].place if known else None)
+        return Choice(only, []) if only else None
     fixed = np.full(len(surface.order), np.nan) if fixed is None else fixed
     coarse, fine = resolutions(surface)
     try:
@@ -82,23 +73,6 @@ def equilibrium(
     except Unresolved:
         choice = None
     return choice or _chosen(surface, fixed, targets, fine, known)
-
-
-def _beyond_doubles(surface: Surface, start: Table, targets: Targets) -> Candidate | None:
-    """The only root, where the iteration has led some unknowns so close to their lower ends that it is the limit there.
-
-    So it is under a strong penalty with a kink, where all but exponentially few weights are 0.
-    """
-    pinned = (start < -_VANISHING) & (surface.senses != CONJUGATE)
-    # The equation that gives an overlap is that of its conjugate, so those are the ones to drop.
-    index, half = np.arange(len(start)), len(start) // 2
-    is_exchanged = pinned | np.roll(pinned, half)
-    rows = np.where(is_exchanged, np.roll(index, half), index)
-    paired, place = surface.paired(rows), np.where(pinned, np.maximum(start + 1, -_VANISHING - 5), start)
-    if not pinned.any() or not (deep := root(paired.system, place, targets, ~pinned)):
-        return None
-    edge = on_the_edge(paired, deep, pinned, ~pinned, targets, pinned)
-    return edge and Candidate(edge, deep.point, pinned, 0.0 * pinned, is_exchanged, rows=rows)
 
 
 def _chosen(
@@ -168,6 +142,8 @@ def _counting(surface: Surface, candidates: list[Candidate], targets: Targets) -
 
 def _contenders(surface: Surface, points: list[Candidate], sense: float, targets: Targets) -> list[Candidate]:
     """The stable points, and any better one that only seems unstable."""
+    if surface.iterate and len(points) == 1 and not points[0].pinned.any():
+        return points  # several conjugates may fold, so that the curvatures in the overlaps say nothing
     stable = [each for each in points if is_stable(surface, each)]
     bar = min((sense * each.value for each in stable if math.isfinite(each.value)), default=math.inf)
     return stable + [

@@ -143,7 +143,17 @@ class Landscape(Domains):
             bool(self.premises.no_root),
             len(coupling) == 1,
             partial(sweep, self, self._gradient, coupling, given) if len(coupling) > 1 else None,
+            lambda ridge: self._with_ridge(ridge).surface(given),
         )
+
+    def _with_ridge(self, ridge: float) -> "Landscape":
+        """Its equations only: the value stays."""
+
+        def evaluate(*arguments: Any) -> Any:
+            *before, slope, size, last, last_size = self.evaluate(*arguments)
+            return (*before, slope + self.senses[-2] * ridge / 2, size + ridge / 2, last, last_size)
+
+        return replace(self, evaluate=evaluate)
 
     def _gradient(self, arguments: Sequence[Any]) -> Table:
         return np.array(np.broadcast_arrays(*self.evaluate(*arguments, 1)[2::2]))

@@ -27,7 +27,7 @@ class Premises(NamedTuple):
     corner
         Another: the value in that corner, if it is a well with a finite value.
     lagging
-        The observables that have no limit of their own in a corner, since they depend on how fast the conjugates diverge.
+        An observable, and then the unknowns on whose common edge it has no limit of its own.
     cautions
         A field, a sign, and the note for a point at which it clearly has that sign.
     """
@@ -42,7 +42,7 @@ class Premises(NamedTuple):
     cautions: tuple[tuple[str, int, str], ...] = ()
     has_equilibrium: bool = False
     corner: str = ""
-    lagging: tuple[str, ...] = ()
+    lagging: tuple[tuple[str, ...], ...] = ()
 
     @property
     def is_derived(self) -> bool:

@@ -6,8 +6,6 @@ of the box stays there.
 """
 
 import itertools
-from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +20,8 @@ from replicalc.solve.stationary.surface import BOX, CONJUGATE, NESTED, Surface
 from replicalc.solve.stationary.system import Mask, Table
 
 _STARTS = (160, 16, 3)  # of each kind, by the cost of a point
-_FAR_BOX = 48.0
-_SWEEPS = (8, 16, 40, 120, 300)  # of a fixed-point iteration, before each further try of Newton's method
+FAR_BOX = 48.0
+_SWEEPS = 16  # of a fixed-point iteration
 _SAME_START = 5e-3
 _SMALL = np.geomspace(1e-12, 3e-3, 20)
 
@@ -49,9 +47,7 @@ def starts(surface: Surface, fixed: Table, resolution: int) -> Starts:
     if len(surface.starts) and (resolution < 2 or len(free) > 3):  # a grid of more would take minutes
         points = np.where(free, surface.starts, fixed)
         if free.all() and surface.iterate:
-            points = distinct(
-                np.vstack([points, np.clip(_swept(surface, points, 2 * _SWEEPS[0]), -BOX, BOX)])
-            )
+            points = distinct(np.vstack([points, np.clip(swept(surface, points, _SWEEPS), -BOX, BOX)]))
         ends, is_root = roots(surface, points, free, resolution)
         return Starts(distinct(ends[is_root]), points, np.full(len(points), np.nan))
     count, senses, is_nested = _STARTS[surface.cost], surface.senses[free], surface.cost == NESTED
@@ -146,10 +142,10 @@ def _on_a_line(surface: Surface, fixed: Table, resolution: int) -> Starts:
 def _along_the_curve(surface: Surface) -> Starts:
     """Of two unknowns. The equation of the first gives the second, and the other equation is scanned."""
     rule, grid = 1 if surface.cost == NESTED else 2, axis_of(NODES[surface.cost][0], BOX)
-    slope = np.diff(surface.evaluate([np.zeros(2), np.array([-_FAR_BOX, 0.0])], rule)[2])
+    slope = np.diff(surface.evaluate([np.zeros(2), np.array([-FAR_BOX, 0.0])], rule)[2])
 
     def on_the_curve(places: Table) -> list[Table]:
-        conjugates = -surface.evaluate([places, -2 * _FAR_BOX], rule)[2] / slope
+        conjugates = -surface.evaluate([places, -2 * FAR_BOX], rule)[2] / slope
         return [places, np.log(np.maximum(conjugates, 1e-30))]
 
     changes = sign_changes(
@@ -220,44 +216,17 @@ def far_roots(surface: Surface, points: Table, free: Mask, resolution: int) -> T
     if free.sum() < 2 or surface.cost == NESTED or not len(points):
         return points[:0]
     moving, balanced = np.tile(free, (len(points), 1)), ~surface.is_signed
-    model = Linear(lambda at: surface.equations(at, resolution, balanced), points, moving, ROUGHLY, _FAR_BOX)
+    model = Linear(lambda at: surface.equations(at, resolution, balanced), points, moving, ROUGHLY, FAR_BOX)
     model.most_steps, model.longest_step = 10, 16.0
     end = newton(model, 8.0)
     is_root = end.has_converged & (end.error < 0.05) & (end.free == free).all(axis=1)
     return distinct((end.point + end.step)[is_root & (free & (np.abs(end.point) > BOX)).any(axis=1)])
 
 
-def only_root(surface: Surface) -> tuple[Table, bool]:
-    """Roughly, the root of a surface that has one at most, and True; or where the search has led instead."""
-    ends = []
-    for points, balanced in _attempts(surface):
-        equations = partial(surface.equations, resolution=2, balanced=balanced)
-        model = Linear(equations, points, np.ones(points.shape, dtype=bool), ROUGHLY, _FAR_BOX)
-        model.most_steps = 12 if surface.iterate else 40
-        end = newton(model, 2.0)
-        if (is_root := end.has_converged & (end.error < 0.05) & end.free.all(axis=1)).any():
-            return (end.point + end.step)[is_root][0], True
-        ends = [points[0]] if surface.iterate else [*ends, *end.point]
-    return max(ends, key=np.max), False
-
-
-def _attempts(surface: Surface) -> Iterator[tuple[Table, Mask]]:
-    """Starts for that, each with the equations to balance."""
-    balanced, plain, points = ~surface.is_signed, np.zeros_like(surface.is_signed), surface.starts
-    if surface.iterate is None:
-        yield from (
-            (points[rows], each) for each in (balanced, plain) for rows in (slice(0, 1), slice(1, None))
-        )
-        return
-    points = points[:1]
-    for sweeps in _SWEEPS:
-        points = _swept(surface, points, sweeps)
-        yield from ((points, each) for each in (plain, balanced))
-
-
-def _swept(surface: Surface, points: Table, count: int) -> Table:
+def swept(surface: Surface, points: Table, count: int) -> Table:
+    """After this many rounds of the fixed-point iteration, if there is one."""
     for _ in range(count if surface.iterate else 0):
-        before, points = points, np.clip(surface.iterate(points.T).T, -_FAR_BOX + 1, _FAR_BOX - 1)  # type: ignore[misc]
+        before, points = points, np.clip(surface.iterate(points.T).T, -FAR_BOX + 1, FAR_BOX - 1)  # type: ignore[misc]
         if np.abs(points - before).max() < 0.01:
             break
     return points

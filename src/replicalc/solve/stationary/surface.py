@@ -42,6 +42,8 @@ class Surface:
         Whether it has two unknowns, and the equation of the first is linear in the second, which is positive.
     iterate
         One round of its fixed-point iteration, if it has one, for points in columns.
+    with_ridge
+        That of a student with half this factor times its norm, the last unknown but one, as a further penalty.
     """
 
     evaluate: Callable[[Sequence[Any], int], Table]
@@ -59,6 +61,7 @@ class Surface:
     may_have_no_root: bool
     has_explicit_conjugate: bool
     iterate: Callable[[Table], Table] | None
+    with_ridge: Callable[[float], "Surface"]
 
     def has_one_sense(self, free: Mask) -> bool:
         """Whether it is least in all of these unknowns, or greatest."""
