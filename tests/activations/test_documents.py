@@ -16,7 +16,7 @@ def examples(page):
 
 def test_page_on_activations():
     names, shown = {}, 0
-    for line in "".join(examples("activations.md")).splitlines():
+    for line in "".join(examples("trees.md")).splitlines():
         if match := re.fullmatch(r"(.+?) +# (-?[\d.]+)", line):
             assert eval(match[1], names) == pytest.approx(float(match[2]), abs=1e-6)
             shown += 1

@@ -11,6 +11,7 @@ import pytest
 from typer.testing import CliRunner
 
 import fake_solvers as fake
+import replicalc
 from replicalc import solve
 from replicalc.cli import solve as command
 from replicalc.cli.app import app
@@ -139,10 +140,12 @@ def test_help_loads_no_numerical_library(arguments):
 
 
 def test_the_command_offers_every_solver_and_each_of_its_arguments():
-    assert {*command.FUNCTIONS, "sweep"} == {name for name in solve.__all__ if name.islower()}
+    assert {*command.FUNCTIONS, "sweep"} == {"theory", *(name for name in solve.__all__ if name.islower())}
     flags = inspect.signature(command.solve).parameters
     for name in command.FUNCTIONS:
-        assert set(inspect.signature(getattr(solve, name)).parameters) - {"warm_start"} <= set(flags)
+        assert set(inspect.signature(getattr(solve, name, replicalc.theory)).parameters) - {
+            "warm_start"
+        } <= set(flags)
 
 
 def test_a_real_solver_gives_the_same_numbers_as_in_python(run):

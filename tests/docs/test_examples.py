@@ -12,7 +12,7 @@ from docs.pages import PAGES, PYTHON, ROOT, SHELL, blocks, commands, languages
 from replicalc.cli.app import app
 
 # tests/activations/test_documents.py runs the Python on these, and checks its values.
-CHECKED_ELSEWHERE = ("docs/activations.md",)
+CHECKED_ELSEWHERE = ("docs/trees.md",)
 # These depend on the user's shell, and the first edits its start-up file. See tests/install for completion.
 NOT_RUN = (["--install-completion"], ["--show-completion"])
 

@@ -50,15 +50,16 @@ RESTATED = {
         "phi_P",
         "tau_bar",
     ),
-    *("w", "E"),
+    *("w", "E", "W_n", "q_hat", "V_hat"),
 }
-# Other than a function's arguments and the variables of sums and averages, these have one home each.
+# Other than a function's arguments and the variables of sums and averages, these have few homes each.
+WIDE = ("wide_gardner_entropy", "wide_bayes_entropy")
 HOMES = {
     "t": {"one_step_functional", "one_step_unit", "majority_distance"},
     "k": {"trace"},
-    "chi": {"trace"},
-    "z": {"trace"},
-    "Z": {"trace"},
+    "chi": {"trace", "wide_gardner_capacity"},
+    "z": {"trace", "arcsine_law", "one_step_unit", *WIDE},
+    "Z": {"trace", "wide_replicon_011", *WIDE},
     "M": {"trace"},
     "p": {"teacher_free_energy", "bayes_optimal_overlap", "gardner_capacity"},
 }
@@ -73,8 +74,9 @@ def test_no_letter_is_both_a_function_and_a_symbol():
         shown = sides(formula.steps)
         functions = {parse_name(each.name) for each in shown.atoms(AppliedUndef)}
         both = functions & {parse_name(each.name) for each in shown.atoms(sp.Symbol)}
-        # u(h, y) is u with its arguments, and the entropy N(w) is set in another alphabet.
-        assert {each.base for each in both} <= {"u", "N"}, formula.name
+        # u(h, y) is u with its arguments, and the entropy N(w) is set in another alphabet. The replica b is
+        # only ever an index.
+        assert {each.base for each in both} <= {"u", "N", "b"}, formula.name
 
 
 def test_a_letter_is_introduced_once_in_a_derivation():

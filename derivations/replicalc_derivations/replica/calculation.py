@@ -210,9 +210,7 @@ class Calculation:
             scaling[V],
             by=LEARNERS,
         )
-        text = (
-            "Every term in the exponent of Z_w then has to grow like 1/T, as the field B does. So near T = 0"
-        )
+        text = "Every term in the exponent of Z_w then has to grow like 1/T, as the field B_w does. So near T = 0"
         for each in (each for each in scaling if each != V):
             page.derive(text, sp.Function(each.name)(limits.T), lambda name: scaling[name], each)
             text = "Likewise,"

@@ -19,7 +19,7 @@ N = sp.Symbol("N", positive=True)
 a, b, j, nu = sp.symbols("a b j nu", integer=True)
 SITES, EXAMPLES, STUDENTS = (j, 1, N), (nu, 1, alpha * N), (a, 1, n)
 
-w, y, z, z_hat, w_0, x_0, B = sp.symbols("w y z z_hat w_0 x_0 B", real=True)
+w, y, z, z_hat, w_0, x_0, B = sp.symbols("w y z z_hat w_0 x_0 B_w", real=True)
 NOISES = sp.symbols("xi xi_2 xi_3", real=True)  # the standard normals in a label
 weights, labels, fields, sources, inputs = map(sp.IndexedBase, ("w", "y", "z", "z_hat", "X"))
 overlaps, conjugates = sp.IndexedBase("Q"), sp.IndexedBase("Q_hat")

@@ -92,6 +92,8 @@ def _choose_columns(grid: Grid, x: str | None, ys: list[str] | None) -> tuple[st
         x = x or grid.axis or grid.own_names[0]
         solved = [name for name in grid.own_names if name not in grid.given]
         distinct = [name for name in solved if name not in [f"one_minus_{each}" for each in solved]]
+        if "norm" in distinct and "q" in distinct:  # a theory's many fields follow from these
+            distinct = [name for name in ("q", "mse", "training_loss", "test_error") if name in distinct]
         ys = (distinct or ["value"]) if ys is None else ys
     elif x is None and grid.axis == "r" and "w" in drawable and ys in (None, ["entropy"]):
         x = "w"
