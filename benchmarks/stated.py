@@ -32,7 +32,7 @@ if __name__ == "__main__":
         machine.solve(alpha=1)
         first = time.perf_counter() - start
         point = timed(partial(machine.solve, alpha=1), 5)[0]
-        curve = timed(
-            partial(solve.sweep, machine.solve, alpha=np.linspace(0.2, 3, 100), n_jobs=1, progress=False), 1
-        )[0]
+        curve = timed(partial(solve.sweep, machine.solve, alpha=np.linspace(0.2, 3, 100), progress=False), 1)[
+            0
+        ]
         row(name, f"{first - point:.1f} s", f"{point / unit:.1f}", f"{curve / unit:.0f}")

@@ -146,7 +146,7 @@ def test_binary_weights_follow_their_fields_near_one():
     steps = Model.of("binary").catalogue
     shown = {str(step.lhs): step.rhs for step in steps.get("gardner_capacity").own_steps}
     # In units in which T = 1, chi is 1 - q.
-    assert float(shown["q_hat"].subs({each: rest for each in shown["q_hat"].free_symbols})) == pytest.approx(
+    assert float(shown["q_hat"].subs(dict.fromkeys(shown["q_hat"].free_symbols, rest))) == pytest.approx(
         q_hat, rel=1e-6
     )
     assert float(shown["S*(1 - q)"]) == pytest.approx(rest * term, rel=1e-6)

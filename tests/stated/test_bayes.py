@@ -30,7 +30,8 @@ SENSING = {
 def test_the_least_error(model, at, mse):
     point = theory(**model).solve(**at)
     assert point["mse"] == pytest.approx(mse, abs=2e-10)
-    assert point.uncertainty["mse"] < 1e-8 and point["replicon"] < 0
+    assert point.uncertainty["mse"] < 1e-8
+    assert point["replicon"] < 0
 
 
 @pytest.mark.slow

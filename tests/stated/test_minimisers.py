@@ -26,12 +26,14 @@ LASSO = {"teacher": "sparse", "label": "z + normal(0, 0.1)", "loss": "square", "
 def test_the_overlaps_and_the_loss(model, at, expected):
     point = theory(**{"teacher": "normal"} | model).solve(**at)
     assert [point[name] for name in ("R", "q", "training_loss")] == pytest.approx(expected, abs=2e-10)
-    assert point["replicon"] < 0 and not point.notes
+    assert point["replicon"] < 0
+    assert not point.notes
 
 
 def test_a_strong_lasso_leaves_no_weight():
     point = theory(**LASSO).solve(alpha=0.5, rho=0.2, lam=50)
-    assert point["chi"] == 0 and point["mse"] == pytest.approx(0.2, abs=1e-9)
+    assert point["chi"] == 0
+    assert point["mse"] == pytest.approx(0.2, abs=1e-9)
 
 
 @pytest.mark.parametrize("noise", [0, 1e-9, 1])
@@ -59,7 +61,8 @@ def test_many_minimisers_are_the_limit_of_low_temperatures():
 def test_the_replicon_diverges_where_the_minimiser_jumps():
     cold = theory(weights="spherical", loss="errors").solve(alpha=3)
     assert cold["training_loss"] == pytest.approx(0.0325053450, abs=2e-10)
-    assert cold["replicon"] == math.inf and "unstable" in cold.notes[0]
+    assert cold["replicon"] == math.inf
+    assert "unstable" in cold.notes[0]
     warm = theory(weights="spherical", loss="errors", temperature="T")
     replicons = [warm.solve(alpha=3, T=T)["replicon"] for T in (0.1, 0.05, 0.025)]
     assert 0 < replicons[1] - replicons[0] < replicons[2] - replicons[1]
@@ -80,6 +83,12 @@ def test_a_loss_that_is_not_convex_has_the_value_of_its_own_minimiser(model):
 
 @pytest.mark.slow
 def test_a_penalty_that_counts_weights_is_unstable():
-    count = sp.Piecewise((0, sp.Eq(sp.Symbol("w"), 0)), (sp.Rational(1, 50), True))
-    point = theory(**LASSO | {"penalty": count}).solve(alpha=0.8, rho=0.1)
-    assert point["replicon"] == math.inf and point["mse"] < 0.02
+    count = sp.Piecewise((0, sp.Eq(sp.Symbol("w"), 0)), (sp.Symbol("lam"), True))
+    point = theory(**LASSO | {"penalty": count}).solve(alpha=0.8, rho=0.1, lam=0.02)
+    assert point["replicon"] == math.inf
+    # Hard thresholding keeps the weights whose field exceeds sqrt(2 lam V_hat).
+    spreads, bar = (point["q_hat"], point["q_hat"] + point["R_hat"] ** 2), 0.02 * point["V_hat"]
+    kept = sum(
+        share * math.erfc(math.sqrt(bar / each)) for share, each in zip((0.9, 0.1), spreads, strict=True)
+    )
+    assert point.value == pytest.approx(0.8 * point["training_loss"] + 0.02 * kept, abs=1e-9)

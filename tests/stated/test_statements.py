@@ -51,11 +51,13 @@ def test_a_theory_is_pickled_swept_and_written(tmp_path):
     machine = theory(**HINGE)
     point = machine.solve(alpha=2, lam=0.5)
     copy = pickle.loads(pickle.dumps(machine))
-    assert copy.solve(alpha=2, lam=0.5)["R"] == point["R"] and len(copy.steps) == len(machine.steps)
-    assert sweep(machine.solve, alpha=[1, 2], lam=0.5)[1]["mse"] == pytest.approx(point["mse"])
+    assert copy.solve(alpha=2, lam=0.5)["R"] == point["R"]
+    assert len(copy.steps) == len(machine.steps)
+    assert sweep(machine.solve, alpha=[1, 2], lam=0.5)["mse"][1] == pytest.approx(point["mse"])
     machine.write(tmp_path / "svm")
     (module,) = (tmp_path / "svm").glob("*.py")
-    assert "import replicalc" not in module.read_text() and "from replicalc" not in module.read_text()
+    assert "import replicalc" not in module.read_text()
+    assert "from replicalc" not in module.read_text()
     assert runpy.run_path(str(module))["solve"](alpha=2, lam=0.5)["test_error"] == pytest.approx(
         point["test_error"]
     )

@@ -162,11 +162,13 @@ class Spring:
         for until, run in chosen:
             for piece in run:
                 is_last = self._is_below(until, piece.until, False)
-                ends = (piece.until, until)
-                if is_last or self._is_below(*ends, False):
-                    end = until if is_last else piece.until
-                else:
-                    end = sp.Min(*ends, evaluate=False)
+                if not (is_last or self._is_below(piece.until, until, False)):
+                    # Each run keeps its own cases: with the lesser of two ends, several steps would share one place.
+                    whole = [
+                        _Piece(end, tuple(self._piecewise(own, k) for k in range(4))) for end, own in chosen
+                    ]
+                    return [self._piecewise(whole, index) for index in range(4)]
+                end = until if is_last else piece.until
                 if not (pieces and self._is_below(end, pieces[-1].until, False)):
                     pieces.append(piece._replace(until=end))
                 if is_last:
