@@ -142,9 +142,9 @@ def _counting(surface: Surface, candidates: list[Candidate], targets: Targets) -
 
 def _contenders(surface: Surface, points: list[Candidate], sense: float, targets: Targets) -> list[Candidate]:
     """The stable points, and any better one that only seems unstable."""
-    if surface.iterate and len(points) == 1 and not points[0].pinned.any():
-        return points  # several conjugates may fold, so that the curvatures in the overlaps say nothing
-    stable = [each for each in points if is_stable(surface, each)]
+    # Several conjugates may fold, so that the curvatures say nothing of the only point that lies inside.
+    inside = [each for each in points if not each.pinned.any()] if surface.iterate else []
+    stable = [each for each in points if (len(inside) == 1 and each is inside[0]) or is_stable(surface, each)]
     bar = min((sense * each.value for each in stable if math.isfinite(each.value)), default=math.inf)
     return stable + [
         each for each in points if sense * each.value < bar and is_past_a_fold(surface, each, targets)
