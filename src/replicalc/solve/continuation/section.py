@@ -53,8 +53,6 @@ class Section:
         The stretches that are locally stable; and for each pair of those, where their values cross.
     phases
         They cover the range, in order.
-    stranded
-        The points of the solver from which no branch could be followed.
     """
 
     def __init__(
@@ -73,7 +71,7 @@ class Section:
         self.images: dict[Stretch, Stretch] = {}  # for each mirror image, the well that stands for it
         self._surveys: list[Survey] = []
         self._verdicts: dict[float, Stretch | None] = {}  # the equilibrium, where the solver has said
-        self.stranded: list[Gap] = []
+        self._stranded: list[tuple[float, Candidate]] = []
         self._is_well: dict[Stretch, bool] = {}
         self.ties: dict[tuple[Stretch, Stretch], list[Spot]] = {}
         wanted = first_positions(family)
@@ -87,6 +85,15 @@ class Section:
         errors = [each.error for each in self._surveys if each.error]
         if errors and not self.branches and not self.stranded:
             raise errors[-1]
+
+    @property
+    def stranded(self) -> list[Gap]:
+        """The points of the solver from which no branch could be followed, and which no other one has reached."""
+        return [
+            self._gap("No branch could be followed from this point", candidate, position)
+            for position, candidate in self._stranded
+            if self._holding(position, candidate) is None
+        ]
 
     @property
     def stretches(self) -> list[Stretch]:
@@ -106,9 +113,7 @@ class Section:
                 stretch = self._holding(position, candidate)
             if stretch is None:
                 if not candidate.solution.is_singular:
-                    self.stranded.append(
-                        self._gap("No branch could be followed from this point", candidate, position)
-                    )
+                    self._stranded.append((position, candidate))
                 continue
             if any(end.kind != "range" and abs(end.position - position) < 1e-6 for end in stretch.ends):
                 continue  # it lies on the next stretch as well
