@@ -25,7 +25,7 @@ from replicalc_generated import parisi
 _STATIONARY = (
     *("system", "newton", "linear", "quadratic", "refinement", "scan"),
     *("surface", "grid", "descent", "starts", "ray", "exchange", "walls", "extrapolation", "limits"),
-    *("search", "kinds", "choice"),
+    *("search", "kinds", "convex", "choice"),
     *("point", "coordinates", "scrutiny", "premises", "iteration", "landscape"),
     *("observables", "answer", "regimes"),
 )

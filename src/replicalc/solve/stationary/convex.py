@@ -16,7 +16,7 @@ from replicalc.solve.stationary.starts import FAR_BOX, swept
 from replicalc.solve.stationary.surface import BOX, CONJUGATE, Candidate, Surface, inner_candidate
 from replicalc.solve.stationary.system import Table
 
-_SWEEPS = (8, 16, 40, 120, 300)  # of a fixed-point iteration, before each further try of Newton's method
+_ROUNDS = (8, 16, 40, 120, 300)  # of a fixed-point iteration, before each further try of Newton's method
 _RIDGES = np.geomspace(1.0, 1e-18, 25)
 _UNBOUNDED = 21.0  # a coordinate at which an unknown that still grows with 1/ridge is taken to have no limit
 _VANISHING = 20.0
@@ -24,7 +24,7 @@ _VANISHING = 20.0
 
 def only_root(surface: Surface, targets: Targets, near: Table | None = None) -> Candidate | None:
     """None if the weights grow without bound. Raises `Unresolved` if neither that nor a root is found."""
-    places = _iterated(surface) if surface.iterate else _with_less_ridge(surface)
+    places = _by_iteration(surface) if surface.iterate else _with_less_ridge(surface)
     for place, is_root in [(near, True)] if near is not None else places:
         if is_root and (solution := root(surface.system, place, targets)):
             return inner_candidate(solution)
@@ -50,10 +50,10 @@ def _reached(surface: Surface, points: Table, most_steps: int) -> Table | None:
     return None
 
 
-def _iterated(surface: Surface) -> Iterator[tuple[Table, bool]]:
+def _by_iteration(surface: Surface) -> Iterator[tuple[Table, bool]]:
     """Places that may be the root, each with whether it seems one."""
     points = surface.starts[:1]
-    for sweeps in _SWEEPS:
+    for sweeps in _ROUNDS:
         points = swept(surface, points, sweeps)
         if (reached := _reached(surface, points, 12)) is not None:
             yield reached, True
