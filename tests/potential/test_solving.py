@@ -218,3 +218,13 @@ def test_a_sweep():
 def test_potentials_and_points_can_be_pickled():
     point = BINARY.solve(alpha=0.3)
     assert pickle.loads(pickle.dumps(point)) == point == pickle.loads(pickle.dumps(BINARY)).solve(alpha=0.3)
+
+
+@pytest.mark.parametrize("a", [2.0, -0.5])
+def test_two_steps_may_share_their_place(a):
+    x, first, b = sp.symbols("x a b")
+    f = Average(sp.Piecewise((x - b, x < sp.Min(first, b)), (5, x < b), (0, True)), x)
+    density = math.exp(-(0.5**2) / 2) / math.sqrt(2 * math.pi)
+    expected = -special.ndtr(min(a, 0.5)) + 5 * density * (a < 0.5)
+    tilted = Potential(f - expected * b, {b: (-3, 3)})
+    assert tilted.solve(a=a, start={"b": 0.45})["b"] == pytest.approx(0.5, abs=1e-8)

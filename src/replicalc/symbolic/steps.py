@@ -150,10 +150,35 @@ def jumps(integrand: sp.Expr, y: sp.Symbol) -> Iterator[tuple[sp.Expr, sp.Expr, 
 
     for place, slopes in places.items():
         zeros = {sign * u: sp.S.Zero for u in slopes for sign in (1, -1)}
-        sides = [_side(integrand, slopes, side) for side in (-1, 1)]
+        sides = [_side(_in_order(integrand, places, place), slopes, side) for side in (-1, 1)]
         left, right = (each.xreplace(zeros | {y: place}) for each in sides)
         if sides[0] != sides[1] and (left != right or left.has(sp.nan, sp.zoo)):  # 0/0 may hide a jump
             yield place, left, right
+
+
+def _in_order(expr: sp.Expr, places: dict[sp.Expr, dict[sp.Expr, sp.Expr]], place: sp.Expr) -> sp.Expr:
+    """``expr`` at one of these places, for the others that may coincide with it, as min(a, b) does with b.
+
+    One difference decides which of two lies first, and both see that. So their jumps add up to the whole.
+    """
+    order = list(places)
+    others = {
+        u: (other, slope)
+        for other in order
+        for u, slope in places[other].items()
+        if other != place and sp.Tuple(place, other).has(Cases)
+    }
+
+    def decided(node: Cases) -> sp.Expr:
+        other, slope = others[node.args[0]]
+        past, before = (Cases(side * slope, *node.args[1:]) for side in (1, -1))
+        if order.index(place) < order.index(other):
+            return Cases(place - other, past, before)
+        return Cases(other - place, before, past)
+
+    return (
+        expr.replace(lambda node: type(node) is Cases and node.args[0] in others, decided) if others else expr
+    )
 
 
 def _side(expr: sp.Expr, slopes: dict[sp.Expr, sp.Expr], side: int) -> sp.Expr:
