@@ -116,8 +116,8 @@ def solve(
         "loss": loss,
         "penalty": penalty,
         "temperature": temperature,
+        "scenario": scenario,
     }
-    stated["scenario"] = scenario
     if name == "theory":
         tree = {
             "K": K,

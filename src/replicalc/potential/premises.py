@@ -22,10 +22,13 @@ _UNSTABLE = "The replicon is positive: replica symmetry is unstable here, so thi
 _NO_SOLUTIONS = "The entropy is negative: no solutions are left, and this point has no physical meaning."
 
 
-def _starts(theory: Theory) -> tuple[tuple[float, ...], ...]:
-    """The coordinates of students that know little or much of their teacher, and agree little or much."""
+def _starts(theory: Theory, pairs: int) -> tuple[tuple[float, ...], ...]:
+    """The coordinates of students that know little or much of their teacher, and agree little or much.
+
+    ``pairs`` is the number of overlaps that have a conjugate.
+    """
     names = [each.name for each in theory.unknowns]
-    if not theory.observables or len(names) == 1 or len(_coupling(theory)) == 1:
+    if not theory.observables or len(names) == 1 or pairs == 1:
         return ()
 
     def start(t: float) -> dict[str, float]:
@@ -53,8 +56,8 @@ def observables_of(theory: Theory) -> dict[str, sp.Expr]:
     return theory.observables | {name: each for name, each in own.items() if each is not None}
 
 
-def premises_of(theory: Theory, requirements: Sequence[str], is_a_count: bool) -> Premises:
-    """``requirements`` are its conditions in the user's symbols. Its value may be the logarithm of a count."""
+def premises_of(theory: Theory, requirements: Sequence[str]) -> Premises:
+    """``requirements`` are its conditions in the user's symbols."""
     names = [each.name for each in theory.unknowns]
     walls = [
         (each.name, *((1, _JUMPS.format("loss")) if each.name == "chi" else (-1, _JUMPS.format("penalty"))))
@@ -64,15 +67,16 @@ def premises_of(theory: Theory, requirements: Sequence[str], is_a_count: bool) -
         walls.append(("chi", 1, _NO_MINIMISER))
     if "norm" in names and "training_loss" in theory.observables and not theory.is_confined:
         walls.append(("norm", 1, _NO_MINIMISER))
+    coupling = _coupling(theory)
     return Premises(
-        _starts(theory),
-        _coupling(theory),
+        _starts(theory, len(coupling)),
+        coupling,
         theory.is_convex,
         _NO_MINIMISER * (theory.is_convex and not theory.is_confined),
         tuple(requirements),
         tuple(walls),
         DIVERGENCE * (theory.perfection is not None),
-        (("replicon", 1, _UNSTABLE), *[("value", -1, _NO_SOLUTIONS)] * is_a_count),
+        (("replicon", 1, _UNSTABLE), *[("value", -1, _NO_SOLUTIONS)] * theory.is_a_count),
         has_equilibrium="training_loss" in theory.observables and theory.is_confined and not theory.many,
         corner=PERFECT_VALUE * (theory.perfect_value is not None),
         lagging=(("replicon", "R", "R_hat", "q_hat"), *[("test_error", "q", "chi")] * theory.is_convex),

@@ -227,7 +227,7 @@ def _adopt(
     potential.parameters = tuple(sorted({*potential.parameters, *(each.name for each in parameters)}))
     potential._slopes = tuple((each.name, plain(slope)) for each, slope in derived.slopes.items())
     potential._conditions = tuple(map(plain, derived.conditions))
-    potential._premises = premises_of(derived, [*map(str, potential._conditions)], derived.is_a_count)
+    potential._premises = premises_of(derived, [*map(str, potential._conditions)])
 
 
 class _Broken(Potential):

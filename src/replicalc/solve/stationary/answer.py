@@ -251,11 +251,11 @@ class Question:
             )
             raise NotConverged(
                 f"The equilibrium{self._place} was not found: {error}. That happens at a kink,{conjugates} and where "
-                "the potential is too flat for double precision, as right at a critical point. If you know where it "
-                "lies, give start=."
+                "the potential is too flat for double precision, as right at a critical point. "
+                + _GIVE_A_START
             ) from error
         if choice is None and self.landscape.premises.has_equilibrium:
-            raise NotConverged(f"The equilibrium{self._place} exists, but was not found. {_GIVE_A_START}")
+            raise self._missed()
         if choice is None and self.landscape.premises.no_root:
             raise NoSolution(f"There is no equilibrium{self._place}: {self.landscape.premises.no_root}")
         if choice is None:
@@ -269,7 +269,7 @@ class Question:
         finite = [each for each in (best, *others) if math.isfinite(each.value) and not self._wall(each)]
         if math.isinf(best.value) and (must_choose or not finite):
             if self.landscape.premises.has_equilibrium:
-                raise NotConverged(f"The equilibrium{self._place} exists, but was not found. {_GIVE_A_START}")
+                raise self._missed()
             names = [name for name, each in zip(self.landscape.unknowns, best.pinned, strict=True) if each]
             raise NoSolution(
                 f"There is no equilibrium{self._place}: the potential runs to {best.value} at the edge of the domain "
@@ -278,6 +278,9 @@ class Question:
         return [
             (each, "equilibrium" if each is best else kind_of(self._surface, each, best)) for each in finite
         ]
+
+    def _missed(self) -> NotConverged:
+        return NotConverged(f"The equilibrium{self._place} exists, but was not found. {_GIVE_A_START}")
 
     def _wall(self, candidate: Candidate) -> str:
         """What it means that it lies on an edge that is no phase, if it does."""
