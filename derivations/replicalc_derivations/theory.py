@@ -1,9 +1,10 @@
 """The theory of any combination of parts, with its steps. A user's model is derived here, at run time.
 
-With votes or broken symmetry, a part's parameter is derived as a symbol. ``given`` holds the values of those.
+With votes, a part's parameter is derived as a symbol. ``given`` holds the values of those.
 """
 
 from dataclasses import replace
+from typing import Literal
 
 import sympy as sp
 
@@ -11,8 +12,9 @@ from replicalc.symbolic.calculus import derivative
 from replicalc.symbolic.gaussian import gaussian_average
 from replicalc.symbolic.nodes import Average, FieldAverage, H, Trace
 from replicalc.symbolic.page import Page
-from replicalc.symbolic.records import Chapter, Definitions, needed, unabbreviated
-from replicalc_derivations.broken import hierarchy
+from replicalc.symbolic.records import Chapter, Definitions, needed
+from replicalc_derivations.broken import capacity
+from replicalc_derivations.broken.stated import broken_theory
 from replicalc_derivations.one_field import assembly
 from replicalc_derivations.parts.constraints import Constraint, Margin, omega
 from replicalc_derivations.parts.energy import Energy, P, per_label
@@ -21,10 +23,14 @@ from replicalc_derivations.parts.scenarios import STORAGE, TEACHER, Scenario
 from replicalc_derivations.parts.weights import Stated, Weights
 from replicalc_derivations.replica.appendix import Theory, theory_of
 from replicalc_derivations.replica.calculation import Calculation
+from replicalc_derivations.replica.glass import Glass
 from replicalc_derivations.replica.notation import G_E, Labels
 from replicalc_derivations.replica.statement import Statement
 from replicalc_derivations.symbols import Q2, Q2_curvature, Q2_slope, alpha, eps, in_overlaps, q, tau, x, y
 
+Steps = int | Literal["full"]
+
+_LEAST = "Its least value over the overlaps and block sizes counts. A replica estimate"
 _LOWEST = "Of several stationary points, that with the lowest value counts. A replica estimate"
 
 
@@ -38,13 +44,24 @@ def _overlap_map(page: Page, network: Network) -> sp.Expr:
     return Q
 
 
-def stated(statement: Statement) -> Theory:
-    """The replica-symmetric theory of one layer."""
-    if statement.loss is not None:
-        name = "energy" if statement.is_cold else "log_partition"
-        return theory_of(Calculation(statement), name, sp.Symbol("e" if statement.is_cold else "Phi"))
-    scenario = STORAGE if statement.labels is Labels.RANDOM else TEACHER
-    return theory_of(Calculation(statement), _name(scenario), scenario.symbol)
+def stated(statement: Statement, steps: Steps = 0) -> Theory:
+    """The theory of one layer, or of a spin glass."""
+    kind, scenario = Calculation, STORAGE if statement.labels is Labels.RANDOM else TEACHER
+    name, lhs = _name(scenario), scenario.symbol
+    if statement.is_cold:
+        name, lhs = "energy", sp.Symbol("e")
+    elif statement.loss is not None:
+        name, lhs = "log_partition", sp.Symbol("Phi")
+    elif statement.covariance is not None:
+        name, lhs = "free_energy", sp.Symbol("f")
+    kind = kind if statement.covariance is None else Glass
+    symmetric = theory_of(kind(statement), name, lhs)
+    return broken_theory(kind(statement, (), _shown(steps)), symmetric, lhs, steps == "full") if steps else symmetric
+
+
+def _shown(steps: Steps) -> int:
+    """Two steps show what repeats."""
+    return 2 if steps == "full" else steps
 
 
 def tree(
@@ -54,6 +71,7 @@ def tree(
     constraint: Constraint,
     scenario: Scenario,
     slope_at_one: sp.Expr,
+    steps: Steps = 0,
 ) -> Theory:
     """The same for a machine with one field that the solvers have too, with the formulas that those use.
 
@@ -67,6 +85,14 @@ def tree(
     own = Calculation(statement, () if isinstance(network, Perceptron) else where)
     own.page.formulas += first.formulas
     theory = theory_of(own, name, scenario.symbol, "replicon_011" if scenario is STORAGE else "replicon")
+    if steps:
+        own = Calculation(statement, own.overlap_map, _shown(steps))
+        own.page.formulas += first.formulas
+        theory = broken_theory(own, theory, scenario.symbol, steps == "full")
+        if statement.weights.sphere and isinstance(constraint, Margin) and slope_at_one.is_finite:
+            load, _ = capacity.capacity(own.page, own, slope_at_one)
+            own.publish("gardner_capacity", "The capacity", alpha, load, _LEAST)
+        return replace(theory, chapter=own.page.chapter(theory.chapter.title))
 
     page = Page(own.notation)
     entropic, energy = weights.of(page, own.weights, scenario), Energy.of(Page(), constraint, scenario)
@@ -77,44 +103,11 @@ def tree(
 
     publish("load", "The load at which q is the saddle point", assembly.load_steps(page, entropic, energy))
     if scenario is STORAGE and isinstance(constraint, Margin):
-        capacity = assembly.capacity_steps(page, weights, entropic, energy).subs(Q2_slope, slope_at_one)
-        capacity = capacity if slope_at_one.is_finite else sp.oo
-        publish("gardner_capacity", "The load at which q reaches 1", capacity, "A replica-symmetric estimate")
+        limit = assembly.capacity_steps(page, weights, entropic, energy).subs(Q2_slope, slope_at_one)
+        limit = limit if slope_at_one.is_finite else sp.oo
+        publish("gardner_capacity", "The load at which q reaches 1", limit, "A replica-symmetric estimate")
     return replace(
         theory, chapter=replace(theory.chapter, formulas=(*theory.chapter.formulas, *page.formulas))
-    )
-
-
-def broken(
-    network: Network, constraint: Constraint, steps: int, slope_at_one: sp.Expr, given: Definitions
-) -> Theory:
-    """Storage in spherical weights, with this many steps of symmetry breaking."""
-    page, name = Page(in_overlaps), _name(STORAGE)
-    Q = _overlap_map(page, network)
-
-    def overlap_map(overlap: sp.Expr) -> sp.Expr:
-        return Q.xreplace({q: overlap})
-
-    entropy, unknowns = hierarchy.potential(page, steps, constraint, overlap_map, alpha)
-    least = "Its least value over the overlaps and block sizes counts. A replica estimate"
-    page.formula(
-        name,
-        "The entropy, per weight",
-        STORAGE.symbol,
-        entropy,
-        given,
-        uses=("overlap_map",),
-        condition=least,
-    )
-    if slope_at_one.is_finite:
-        load, _ = hierarchy.capacity(page, steps, constraint, overlap_map, slope_at_one)
-        page.formula("gardner_capacity", "The capacity", alpha, load, given, uses=(name,), condition=least)
-    return Theory(
-        unabbreviated(entropy, given),
-        unknowns,
-        dict.fromkeys(unknowns, "min"),
-        name,
-        Chapter("This model with broken replica symmetry", tuple(page.formulas)),
     )
 
 

@@ -16,7 +16,7 @@ from replicalc.errors import (
 )
 
 if TYPE_CHECKING:
-    from replicalc.potential import Potential, theory
+    from replicalc.potential import Potential, spin_glass, theory
 
 __all__ = [
     "Ambiguous",
@@ -26,6 +26,7 @@ __all__ = [
     "NotConverged",
     "Potential",
     "ReplicalcError",
+    "spin_glass",
     "theory",
 ]
 
@@ -35,7 +36,7 @@ _SUBPACKAGES = ("audit", "bounds", "formulas", "phases", "simulate", "solve", "s
 def __getattr__(name: str) -> Any:
     if name in _SUBPACKAGES:
         return importlib.import_module(f"{__name__}.{name}")
-    if name in ("Potential", "theory"):
+    if name in ("Potential", "spin_glass", "theory"):
         return getattr(importlib.import_module(f"{__name__}.potential"), name)
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version(__name__)

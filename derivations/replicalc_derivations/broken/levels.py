@@ -8,21 +8,22 @@ import sympy as sp
 
 from replicalc.symbolic.algebra import solve_linear, with_logs_of_tails
 from replicalc.symbolic.nodes import Average, Hazard, HazardExcess, LogAddExp, LogH, Logistic, density
-from replicalc.symbolic.page import Page
 from replicalc.symbolic.records import Routine
-from replicalc_derivations.broken import hierarchy
-from replicalc_derivations.broken.hierarchy import v
+from replicalc_derivations.broken import capacity
+from replicalc_derivations.broken.capacity import v
 from replicalc_derivations.parts.constraints import Margin
-from replicalc_derivations.symbols import h, lam, q, u, y
+from replicalc_derivations.replica.calculation import Calculation
+from replicalc_derivations.replica.notation import V
+from replicalc_derivations.symbols import h, lam, q, u
 
 size, rise, width, jump = sp.symbols("size rise width jump", positive=True)
 slope, curvature = sp.symbols("slope curvature", real=True)
-_AT_ZERO = Margin(sp.S.Zero)
 
 
 def routines() -> tuple[Routine, ...]:
     """All that the solver evaluates."""
-    return (*_entropic(), *_innermost(), _step(), *_shifts())
+    own, _ = capacity.storage(1, Margin(sp.S.Zero))
+    return (*_entropic(own), *_innermost(own), _step(own), *_shifts())
 
 
 def _routine(name: str, summary: str, arguments: tuple[sp.Symbol, ...], *body: sp.Expr) -> Routine:
@@ -35,13 +36,12 @@ def _with_derivatives(expr: sp.Expr, *symbols: sp.Symbol) -> tuple[sp.Expr, ...]
     return (expr, *(sp.factor(expr.diff(*each)) for each in (*((a,) for a in symbols), *pairs)))
 
 
-def _entropic() -> tuple[Routine, ...]:
+def _entropic(one_step: Calculation) -> tuple[Routine, ...]:
     """The three kinds of term in the entropy of the weights, read off the result for one step."""
-    entropic, ((inner, _), (outer, _)) = hierarchy.entropic_term(Page(), 1)
-    (m,), (q0, _) = hierarchy.sizes_of(1), hierarchy.overlaps_of(1)
-    ends, level = entropic.as_independent(m, as_Add=True)
-    own, common = ends.as_independent(q0, as_Add=True)
-    level = level.subs({m: size, outer: lam * (1 + rise / lam), inner: lam})
+    (m,), (outer,) = one_step.blocks.sizes, one_step.blocks.eigenvalues
+    ends, level = one_step.weights.term.as_independent(m, as_Add=True)
+    own, common = ends.as_independent(outer, as_Add=True)
+    level = level.subs({m: size, outer: lam * (1 + rise / lam), V: lam})
     order = "its gradient, and the upper triangle of its Hessian by rows"
     return (
         _routine(
@@ -55,13 +55,13 @@ def _entropic() -> tuple[Routine, ...]:
             "common_entropy",
             f"The part that belongs to the least overlap q and the outermost eigenvalue lam, {order}.",
             (q, lam),
-            *_with_derivatives(common.subs({q0: q, outer: lam}), q, lam),
+            *_with_derivatives(common.subs(outer, lam), q, lam),
         ),
         _routine(
             "own_entropy",
             "The part that belongs to the innermost eigenvalue, lam = 1 - q_max, and its first two derivatives.",
             (lam,),
-            *_with_derivatives(own.subs(inner, lam), lam),
+            *_with_derivatives(own.subs(V, lam), lam),
         ),
         _routine(
             "level_spread",
@@ -72,12 +72,12 @@ def _entropic() -> tuple[Routine, ...]:
     )
 
 
-def _innermost() -> tuple[Routine, ...]:
+def _innermost(one_step: Calculation) -> tuple[Routine, ...]:
     """The closed forms that the recursion starts from."""
-    log_chance = with_logs_of_tails(_AT_ZERO.chance(Page(), h, v))
+    log_chance = one_step.example.kernels[0].value.xreplace({V: v})
     above, below = map(
         with_logs_of_tails,
-        hierarchy.sides(hierarchy.shortfall_cost(_AT_ZERO.chance(Page(), h, v), sp.S.One), size),
+        capacity.sides(capacity.shortfall_cost(log_chance, sp.S.One), size),
     )
     below = sp.expand_log(below, force=True)
 
@@ -146,9 +146,9 @@ def _innermost() -> tuple[Routine, ...]:
     )
 
 
-def _step() -> Routine:
+def _step(one_step: Calculation) -> Routine:
     """f of the next level outwards. The derivatives of the logarithm of the average are the tilted cumulants."""
-    step = hierarchy.level_step(sp.Function("f")(h), size, v, y)
+    step = one_step.sides[1].nest.xreplace({one_step.blocks.sizes[0]: size})
     (average,), cumulants = step.atoms(Average), sp.Function("K")(size)
     step = step.subs(sp.log(average), cumulants)
     names = sp.symbols("mean_log_weight tilted_value tilted_variance", real=True)

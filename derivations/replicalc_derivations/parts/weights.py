@@ -16,7 +16,7 @@ from replicalc_derivations.parts.scenarios import STORAGE, Scenario
 from replicalc_derivations.replica import limits, variation
 from replicalc_derivations.replica.general import Side, general
 from replicalc_derivations.replica.notation import B, Labels, M_w, S, S_n, V, V_hat, chi, q_hat
-from replicalc_derivations.replica.sites import STIFFNESS
+from replicalc_derivations.replica.sites import STIFFNESS, Sites
 from replicalc_derivations.replica.statement import BINARY, SPHERICAL, Measure, Statement, signs
 from replicalc_derivations.replica.terms import WeightsTerm, weights_term
 from replicalc_derivations.symbols import eps, n, q
@@ -55,7 +55,7 @@ class Weights(ABC):
 
 def _weights_term(page: Page, stated: Statement, side: Side, general: Side) -> WeightsTerm:
     """With its steps in the notation of the calculation."""
-    found = weights_term(own := Page(), stated, side, general)
+    found = weights_term(own := Page(), Sites(stated, side), general)
     page.include(own, lambda expr: expr.xreplace({STIFFNESS: V_hat + found.sites.floor}))
     return found
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import sympy as sp
 
 from replicalc.symbolic.overlap_matrix import HierarchicalMatrix
+from replicalc_derivations.replica.blocks import Blocks
 from replicalc_derivations.replica.notation import (
     Q_0,
     Labels,
@@ -18,6 +19,7 @@ from replicalc_derivations.replica.notation import (
     conjugates,
     overlaps,
     q_hat,
+    xi,
 )
 from replicalc_derivations.symbols import n, q
 
@@ -33,15 +35,21 @@ class Bordered:
 
     def entry(self) -> sp.Expr:
         """Between two of the replicas in the blocks."""
-        own, common = self.blocks.coefficients
-        return own * sp.Symbol("delta_a_b") + common
+        own, *rises, common = self.blocks.coefficients
+        within = (rise * sp.IndexedBase("E")[size] for rise, size in zip(rises, self.blocks.sizes[1:], strict=False))
+        return own * sp.Symbol("delta_a_b") + sp.Add(*within) + common
 
     def form(self, vector: sp.IndexedBase) -> sp.Expr:
         """The sum over all a and b of the entry, times those of a vector."""
-        own, common = self.blocks.coefficients
+        own, *rises, common = self.blocks.coefficients
+        within = (
+            rise * sp.Sum(sp.Sum(vector[a], (a, size * (b - 1) + 1, size * b)) ** 2, (b, 1, n / size))
+            for rise, size in zip(rises, self.blocks.sizes[1:], strict=False)
+        )
         total, squares = (sp.Sum(vector[a] ** power, (a, self.first, n)) for power in (1, 2))
         return (
             own * squares
+            + sp.Add(*within)
             + common * total**2
             + 2 * self.border * vector[0] * total
             + self.corner * vector[0] ** 2
@@ -53,8 +61,8 @@ class Bordered:
         return (self.blocks * other.blocks).trace() + edge
 
 
-def symmetric(labels: Labels) -> dict[sp.IndexedBase, Bordered]:
-    """The overlaps and their conjugates, if no student is special."""
+def matrices_of(labels: Labels, blocks: Blocks) -> dict[sp.IndexedBase, Bordered]:
+    """The overlaps and their conjugates, if no student is special within its block."""
     if labels is Labels.BAYES:
         # The teacher's law fixes every norm, so no conjugate has to.
         sizes = (sp.S.One, n + 1)
@@ -62,10 +70,12 @@ def symmetric(labels: Labels) -> dict[sp.IndexedBase, Bordered]:
             overlaps: Bordered(HierarchicalMatrix((V, q), sizes), 0),
             conjugates: Bordered(HierarchicalMatrix((-q_hat, q_hat), sizes), 0),
         }
-    sizes, has_teacher = (sp.S.One, n), int(labels is Labels.TEACHER)
+    sizes, has_teacher = blocks.from_within, int(labels is Labels.TEACHER)
+    own = HierarchicalMatrix((V, *reversed(blocks.rises), q), sizes)
+    conjugate = HierarchicalMatrix((-V_hat, *reversed(blocks.conjugate_rises), q_hat), sizes)
     return {
-        overlaps: Bordered(HierarchicalMatrix((V, q), sizes), 1, has_teacher * R, has_teacher * Q_0),
-        conjugates: Bordered(HierarchicalMatrix((-V_hat, q_hat), sizes), 1, has_teacher * R_hat),
+        overlaps: Bordered(own, 1, has_teacher * R, has_teacher * Q_0),
+        conjugates: Bordered(conjugate, 1, has_teacher * R_hat),
     }
 
 
@@ -74,9 +84,12 @@ def insert(expr: sp.Expr, matrices: Mapping[sp.IndexedBase, Bordered]) -> sp.Exp
 
     def done(total: sp.Sum) -> sp.Expr:
         scale, product = total.function.as_independent(a, b)
+        if product.func == xi:
+            return scale * matrices[overlaps].blocks.entrywise(xi).total()
         factors = sp.Mul.make_args(product)
         first, *second = (matrices[each.base] for each in factors if each.rank == 2)
         vectors = [each.base for each in factors if each.rank == 1]
         return scale * (first.form(vectors[0]) if vectors else sp.factor_terms(first.trace_with(*second)))
 
-    return expr.replace(lambda node: isinstance(node, sp.Sum) and len(node.limits) == 2, done)
+    borders = {each: n * matrices[overlaps].border for each in expr.atoms(sp.Sum) if each.function == overlaps[0, a]}
+    return expr.xreplace(borders).replace(lambda node: isinstance(node, sp.Sum) and len(node.limits) == 2, done)

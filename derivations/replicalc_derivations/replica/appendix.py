@@ -7,12 +7,14 @@ import sympy as sp
 from replicalc.symbolic.calculus import derivative
 from replicalc.symbolic.nodes import Average
 from replicalc.symbolic.page import Page
-from replicalc.symbolic.records import Chapter
+from replicalc.symbolic.records import Chapter, Formula
 from replicalc_derivations.replica import equations, perfect, results, stationarity
 from replicalc_derivations.replica.calculation import Calculation, Domains, Phi
 from replicalc_derivations.replica.notation import E, Labels, V, Z_out
 from replicalc_derivations.replica.statement import ALL_REALS
 from replicalc_derivations.symbols import q
+
+_MANY = "many_minimisers"
 
 
 @dataclass(frozen=True)
@@ -72,9 +74,7 @@ def theory_of(own: Calculation, name: str, lhs: sp.Expr, replicon_name: str = "r
         slopes=_slopes(own),
         walls=own.walls,
         perfection=None if perfection is None else own.explicit(perfection),
-        conditions=tuple(
-            each for each in map(own.notation, own.statement.regime.conditions) if each.free_symbols
-        ),
+        conditions=own.conditions,
     )
 
 
@@ -123,7 +123,7 @@ def _slopes(own: Calculation) -> dict[sp.Symbol, sp.Expr]:
 def _many(cold: Calculation) -> Theory | None:
     """That of the measure which is uniform on the minimisers, if every example can have its least loss."""
     stated = cold.statement
-    if not stated.is_cold or stated.penalty != 0:
+    if not stated.is_cold or stated.loss is None or stated.penalty != 0:
         return None
     least = {each: cold.examples.cost(each).minimisers for each in cold.examples.cases}
     has_points = any(each.low == each.high for own in least.values() for each in own)
@@ -135,18 +135,23 @@ def _many(cold: Calculation) -> Theory | None:
         sp.oo in (-each.low, each.high) for own in least.values() for each in own
     ):
         return None  # their set is unbounded
-    warm = Calculation(replace(stated, temperature=sp.S.One))
-    warm.page.formulas = cold.page.formulas
-    warm.page.assume(
-        "If chi has no finite saddle point, many students reach the least loss on every example. Then V stays finite "
-        "as T -> 0, and omega tends to 1 where the loss is least and to 0 elsewhere. Go back to the free entropy.",
-        by="tests/stated/test_minimisers.py::test_many_minimisers_are_the_limit_of_low_temperatures",
-    )
-    name, title = "many_minimisers", "The entropy of the minimisers, where they are many"
-    value = warm.terms(warm.general.weights, warm.general.example, name, title, Phi, of_minimisers=True)
+    warm, value = of_minimisers(cold, cold.page.formulas)
     corner = perfect.value(warm, of_minimisers=True)
     warm.page = Page()  # the observables' steps are those above, with other kernels
     observables = results.observables(warm, "replicon", has_a_loss=False)
     observables["training_loss"] = warm.examples.mean({each: own[0].formula for each, own in least.items()})
     is_counted = all(each.weight == 1 and each.variance == 0 for each in stated.weights.components)
-    return replace(_theory(warm, name, value, observables, corner), is_a_count=is_counted)
+    return replace(_theory(warm, _MANY, value, observables, corner), is_a_count=is_counted)
+
+
+def of_minimisers(cold: Calculation, formulas: list[Formula]) -> tuple[Calculation, sp.Expr]:
+    """The calculation for that measure, and its potential. Its page goes on with these ``formulas``."""
+    warm = Calculation(replace(cold.statement, temperature=sp.S.One), steps=cold.blocks.steps)
+    warm.page.formulas, warm.sides = formulas, (warm.general.weights, warm.general.example)
+    warm.page.assume(
+        "If chi has no finite saddle point, many students reach the least loss on every example. Then V stays finite "
+        "as T -> 0, and omega tends to 1 where the loss is least and to 0 elsewhere. Go back to the free entropy.",
+        by="tests/stated/test_minimisers.py::test_many_minimisers_are_the_limit_of_low_temperatures",
+    )
+    title = "The entropy of the minimisers, where they are many"
+    return warm, warm.terms(*warm.sides, _MANY, title, Phi, of_minimisers=True)

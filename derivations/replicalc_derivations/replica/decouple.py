@@ -10,6 +10,7 @@ from replicalc.symbolic.gaussian import gaussian_average
 from replicalc.symbolic.nodes import Average
 from replicalc.symbolic.page import shown
 from replicalc.symbolic.partition import OWN
+from replicalc_derivations.replica.blocks import Blocks
 from replicalc_derivations.replica.notation import (
     Q_0,
     B,
@@ -17,6 +18,7 @@ from replicalc_derivations.replica.notation import (
     Z_out,
     Z_w,
     a,
+    b,
     fields,
     shared,
     sources,
@@ -27,7 +29,7 @@ from replicalc_derivations.replica.notation import (
     y,
     z,
 )
-from replicalc_derivations.symbols import h, q, x
+from replicalc_derivations.symbols import h, n, q, x
 
 
 class Factorised(NamedTuple):
@@ -57,11 +59,16 @@ def _parts(expr: sp.Expr) -> tuple[sp.Integral, sp.Expr, sp.IndexedBase]:
 
 
 def _sum_of(term: sp.Expr, exponent: sp.Expr) -> sp.Sum:
-    return next(each for each in exponent.atoms(sp.Sum) if each.function == term)
+    """That over all replicas."""
+    return next(each for each in exponent.atoms(sp.Sum) if each.function == term and not each.has(b))
 
 
-def linearise(expr: sp.Expr) -> sp.Expr:
-    """Hubbard and Stratonovich's transformation, for the teacher and then for the sum over the students."""
+def _over_blocks(exponent: sp.Expr, size: sp.Expr) -> sp.Sum:
+    return next(each for each in exponent.atoms(sp.Sum) if each.limits[0] == (b, 1, n / size))
+
+
+def linearise(expr: sp.Expr, blocks: Blocks) -> sp.Expr:
+    """Hubbard and Stratonovich's transformation: for the teacher, for the sum over the students, and for each block."""
     integral, exponent, vector = _parts(expr)
     marks = {each: sp.Dummy() for each in sp.ordered(exponent.atoms(sp.Sum))}
     linear, total, introduced = (
@@ -78,8 +85,14 @@ def linearise(expr: sp.Expr) -> sp.Expr:
             coupling = _coupling()(sp.expand(square.subs(q, shared + R**2 / Q_0)) if introduced else square)
             linear = sp.expand(linear - square * coupled**2 / 2 + coupling * field * coupled)
             introduced.append(field)
+    for size, field in zip(blocks.sizes, blocks.fields, strict=True):
+        squares = _over_blocks(exponent, size)
+        coupling, part = _coupling()(2 * linear.diff(marks[squares])), sp.IndexedBase(field)[b]
+        linear = linear.xreplace({marks[squares]: 0})
+        linear += coupling * sp.Sum(part * squares.function.base, *squares.limits)
     linear = sp.collect(linear, total, sp.factor_terms).xreplace({mark: each for each, mark in marks.items()})
     averaged = integral.xreplace({exponent: linear})
+    averaged = sp.Function("E_y")(averaged) if blocks.steps else averaged
     for field in reversed(introduced):
         averaged = Average(averaged, field)
     return expr.xreplace({integral: averaged})
@@ -96,9 +109,14 @@ def _transformed(factor: sp.Expr, exponent: sp.Expr, source: sp.Expr) -> sp.Expr
     return Average(at, OWN) if square != 0 else at
 
 
-def factorise(expr: sp.Expr) -> Factorised:
-    """Once the exponent is a sum over the replicas, each gives the same integral."""
+def factorise(expr: sp.Expr, blocks: Blocks) -> Factorised:
+    """Once the exponent is a sum over the replicas, each gives the same integral. So does each block of one size."""
     integral, exponent, vector = _parts(expr)
+    within, mark = [_over_blocks(exponent, size) for size in blocks.sizes], sp.Dummy()
+    shifts = (
+        field * exponent.xreplace({each: mark}).diff(mark) for each, field in zip(within, blocks.fields, strict=True)
+    )
+    shift = sp.Add(*shifts)
     total, squares = _sum_of(vector[a], exponent), _sum_of(vector[a] ** 2, exponent)
     (product,) = integral.atoms(sp.Product)
     _, first, last = product.limits[0]
@@ -106,18 +124,27 @@ def factorise(expr: sp.Expr) -> Factorised:
     exponent = exponent.xreplace(
         dict.fromkeys(exponent.atoms(sp.Sum), 0) | {total: first_mark, squares: second_mark}
     )
-    pull, bend = exponent.diff(first_mark), exponent.diff(second_mark)
+    pull, bend = exponent.diff(first_mark) + shift, exponent.diff(second_mark)
+
+    def of_all(factor: sp.Expr) -> sp.Expr:
+        """The replicas' factors multiply, and the mean over a block's field is taken once for each block."""
+        count: sp.Expr = sp.S.One
+        for each, field in reversed(list(zip(within, blocks.fields, strict=True))):
+            size = n / each.limits[0][2]
+            factor, count = Average(factor ** (size / count), field), size
+        return factor ** ((last - first + 1) / count)
+
     teacher = sp.Mul(
         *(each for each in integral.function.args if each != product and not isinstance(each, sp.exp))
     )
     if vector == weights:
         name = Z_w(B)
         meaning = sp.Integral(product.function.xreplace({weights[a]: w}) * sp.exp(B * w + bend * w**2), w)
-        whole = (teacher * Z_w(pull) ** (last - first + 1)).xreplace({weights[0]: w_0})
+        whole = (teacher * of_all(Z_w(pull))).xreplace({weights[0]: w_0})
         whole = sp.Integral(whole, w_0) if whole.has(w_0) else whole
     else:
         name = Z_out(y, h)
         meaning = _transformed(product.function.xreplace({fields[a]: z}), sp.I * h * one + bend * one**2, one)
         teacher = _transformed(teacher.xreplace({fields[0]: z}), exponent.diff(sources[0]) * one, one)
-        whole = sp.Integral(teacher * Z_out(y, sp.expand(pull / sp.I)) ** (last - first + 1), y)
-    return Factorised(expr.xreplace({integral: whole}), name, meaning)
+        whole = sp.Integral(teacher * of_all(Z_out(y, sp.expand(pull / sp.I))), y)
+    return Factorised(expr.xreplace({sp.Function("E_y")(integral): whole, integral: whole}), name, meaning)

@@ -50,7 +50,9 @@ def steps(own: Calculation) -> None:
         DERIVATIVES[Z_w][0],
         sign * sp.Derivative(names[0], B),
     )
-    page.define("Likewise for one example, in h.", DERIVATIVES[Z_out][0], sign * sp.Derivative(names[1], h))
+    has_examples = stated.covariance is None  # a spin glass's conjugates are known already
+    if has_examples:
+        page.define("Likewise for one example, in h.", DERIVATIVES[Z_out][0], sign * sp.Derivative(names[1], h))
     found: dict[sp.Symbol, sp.Expr] = {}
 
     def solved(rates: Mapping[sp.Symbol, sp.Expr], unknown: sp.Symbol, *terms: sp.Expr) -> sp.Expr:
@@ -71,10 +73,11 @@ def steps(own: Calculation) -> None:
     if stated.labels is not Labels.BAYES:
         plan = [({q_hat: 1}, V), ({V_hat: 1}, q), *[({R_hat: 1}, R)] * has_teacher, plan[1]]
         plan += [({V: 1}, V_hat)] * (own.fixed_norm is None) + [({R: 1}, R_hat)] * has_teacher
+    plan = plan if has_examples else plan[:2]
     lead = (
         "The derivative of a Gaussian average in its variance is half the mean of the second derivative. Let E be the "
-        "mean over the fields and the labels. "
-    ) + "The teacher has the weight w_0 and the field z_0. " * has_teacher
+        f"mean over the fields{' and the labels' * has_examples}. "
+    ) + "The teacher has the weight w_0 and the field z_0. " * (has_teacher and has_examples)
     for rates, unknown in plan:
         moved = (
             "q at a fixed norm" if len(rates) > 1 else "the norm" if V in rates else next(iter(rates)).name

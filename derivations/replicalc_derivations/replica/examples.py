@@ -124,14 +124,14 @@ class Examples:
             ) from error
 
     @cached_property
-    def _fields(self) -> tuple[sp.Expr, sp.Expr]:
+    def fields(self) -> tuple[sp.Expr, sp.Expr]:
         """The part of the student's field that all replicas share, and the teacher's field."""
         (call,) = self.side.term.atoms(P_out)
-        return self.side.call.args[1], (*call.args, sp.S.Zero)[1]
+        return self.side.field, (*call.args, sp.S.Zero)[1]
 
     def chance(self, outcomes: Sequence[Outcome]) -> tuple[sp.Expr, sp.Expr]:
         """The student's field in x, and the chance of these outcomes given that."""
-        (student, teacher), (shared, *own) = triangular(self._fields, (x_0, x))
+        (student, teacher), (shared, *own) = triangular(self.fields, (x_0, x))
         variance = sp.Add(*(teacher.diff(each) ** 2 for each in own))
         mean = teacher.xreplace(dict.fromkeys(own, 0)).xreplace({shared: x})
         chance = chance_of(outcomes, self.statement.label.noises, variance, self.statement.regime)
@@ -142,7 +142,7 @@ class Examples:
         return sp.Add(*(case.times * each for case, f in functions.items() for each in self._means(case, f)))
 
     def _means(self, case: Case, f: sp.Expr) -> Iterator[sp.Expr]:
-        (student, teacher), noises = self._fields, self.statement.label.noises
+        (student, teacher), noises = self.fields, self.statement.label.noises
         if case.label != y and not is_polynomial(f, h):
             field, chance = self.chance(case.outcomes)
             yield mean_of(chance * f.xreplace({h: field}), x)

@@ -7,6 +7,7 @@ import sympy as sp
 
 from replicalc.symbolic.page import Page
 from replicalc_derivations.replica import ansatz, decouple, disorder, limits
+from replicalc_derivations.replica.blocks import Blocks
 from replicalc_derivations.replica.notation import (
     EXAMPLES,
     G_E,
@@ -38,11 +39,12 @@ from replicalc_derivations.replica.notation import (
     weights,
 )
 from replicalc_derivations.replica.replicate import replicate
-from replicalc_derivations.symbols import Q2, alpha, n, one_minus_Q2, q
+from replicalc_derivations.symbols import Q2, n, one_minus_Q2, q
 
 MOMENTS = "tests/stated/test_moments.py::test_the_sum_over_overlaps_is_the_moment"
 LEARNERS = "tests/stated/test_learners.py::test_a_real_learner_follows_the_curve"
 SIMULATED = "tests/simulate/test_simulations.py::test_the_gap_to_the_theory_vanishes_as_one_over_N"
+EXPLICIT_BLOCKS = "tests/broken/test_derivation.py::test_the_nest_is_the_moment_of_explicit_blocks"
 Z = sp.Symbol("Z", positive=True)
 
 _STUDENT = (
@@ -99,12 +101,37 @@ class Side:
     term: sp.Expr
     name: sp.Expr
     meaning: sp.Expr
+    blocks: Blocks = Blocks()  # noqa: RUF009 (it cannot be changed)
 
     @property
     def call(self) -> sp.Expr:
         """That function as it stands in the term."""
         (call,) = self.term.atoms(self.name.func)
         return call
+
+    @property
+    def field(self) -> sp.Expr:
+        """The part of its field that all replicas share."""
+        return self.call.args[-1].xreplace(dict.fromkeys(self.blocks.fields, 0))
+
+    @property
+    def nest(self) -> sp.Expr:
+        """What the term averages, as a function of that part. It is for blocks."""
+        (own,) = (each for each in sp.Add.make_args(self.term) if each.has(self.call))
+        outermost, call = limits.outermost_log(own), self.call
+        product = next(each for each in sp.preorder_traversal(own) if outermost in (each, *each.args))
+        factor = product.xreplace({outermost: 1}) if product.is_Mul else sp.S.One
+        law, size = factor.as_independent(*self.blocks.sizes, *self.blocks.rates, as_Add=False)
+        field = self.name.args[-1] + call.args[-1] - self.field
+        return law.as_coeff_Mul()[0] * size * outermost.xreplace({call: call.func(*call.args[:-1], field)})
+
+    def nested(self, value: sp.Expr) -> sp.Expr:
+        """The `nest`, where one replica's ln Z, or at T = 0 its least energy, is this function of the field."""
+        if not self.blocks.steps:
+            return value
+        (call,) = self.nest.atoms(self.name.func)
+        own = value.xreplace({self.name.args[-1]: call.args[-1]})
+        return self.nest.xreplace({sp.log(call): own, call: own})
 
 
 @dataclass(frozen=True)
@@ -119,7 +146,7 @@ class General:
 
 
 @cache
-def general(kind: Labels) -> General:
+def general(kind: Labels, blocks: Blocks = Blocks()) -> General:  # noqa: B008
     """The calculation up to ln Z / N."""
     page = Page(notation)
     field = page.define(
@@ -149,6 +176,15 @@ def general(kind: Labels) -> General:
         moment,
         exponent,
     )
+    entropic = in_overlaps_of(page, overlap, moment)
+    collected = page.derive(
+        "Collect the N weights and the alpha N examples. So far all is exact.", E(Z**n), _collected, moment
+    )
+    return with_ansatz(page, collected, kind, blocks, entropic, sp.log(example))
+
+
+def in_overlaps_of(page: Page, overlap: sp.Expr, moment: sp.Integral) -> sp.Expr:
+    """The steps to S_n, the logarithm of the integral over all weights that have given overlaps."""
     fixing = disorder.fixing_exponent(overlap, moment)
     page.quote(
         "Sort the weights by their overlaps. Each delta function is a Fourier integral over a conjugate overlap, along "
@@ -157,31 +193,44 @@ def general(kind: Labels) -> General:
         sp.Integral(sp.exp(fixing), sp.Symbol("Q_hat"), sp.Symbol("Q")),
         by=MOMENTS,
     )
-    entropic = page.derive(
+    return page.derive(
         "The integral over the weights is now a product of N equal ones. Call its logarithm N S_n.",
         S_n,
         disorder.weights_exponent,
         moment,
         fixing,
     )
-    collected = page.derive(
-        "Collect the N weights and the alpha N examples. So far all is exact.", E(Z**n), _collected, moment
-    )
-    opening, page = page, Page(notation)
+
+
+def with_ansatz(
+    opening: Page, moment: sp.Integral, kind: Labels, blocks: Blocks, entropic: sp.Expr, energetic: sp.Expr
+) -> General:
+    """All passes after the mean over the disorder. ``energetic`` is ln W_n."""
+    page, matrices = Page(notation), ansatz.matrices_of(kind, blocks)
     page.assume(
         "For large N the integral is ruled by a point at which its exponent is stationary. The replica trick: continue "
         "that exponent from whole n. Its slope at n = 0 is the mean of ln Z, over N.",
         by=SIMULATED,
     )
-    matrices = ansatz.symmetric(kind)
-    page.assume(_SYMMETRY[kind], overlaps[a, b], matrices[overlaps].entry(), by=SIMULATED)
-    page.assume(_CONJUGATES[kind], conjugates[a, b], matrices[conjugates].entry(), by=SIMULATED)
+    text, check = (_breaking(kind, blocks), EXPLICIT_BLOCKS) if blocks.steps else (_SYMMETRY[kind], SIMULATED)
+    page.assume(text, overlaps[a, b], matrices[overlaps].entry(), by=check)
+    page.assume(_CONJUGATES[kind], conjugates[a, b], matrices[conjugates].entry(), by=check)
+    subject = "the factor of one example" if energetic.has(sp.Integral) else "the energy's term"
     return General(
         opening,
-        collected,
+        moment,
         page,
-        _side(Page(notation), entropic, matrices, "the weights' term", S_n, S),
-        _side(Page(notation), sp.log(example), matrices, "the factor of one example", sp.log(W_n), G_E),
+        _side(entropic, matrices, blocks, "the weights' term", S_n, S),
+        _side(energetic, matrices, blocks, subject, sp.log(W_n), G_E),
+    )
+
+
+def _breaking(kind: Labels, blocks: Blocks) -> str:
+    return (
+        f"Parisi's ansatz: divide the replicas into blocks of {', these into blocks of '.join(map(str, blocks.sizes))}. "
+        "Let E_k be 1 for two replicas in the same block of k, and otherwise 0. Two replicas that share no block have "
+        "the overlap q0, and each block that they share raises it. A replica's overlap with itself is greater by V."
+        + " Each has the overlap R with the teacher, which has Q_0 with itself." * (kind is Labels.TEACHER)
     )
 
 
@@ -214,33 +263,41 @@ def _collected(moment: sp.Integral) -> sp.Integral:
 
 
 def _side(
-    page: Page,
     expr: sp.Expr,
     matrices: dict[sp.IndexedBase, ansatz.Bordered],
+    blocks: Blocks,
     subject: str,
     lhs: sp.Expr,
     slope: sp.Symbol,
 ) -> Side:
+    page, is_broken = Page(notation), blocks.steps > 0
     expr = page.derive(f"Insert the ansatz into {subject}.", lhs, ansatz.insert, expr, matrices)
+    if not expr.has(sp.Integral):
+        return Side(page, page.derive("Take the first order in n.", slope, limits.first_order, expr), lhs, lhs)
     expr = page.derive(
         "The exponential of a square is the mean of an exponential over a standard normal. That makes the exponent "
-        "linear in the sum over the replicas.",
+        "linear in the sum over the replicas."
+        + " Each block b gets a normal of its own, and E_y is the mean over those." * is_broken,
         lhs,
         decouple.linearise,
         expr,
+        blocks,
     )
-    whole = page.derive("Given those fields, the replicas are independent.", lhs, decouple.factorise, expr)
+    whole = page.derive(
+        "Given those fields, the replicas are independent."
+        + " So are the blocks within a larger one, which all give the same mean." * is_broken,
+        lhs,
+        decouple.factorise,
+        expr,
+        blocks,
+    )
     page.derive(
-        "Each gives this partition function."
+        "Each replica gives this partition function."
         + " A field u of its own has made its exponent linear, and the integral over z_hat has fixed z."
         * (slope == G_E),
         whole.name,
         lambda: whole.meaning,
     )
-    term = page.derive("Take the first order in n.", slope, limits.first_order, whole.expr)
-    return Side(page, term, whole.name, whole.meaning)
-
-
-def log_partition(weights_term: sp.Expr, example_term: sp.Expr) -> sp.Expr:
-    """ln Z / N, with alpha examples a weight."""
-    return weights_term + alpha * example_term
+    text = "Take the first order in n." + " The nest of averages is Parisi's recursion." * is_broken
+    term = page.derive(text, slope, limits.first_order, whole.expr)
+    return Side(page, term, whole.name, whole.meaning, blocks)

@@ -10,6 +10,9 @@ from replicalc_derivations.replica import variation
 from replicalc_derivations.replica.calculation import Calculation
 from replicalc_derivations.replica.examples import Examples
 from replicalc_derivations.replica.general import Side, general
+from replicalc_derivations.replica.glass import Glass
+from replicalc_derivations.replica.kernels import Kernel
+from replicalc_derivations.replica.limits import slope_of_xi
 from replicalc_derivations.replica.notation import Q_0, Labels, R, V, Z_out, Z_w, q_hat, shared
 from replicalc_derivations.replica.statement import Statement
 from replicalc_derivations.replica.stationarity import DERIVATIVES
@@ -22,14 +25,22 @@ def observables(own: Calculation, replicon_name: str, has_a_loss: bool = True) -
     """Each is published too, but for the overlaps."""
     stated, page = own.statement, own.page
     is_bayes = stated.labels is Labels.BAYES
-    found = {"R": q if is_bayes else R} if stated.teacher else {}
+    has_teacher = stated.teacher is not None and not isinstance(own, Glass)
+    found = {"R": q if is_bayes else R} if has_teacher else {}
     found |= {"q": q, "norm": q if stated.is_cold else q + V}
 
     def publish(name: str, title: str, value: sp.Expr) -> None:
         own.publish(name, title, sp.Symbol(name), value)
         found[name] = value
 
-    if stated.teacher:
+    if isinstance(own, Glass):
+        value = page.derive(
+            "Average the mean of a spin in its field.",
+            sp.Symbol("magnetization"),
+            lambda: own.weights.mean(lambda kernel: kernel.minimiser if stated.is_cold else kernel.slope),
+        )
+        publish("magnetization", "The mean of the spins", value.xreplace(own.conjugates))
+    if has_teacher:
         distance = page.define(
             "The squared distance of the mean student from the teacher, over N.",
             sp.Symbol("mse"),
@@ -54,7 +65,7 @@ def observables(own: Calculation, replicon_name: str, has_a_loss: bool = True) -
         publish("training_loss", "The mean loss of an example", value)
     if own.is_wide and own.explicit(Q2).has(Average):
         return found
-    if stated.teacher and stated.label.is_binary:
+    if has_teacher and stated.label.is_binary:
         value = page.derive(
             "The mean student gives a fresh example the field h that all replicas share. Add the chances of the "
             "labels that the sign of h misses.",
@@ -88,7 +99,7 @@ def _replicon(own: Calculation, name: str) -> sp.Expr:
         side = weights if function == Z_w else own.example
         return side.mean(lambda kernel: term.xreplace({DERIVATIVES[function][1]: kernel.curvature}))
 
-    weights = own.weights
+    weights, kernels = own.weights, tuple[Kernel, ...]()
     if own.may_be_perfect:
         # A perfect student lies on an edge, where only the examples' equation holds.
         conjugate = alpha * own.through_the_tree(own.example.mean(lambda kernel: kernel.slope**2))
@@ -99,9 +110,15 @@ def _replicon(own: Calculation, name: str) -> sp.Expr:
         _EIGENVALUES[0],
         lambda: mean(Z_w, of_side(Z_w)),
     )
-    of_example = page.derive(
-        "Likewise for Z_out.", _EIGENVALUES[1], lambda: own.through_the_tree(mean(Z_out, of_side(Z_out)))
-    )
+    if isinstance(own, Glass):
+        text = "The energy's term is a sum over the overlaps, so its eigenvalue is the slope of the conjugate."
+        of_example = page.derive(text, _EIGENVALUES[1], slope_of_xi, own.conjugate, q)
+        of_weights, load, kernels = of_weights.xreplace(own.conjugates), sp.S.One, (own.weights.kernel,)
+    else:
+        of_example = page.derive(
+            "Likewise for Z_out.", _EIGENVALUES[1], lambda: own.through_the_tree(mean(Z_out, of_side(Z_out)))
+        )
+        load, kernels = alpha, (own.weights.kernel, *own.example.kernels)
     if own.is_wide:
         of_example = page.derive(
             "The example sees each overlap through Q2. By the chain rule, its derivative in one overlap adds to that.",
@@ -118,15 +135,15 @@ def _replicon(own: Calculation, name: str) -> sp.Expr:
         variation.coupled,
         own.general.opening,
         _EIGENVALUES[0],
-        alpha * _EIGENVALUES[1],
+        load * _EIGENVALUES[1],
     )
     page.assume(
         "As in Gardner's analysis, the replicon is the change of the overlaps that breaks replica symmetry first. The "
-        "saddle point is stable against it while this has the sign that it has without examples.",
+        "saddle point is stable against it while this has the sign that it has without disorder.",
         by=variation.CHECK,
     )
     value = determinant.xreplace(dict(zip(_EIGENVALUES, (of_weights, of_example), strict=True)))
-    slacks = [each.slack for each in (own.weights.kernel, *own.example.kernels)]
+    slacks = [each.slack for each in kernels]
     if any(each != 1 for each in slacks):
         slack = sp.Min(*slacks).xreplace(own.weights.solved)
         value = page.assume(

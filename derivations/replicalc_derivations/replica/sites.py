@@ -54,7 +54,7 @@ class Sites:
 
     @property
     def has_one_norm(self) -> bool:
-        """Whether every value has the same square, so that V_hat fixes nothing."""
+        """Whether every value has the same square. V_hat then fixes nothing, and is dropped."""
         return self.statement.weights.is_discrete and self.statement.weights.norm is not None
 
     @cached_property
@@ -126,7 +126,7 @@ class Sites:
     @cached_property
     def field(self) -> sp.Expr:
         """B, in the teacher's weight w_0 and x. Z_w as a factor of the general term shifts x."""
-        (field,) = self.side.call.args
+        field = self.side.field
         if self.statement.labels is not Labels.BAYES:
             return field
         (tilt,) = self.side.meaning.xreplace({B: field}).atoms(sp.exp)
@@ -136,12 +136,13 @@ class Sites:
         )
 
     @cached_property
-    def _teachers(self) -> list[Component]:
+    def teachers(self) -> list[Component]:
         """The components of the teacher's law. Where the student is even, mirror images are one."""
         stated = self.statement
         if stated.teacher is None:
             return [Component(sp.S.One, sp.S.Zero)]
         is_even = stated.weights.is_even and sp.expand(stated.penalty - stated.penalty.xreplace({w: -w})) == 0
+        is_even &= stated.covariance is None  # a magnetization is odd
         merged: dict[tuple[sp.Expr, sp.Expr], sp.Expr] = {}
         for weight, mean, variance in stated.teacher.components:
             key = (-mean if is_even and mean.could_extract_minus_sign() else mean, variance)
@@ -160,18 +161,21 @@ class Sites:
         first = sp.Add(*(weight * mean for weight, mean, _ in teacher.components)) if teacher else sp.S.Zero
         second = teacher.mean_square if teacher and self.statement.labels is Labels.BAYES else Q_0
         closed = self._given(Component(sp.S.One, first, second - first**2), square)
-        return closed + sp.Add(*(self._given(each, f - square) for each in self._teachers))
+        return closed + sp.Add(*(self._given(each, f - square) for each in self.teachers))
 
-    def term(self, general: sp.Expr, kernel: Kernel) -> sp.Expr:
+    def free(self, general: Side) -> sp.Expr:
+        """The part of the ``general`` term that has no average."""
+        terms = (each for each in sp.Add.make_args(general.term) if not each.has(Z_w, M_w))
+        return sp.Add(*terms).xreplace(self.conjugate)
+
+    def term(self, general: Side, kernel: Kernel) -> sp.Expr:
         """The ``general`` term with this kernel."""
-        free = sp.Add(*(each for each in sp.Add.make_args(general) if not each.has(Z_w, M_w))).xreplace(
-            self.conjugate
-        )
+        free = self.free(general)
         if self.statement.labels is not Labels.BAYES or not isinstance(kernel, Warm):
-            return free + self.mean(kernel.value)
+            return free + self.mean(general.nested(kernel.value))
         # Near a perfect student ln Z_w is huge, and cancels against the rest. That part has a mean in closed form.
         places, rest = [each[1:] for each in self.statement.weights.components], []
-        for teacher in self._teachers:
+        for teacher in self.teachers:
             index = places.index(teacher[1:]) if kernel.plain.terms[1:] else 0
             exponent, (leading, beyond) = kernel.plain.terms[index].exponent, kernel.plain.log_beside(index)
             free += self._given(teacher, exponent)
@@ -180,9 +184,9 @@ class Sites:
 
 
 @lru_cache(maxsize=4)
-def stationary_conjugates(term: sp.Expr) -> dict[sp.Symbol, sp.Expr]:
+def stationary_conjugates(term: sp.Expr, *more: sp.Symbol) -> dict[sp.Symbol, sp.Expr]:
     """Those of a term that has no average left, from one linear equation after another."""
-    conjugates = [each for each in (q_hat, R_hat, STIFFNESS) if term.has(each)]
+    conjugates = [each for each in (q_hat, R_hat, *more, STIFFNESS) if term.has(each)]
     found: dict[sp.Symbol, sp.Expr] = {}
     for each in conjugates:
         factors = sp.Mul.make_args(sp.numer(sp.factor(term.diff(each).xreplace(found))))

@@ -138,6 +138,9 @@ class Statement:
     """A model. An example has the weight ``constraint`` or exp(-loss / temperature), in y and the student's field z.
 
     With neither, the student is Bayes-optimal. The ``penalty`` is in w. Signs are read off the ``regime``.
+
+    A spin glass has a ``covariance`` in q instead. Its ``teacher`` is the law of the field on a spin, with what the
+    ``ferromagnetic`` coupling adds to that.
     """
 
     weights: Measure
@@ -148,13 +151,15 @@ class Statement:
     penalty: sp.Expr = sp.S.Zero
     temperature: sp.Expr = sp.S.Zero
     regime: Regime = field(default_factory=Regime)
+    covariance: sp.Expr | None = None
+    ferromagnetic: sp.Expr = sp.S.Zero
 
     @property
     def labels(self) -> Labels:
         if self.teacher is None:
             return Labels.RANDOM
-        return Labels.BAYES if self.constraint is None and self.loss is None else Labels.TEACHER
+        return Labels.BAYES if (self.constraint, self.loss, self.covariance) == (None,) * 3 else Labels.TEACHER
 
     @property
     def is_cold(self) -> bool:
-        return self.loss is not None and self.temperature == 0
+        return (self.loss, self.covariance) != (None, None) and self.temperature == 0

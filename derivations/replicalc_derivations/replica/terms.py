@@ -7,15 +7,29 @@ from typing import Any
 import sympy as sp
 
 from replicalc.symbolic.envelope import Envelope
+from replicalc.symbolic.joint import is_polynomial
 from replicalc.symbolic.nodes import Average
 from replicalc.symbolic.page import Page
+from replicalc_derivations.replica import normal_weights
 from replicalc_derivations.replica.examples import Case, Examples
 from replicalc_derivations.replica.general import Side
 from replicalc_derivations.replica.kernels import Kernel
 from replicalc_derivations.replica.likelihood import Density, Likelihood
-from replicalc_derivations.replica.notation import G_E, B, Labels, M_out, M_w, S, V, V_hat, Z_out, Z_w, y
+from replicalc_derivations.replica.notation import (
+    G_E,
+    B,
+    Labels,
+    M_out,
+    M_w,
+    S,
+    V,
+    V_hat,
+    Z_out,
+    Z_w,
+    norm,
+    y,
+)
 from replicalc_derivations.replica.sites import STIFFNESS, Sites, eliminated, stationary_conjugates
-from replicalc_derivations.replica.statement import Statement
 from replicalc_derivations.symbols import h, q
 
 Field = Callable[[Any], sp.Expr]  # of a kernel
@@ -43,9 +57,9 @@ class ExampleTerm:
     mean: Callable[[Field], sp.Expr]
 
 
-def weights_term(page: Page, statement: Statement, side: Side, general: Side) -> WeightsTerm:
-    """From the ``general`` term. At T = 0 that is the limit of the ``side``, and otherwise the same."""
-    sites = Sites(statement, side)
+def weights_term(page: Page, sites: Sites, general: Side) -> WeightsTerm:
+    """From the ``general`` term. At T = 0 that is the limit of the one that the ``sites`` hold."""
+    statement, side = sites.statement, sites.side
     drops = " Every value has the same square, so V_hat drops out." * (
         sites.has_one_norm and side.term.has(*sites.conjugate)
     )
@@ -65,8 +79,10 @@ def weights_term(page: Page, statement: Statement, side: Side, general: Side) ->
         Labels.BAYES: "Put that into the weights' term. The factor Z_w is a mean over the teacher's weight w_0, which "
         "shifts the field by q_hat w_0.",
     }[statement.labels]
-    term = page.derive(text, S, sites.term, general.term, kernel)
-    if term.has(Average):
+    if general.blocks.steps and is_polynomial(kernel.value, B):
+        return WeightsTerm(sites, kernel, _of_normal_weights(page, sites, general, kernel))
+    term = page.derive(text, S, sites.term, general, kernel)
+    if term.has(Average) or statement.weights.is_discrete:
         return WeightsTerm(sites, kernel, term)
     if statement.labels is Labels.BAYES:
         term = term.xreplace({q: statement.weights.mean_square - V})
@@ -77,6 +93,40 @@ def weights_term(page: Page, statement: Statement, side: Side, general: Side) ->
         page.derive(text, name, lambda key, shift: stationary_conjugates(term)[key] - shift, each, less)
         text = "Likewise,"
     return WeightsTerm(sites, kernel, page.derive("Put them back.", S, eliminated, term, solved), solved)
+
+
+def _of_normal_weights(page: Page, sites: Sites, general: Side, kernel: Kernel) -> sp.Expr:
+    blocks, is_cold = general.blocks, sites.statement.is_cold
+    rises, stiffnesses = normal_weights.in_stiffnesses(blocks, is_cold, STIFFNESS), normal_weights.stiffnesses(blocks)
+    text = "The products of the E_k give the eigenvalues of the overlap matrix, from the innermost outwards."
+    for name, _ in normal_weights.eigenvalues(blocks, is_cold):
+        page.derive(text, name, lambda key: dict(normal_weights.eigenvalues(general.blocks, is_cold))[key], name)
+        text = "Likewise,"
+    text = "Write the conjugates in the eigenvalues of the precision that the replicas have."
+    for name, value in rises.items():
+        page.define(text, name, value)
+        text = "Likewise,"
+    nest = page.derive(
+        "Each level is a Gaussian integral, which gives a quadratic in B_w again. The outermost is",
+        sp.Function("f_0")(B),
+        normal_weights.closed,
+        general,
+        general.nested(kernel.value),
+        rises,
+    )
+    free = sites.free(general).xreplace(rises | normal_weights.in_eigenvalues(blocks, is_cold))
+    term = page.derive("Put that into the weights' term.", S, lambda: _by_terms(free) + sites.mean(_by_terms(nest)))
+    solved, text = stationary_conjugates(term, *stiffnesses), "The conjugates' own equations are linear. Solve them."
+    for each in solved:
+        name, less = (V_hat, sites.floor) if each == STIFFNESS else (each, 0)
+        page.derive(text, name, lambda key, shift: solved[key] - shift, each, less)
+        text = "Likewise,"
+    whole = sites.statement.weights.norm or (blocks.overlaps[-1] if is_cold else norm)
+    return page.derive("Put them back.", S, normal_weights.eliminated, term, solved, blocks, is_cold, whole)
+
+
+def _by_terms(expr: sp.Expr) -> sp.Expr:
+    return sp.expand(expr, log=False)
 
 
 def _subject(case: Case) -> tuple[str, sp.Expr]:
@@ -118,7 +168,7 @@ def example_term(page: Page, examples: Examples, general: Side, of_minimisers: b
         G_E,
         examples.over,
         kernels,
-        lambda each: each.value,
+        lambda each: general.nested(each.value),
     )
     return ExampleTerm(term, tuple(kernels.values()), lambda f: examples.over(kernels, f))
 

@@ -1,7 +1,7 @@
-"""What is minimised over Parisi functions: the entropy at a load, or the load at which it diverges."""
+"""Parisi's functional of the margin model: the entropy at a load, or the load at which that diverges."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,54 +9,30 @@ import numpy as np
 from replicalc.averages.chain.recursion import Recursion
 from replicalc.averages.chain.tables import Array, Resolution
 from replicalc.model.activations.overlap_map import Covariance
+from replicalc.parisi.trials import AnyFunctional, AnyPoint, Trial
 from replicalc_generated import parisi
 
 
 @dataclass(frozen=True)
-class Trial:
-    """A Parisi function: it is ``sizes[i]`` from the overlap with ``depths[i] = -ln(1-q)`` to the next. Both ascend.
-
-    At a load the last size is 1. At the capacity the overlap 1 is left out, and the sizes are in units of
-    1 - Q(q_max).
-    """
-
-    depths: Array
-    sizes: Array
-
-    def __len__(self) -> int:
-        return len(self.depths)
-
-    @property
-    def overlaps(self) -> Array:
-        return -np.expm1(-self.depths)
-
-    @property
-    def complements(self) -> Array:
-        return np.exp(-self.depths)
-
-    @property
-    def widths(self) -> Array:
-        """The distance in q from each overlap to the next, and from the last to 1."""
-        return -self.complements * np.expm1(-np.diff(self.depths, append=np.inf))
-
-
-@dataclass(frozen=True)
-class Functional:
+class Functional(AnyFunctional):
     """The entropy at the load ``alpha``, or with None the logarithm of the capacity.
 
     At the capacity, ``innermost`` is the least eigenvalue of the overlap matrix in the units of the sizes, which
-    is 1 / Q'(1). ``grade`` sets the resolution.
+    is 1 / Q'(1).
     """
 
     covariance: Covariance
     margin: float
     alpha: float | None
     innermost: float = 0.0
-    grade: int = 0
 
     @property
     def at_capacity(self) -> bool:
         return self.alpha is None
+
+    @property
+    def is_cold(self) -> bool:
+        return self.at_capacity
 
     @property
     def depth_range(self) -> tuple[float, float]:
@@ -64,16 +40,14 @@ class Functional:
         low, high = np.logaddexp(0.0, self.covariance.limits)
         return max(float(low), 1e-100), min(float(high), 80.0)
 
-    def resolving(self, gain: float) -> "Functional":
-        """The same, at a grade that shows a gain of this size, relative to the `Point.magnitude`."""
-        return replace(self, grade=min(max(math.ceil(math.log(1e-6 / max(gain, 1e-20), 20)), 0), 4))
-
     def __call__(self, trial: Trial) -> "Point":
         return Point(self, trial)
 
 
-class Point:
-    """The functional at one trial. Derivatives are in depths[0], ln(sizes[0]), depths[1], and so on."""
+class Point(AnyPoint):
+    """That functional at one trial."""
+
+    functional: Functional
 
     def __init__(self, functional: Functional, trial: Trial) -> None:
         self.functional, self.trial = functional, trial
@@ -146,6 +120,28 @@ class Point:
         rate = rest * self.map_slope
         second = _interleaved(rate - rest**2 * self.map_curvature, sizes)
         return _chain(*self.recursion.derivatives(), _interleaved(-rate, sizes), second)
+
+    @property
+    def least_share(self) -> float:
+        return float(self.trial.sizes[0] * self.trial.complements[0] / self.eigenvalues[0])
+
+    @property
+    def starts_flat(self) -> bool:
+        return self.functional.covariance.starts_flat
+
+    def cost_derivatives(self, probes: Trial, in_use: list[int]) -> tuple[Array, Array, Array]:
+        probed = self.functional(probes)
+        first, second = probed.recursion.border_means()
+        rest, load = probes.complements, self.load
+        pull = probed.spreads() / 2
+        rates = pull - load * probed.map_slope * first
+        # At the overlaps in use the rate vanishes, but for an error that their neighbours share.
+        slopes = rest * (rates - np.interp(probes.depths, probes.depths[in_use], rates[in_use]))
+        entropic = (rest / probed.eigenvalues[:-1]) ** 2 / 2
+        energetic = load * rest**2 * (probed.map_slope**2 * second - probed.map_curvature * first)
+        noise = rest * pull * self.noise / self.magnitude / 10
+        unit = -load * self.recursion.value
+        return slopes / unit, (entropic + energetic - slopes) / unit, noise / unit
 
     def spreads(self) -> Array:
         """The integral of 1 / lam(q)^2 from 0 to each overlap, where lam is the eigenvalue there."""

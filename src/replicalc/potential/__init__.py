@@ -1,6 +1,6 @@
 """The road from a free energy to numbers: equations by differentiation, generated code, and a solver."""
 
+from replicalc.potential.calls import spin_glass, theory
 from replicalc.potential.potential import Potential
-from replicalc.potential.theories import theory
 
-__all__ = ["Potential", "theory"]
+__all__ = ["Potential", "spin_glass", "theory"]

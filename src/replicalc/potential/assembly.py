@@ -1,6 +1,8 @@
 """From the arguments of `theory` to the parts of a model, and to their derivation."""
 
 import functools
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,10 +12,10 @@ from replicalc.codegen.catalogue import catalogue_text
 from replicalc.errors import DerivationError, InvalidInput
 from replicalc.formulas.catalogue import Catalogue
 from replicalc.model.activations.custom import derive_activation, written_out
-from replicalc.model.ansatz import steps_of
+from replicalc.model.ansatz import Steps, ansatz_name, steps_of
 from replicalc.model.constraints.custom import weight_of
 from replicalc.model.setting import Setting, setting_of
-from replicalc.model.statements.arguments import REALS, SPHERE, Arguments, witnesses
+from replicalc.model.statements.arguments import REALS, SPHERE, Arguments, Expressions, witnesses
 from replicalc.potential import letters, reading, stating
 from replicalc.symbolic.nodes import Average
 from replicalc.symbolic.records import Chapter, Definitions
@@ -35,6 +37,7 @@ from replicalc_derivations.parts.scenarios import STORAGE, TEACHER, Scenario
 from replicalc_derivations.parts.weights import WEIGHTS
 from replicalc_derivations.replica.appendix import Theory
 from replicalc_derivations.replica.notation import y, z
+from replicalc_derivations.replica.statement import Statement
 from replicalc_derivations.symbols import x
 
 # What the checks of the solvers see in place of a parameter that is a symbol.
@@ -51,15 +54,58 @@ _OF_A_TREE = {
 _OF_A_LAYER = ("teacher", "label", "loss", "penalty", "temperature")
 
 
+class Stated:
+    """A model in stand-ins for the user's ``symbols``. ``call`` holds the arguments of `of` that give it."""
+
+    steps: Steps
+    symbols: letters.StandIns
+    call: dict[str, Any]
+
+    @classmethod
+    def of(cls, *arguments: Any, **given: Any) -> "Stated":
+        raise NotImplementedError
+
+    @functools.cached_property
+    def theory(self) -> Theory:
+        raise NotImplementedError
+
+    def _derived(self, arguments: Expressions, derive: Callable[[Statement], Theory], is_short: bool = False) -> Theory:
+        """At the first values of the parameters for which it is a model. Long numbers get names meanwhile."""
+        constants, errors = {} if is_short else stating.long_numbers(arguments.expressions), []
+        arguments = arguments.xreplace(
+            {sign * each: sign * name for name, each in constants.items() for sign in (1, -1)}
+        )
+        values = {name: sp.Float(each, 17) for name, each in constants.items()}
+        for witness in witnesses(self.symbols):
+            try:
+                return derive(arguments.statement(Regime(witness, values)))
+            except InvalidInput as error:
+                errors.append(error)
+        raise errors[0]
+
+    @property
+    def _chapter(self) -> Chapter:
+        return self.theory.chapter
+
+    @functools.cached_property
+    def appendix(self) -> str:
+        """Its formulas with their steps, as the text of a catalogue."""
+        return catalogue_text([letters.with_users_symbols(self._chapter, self.symbols)], {})
+
+    @functools.cached_property
+    def catalogue(self) -> Catalogue:
+        return Catalogue(self.appendix)
+
+
 @dataclass(frozen=True)
-class Model:
+class Model(Stated):
     """The parts that the arguments ask for, the values ``given`` to their parameters, and the user's symbols.
 
-    ``arguments`` is the same model as a statement. It is ``a_tree`` if the solvers have it too. ``call`` holds the
-    arguments of `theory` that give it, as they were read.
+    ``arguments`` is the same model as a statement. It is ``a_tree`` if the solvers have it too.
     """
 
     setting: Setting
+    steps: Steps
     scenario: Scenario
     constraint: Constraint
     given: Definitions
@@ -94,13 +140,15 @@ class Model:
         if not is_a_tree:
             _check_layer(checked, read)
         K, scenario, activation = (checked.pop(each) for each in ("K", "scenario", "activation"))
+        # With one field every constraint has a theory with broken symmetry, though the solvers of trees lack it.
+        steps = steps_of(checked.pop("ansatz") if K in (1, math.inf) else checked["ansatz"])
         setting = setting_of(K, "committee", activation, name if is_a_tree else "spherical", **checked)
         chosen = _scenario(scenario, setting, has_teacher="teacher" in read)
         part, values = _constraint(setting, symbolic)
-        if setting.steps == "full":
+        if steps and chosen is TEACHER and "loss" not in read:
             raise InvalidInput(
-                "ansatz='full' has no potential with finitely many unknowns: it is the limit of many steps. Give "
-                "ansatz='2RSB' or the like here, or use solve.gardner for its numbers."
+                f"ansatz={ansatz_name(steps)!r} is not needed: without a loss the student is Bayes-optimal, and then "
+                "replica symmetry is not broken. Use ansatz='RS', or give a loss."
             )
         if not is_a_tree:
             _check_combination(setting, chosen, read)
@@ -116,7 +164,7 @@ class Model:
             | read
             | {"scenario": chosen.name, "weights": measure.name if measure in (SPHERE, REALS) else measure}
         )
-        return cls(setting, chosen, part, values, symbols, arguments, is_a_tree, call)
+        return cls(setting, steps, chosen, part, values, symbols, arguments, is_a_tree, call)
 
     @functools.cached_property
     def theory(self) -> Theory:
@@ -126,41 +174,22 @@ class Model:
                 f"K={self.setting.K:.6g} has no potential in one-dimensional averages: its average runs over K fields. "
                 "Give K=1 or K=inf, or use the solvers, which take any K."
             )
-        network, slope = _network(self.setting)
-        if isinstance(self.setting.steps, int) and self.setting.steps:
-            return derivation.broken(network, self.constraint, self.setting.steps, slope, self.given)
-        constants, errors = {} if self.is_a_tree else stating.long_numbers(self.arguments.expressions), []
-        arguments = self.arguments.xreplace(
-            {sign * each: sign * name for name, each in constants.items() for sign in (1, -1)}
+        if not self.is_a_tree:
+            return self._derived(self.arguments, lambda statement: derivation.stated(statement, self.steps))
+        (network, slope), weights = _network(self.setting), WEIGHTS[self.setting.weights.name]
+        part = replace(self.constraint, **{name.name: value for name, value in self.given})  # type: ignore[type-var]
+        return self._derived(
+            self.arguments,
+            lambda statement: derivation.tree(statement, weights, network, part, self.scenario, slope, self.steps),
+            is_short=True,
         )
-        for witness in witnesses(self.symbols):
-            try:
-                statement = arguments.statement(
-                    Regime(witness, {name: sp.Float(each, 17) for name, each in constants.items()})
-                )
-                if not self.is_a_tree:
-                    return derivation.stated(statement)
-                part = replace(self.constraint, **{name.name: value for name, value in self.given})  # type: ignore[type-var]
-                return derivation.tree(
-                    statement, WEIGHTS[self.setting.weights.name], network, part, self.scenario, slope
-                )
-            except InvalidInput as error:  # with other values of its parameters it may be a model
-                errors.append(error)
-        raise errors[0]
 
-    @functools.cached_property
-    def appendix(self) -> str:
-        """Its formulas with their steps, as the text of a catalogue."""
-        if self.setting.votes and not self.setting.steps:
-            weights = WEIGHTS[self.setting.weights.name]
-            chapter: Chapter = derivation.with_votes(weights, self.constraint, self.scenario, self.given)
-        else:
-            chapter = self.theory.chapter
-        return catalogue_text([letters.with_users_symbols(chapter, self.symbols)], {})
-
-    @functools.cached_property
-    def catalogue(self) -> Catalogue:
-        return Catalogue(self.appendix)
+    @property
+    def _chapter(self) -> Chapter:
+        if not self.setting.votes or self.steps:
+            return self.theory.chapter
+        weights = WEIGHTS[self.setting.weights.name]
+        return derivation.with_votes(weights, self.constraint, self.scenario, self.given)
 
 
 def _with_parameters(name: str, value: object, symbols: dict[sp.Symbol, sp.Symbol]) -> sp.Expr | None:
@@ -186,17 +215,12 @@ def _constraint(setting: Setting, symbolic: dict[str, sp.Expr | None]) -> tuple[
 
 
 def _check_layer(own: dict[str, Any], read: dict[str, sp.Expr]) -> None:
-    """Only the paper's machines are covered beyond one layer, and with broken symmetry."""
+    """Only the paper's machines are covered beyond one layer."""
     subject = next(iter(read), "this kind of weights")
     if own["K"] != 1:
         raise InvalidInput(
             f"{subject} is covered for one layer only. Give K=1; or for a tree, spherical or binary weights with "
             "margin, constraint or noise."
-        )
-    if steps_of(own["ansatz"]):
-        raise InvalidInput(
-            f"ansatz={own['ansatz']!r} is not covered with {subject}. Use ansatz='RS', whose replicon says whether "
-            "that holds."
         )
 
 
@@ -235,11 +259,11 @@ def _scenario(name: object, setting: Setting, has_teacher: bool) -> Scenario:
         raise InvalidInput(
             "noise is not covered in storage, whose labels are random already. Use scenario='teacher'."
         )
-    if scenario is TEACHER and (setting.margin or setting.constraint or setting.steps):
-        culprit = "margin" if setting.margin else "constraint" if setting.constraint else "ansatz"
+    if scenario is TEACHER and (setting.margin or setting.constraint):
+        culprit = "margin" if setting.margin else "constraint"
         raise InvalidInput(
             f"{culprit} is covered in storage only, and not with a teacher or noise. Leave out one or the other."
-            + " For a student that asks for a margin, give a loss." * (culprit != "ansatz")
+            " For a student that asks for a margin, give a loss."
         )
     return scenario
 

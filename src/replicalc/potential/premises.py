@@ -28,7 +28,7 @@ def _starts(theory: Theory, pairs: int) -> tuple[tuple[float, ...], ...]:
     ``pairs`` is the number of overlaps that have a conjugate.
     """
     names = [each.name for each in theory.unknowns]
-    if not theory.observables or len(names) == 1 or pairs == 1:
+    if not theory.observables or "magnetization" in theory.observables or len(names) == 1 or pairs == 1:
         return ()
 
     def start(t: float) -> dict[str, float]:
@@ -42,7 +42,7 @@ def _starts(theory: Theory, pairs: int) -> tuple[tuple[float, ...], ...]:
 
 def _coupling(theory: Theory) -> tuple[tuple[float, ...], ...]:
     conjugates = [each for each in theory.unknowns if each not in theory.senses]
-    if len(conjugates) != len(theory.senses):
+    if not conjugates or len(conjugates) != len(theory.senses):
         return ()
     joint = sp.Add(
         *(each for each in sp.Add.make_args(theory.expr) if not each.has(Average) and each.has(*conjugates))
@@ -63,7 +63,7 @@ def premises_of(theory: Theory, requirements: Sequence[str]) -> Premises:
         (each.name, *((1, _JUMPS.format("loss")) if each.name == "chi" else (-1, _JUMPS.format("penalty"))))
         for each in theory.walls
     ]
-    if "chi" in names and not any(each[0] == "chi" for each in walls):
+    if "chi" in names and "training_loss" in theory.observables and not any(each[0] == "chi" for each in walls):
         walls.append(("chi", 1, _NO_MINIMISER))
     if "norm" in names and "training_loss" in theory.observables and not theory.is_confined:
         walls.append(("norm", 1, _NO_MINIMISER))

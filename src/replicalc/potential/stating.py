@@ -42,8 +42,8 @@ def expression(value: object, role: str) -> sp.Expr:
         raise InvalidInput(
             f"{role} is not covered: it holds an average or an infinity. Write it in closed form, with finite values."
         )
-    if role not in ("teacher", "weights", "label") and expr.has(text.NormalDraw):
-        raise InvalidInput(f"{role} holds a random variable. Only teacher, weights and label may.")
+    if role not in text.RANDOM and expr.has(text.NormalDraw):
+        raise InvalidInput(f"{role} holds a random variable. Only teacher, weights, label and field may.")
     own = {each: _VARIABLES[each.name] for each in expr.free_symbols if each.name in _VARIABLES}
     for each in sp.ordered(own):
         if each.name not in text.VARIABLES[role]:
@@ -62,17 +62,18 @@ def expression(value: object, role: str) -> sp.Expr:
     return expr
 
 
-def weights(value: object) -> sp.Basic:
+def weights(value: object, role: str = "weights") -> sp.Basic:
     """A law, a tuple of values, or one of the two names that stand for neither."""
     if isinstance(value, str) and text.squeezed(value) in _WEIGHTS:
         return _WEIGHTS[text.squeezed(value)]
-    if (values := listed(value)) is not None:
-        return sp.Tuple(*(expression(each, "weights") for each in values))
+    if (values := listed(value, role)) is not None:
+        return sp.Tuple(*(expression(each, role) for each in values))
     if not isinstance(value, str | sp.Expr):
         raise InvalidInput(
-            f"weights={repr(value)[:60]} is unknown. Use 'spherical', 'binary', a list of values or a law."
+            f"{role}={repr(value)[:60]} is unknown. Use 'spherical', 'binary', a list of values"
+            + (" or a law." if role == "weights" else ".")
         )
-    return expression(value, "weights")
+    return expression(value, role)
 
 
 def with_stand_ins(

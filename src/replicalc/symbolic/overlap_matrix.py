@@ -5,7 +5,9 @@ product of two is the one with the larger blocks, times the size of the smaller.
 multiplication table, for symbolic sizes and any number of levels.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import sympy as sp
 
@@ -47,6 +49,15 @@ class HierarchicalMatrix:
     def trace(self) -> sp.Expr:
         """Each basis element has ones on its diagonal."""
         return self.sizes[-1] * sp.Add(*self.coefficients)
+
+    def total(self) -> sp.Expr:
+        """The sum of all entries: the trace of the product with the matrix of ones."""
+        return (self * HierarchicalMatrix((*[0] * (len(self.sizes) - 1), 1), self.sizes)).trace()
+
+    def entrywise(self, function: Callable[[sp.Expr], sp.Expr]) -> "HierarchicalMatrix":
+        """With a function applied to each entry."""
+        entries = [function(sp.Add(*self.coefficients[k:])) for k in range(len(self.sizes))]
+        return HierarchicalMatrix(tuple(a - b for a, b in pairwise((*entries, 0))), self.sizes)
 
     def inverse(self) -> "HierarchicalMatrix":
         """The inverse, which lies in the same algebra."""

@@ -43,11 +43,8 @@ def _stencils(positions: Array, lengths: Indices | int) -> tuple[Indices, Array]
     return left + _STENCIL[:, None, None], (_INTERPOLATION @ powers).reshape(-1, *positions.shape)
 
 
-class TiltedRule:
-    """Quadrature rules, one in each row, with their weights multiplied by exp(size g).
-
-    ``inner`` is the table of g, and ``positions`` are the nodes, counted in its entries. Each row may have its own
-    table, of which the first ``lengths`` entries count, and its own size: those two are then columns.
+class Tilt:
+    """Quadrature rules, one in each row, with their weights multiplied by exp(size g). ``values`` are those of g.
 
     Attributes
     ----------
@@ -55,8 +52,28 @@ class TiltedRule:
         ln E exp(size g), and the tilted mean of g.
     chances, deviations
         The tilted weights, which sum to 1, and g less its mean, at the nodes.
-    transition
-        The matrix that takes any table like ``inner`` to its tilted means.
+    """
+
+    def __init__(self, values: Array, log_weights: Array, size: Array | float) -> None:
+        exponents = log_weights + size * values
+        greatest = exponents.max(axis=1)
+        self.chances: Array = np.exp(exponents - greatest[:, None])
+        total = self.chances.sum(axis=1)
+        self.chances /= total[:, None]
+        self.log_total: Array = greatest + np.log(total)
+        self.mean: Array = np.einsum("ij,ij->i", self.chances, values)
+        self.deviations: Array = values - self.mean[:, None]
+
+    def variance(self) -> Array:
+        """The tilted variance of g."""
+        return np.asarray(np.einsum("ij,ij,ij->i", self.chances, self.deviations, self.deviations))
+
+
+class TiltedRule(Tilt):
+    """The same for the table ``inner`` of g. The ``positions`` are the nodes, counted in its entries.
+
+    Each row may have its own table, of which the first ``lengths`` entries count, and its own size: those two are then
+    columns. ``transition`` is the matrix that takes any table like ``inner`` to its tilted means.
     """
 
     def __init__(
@@ -67,26 +84,13 @@ class TiltedRule:
         self._places += inner.shape[-1] * np.arange(len(positions))[:, None]
         tables = np.empty(self._shape)
         tables[:] = inner
-        values = np.einsum("sij,sij->ij", tables.take(self._places), self._shares)
-        exponents = log_weights + size * values
-        greatest = exponents.max(axis=1)
-        self.chances: Array = np.exp(exponents - greatest[:, None])
-        total = self.chances.sum(axis=1)
-        self.chances /= total[:, None]
-        self.log_total: Array = greatest + np.log(total)
-        self.mean: Array = np.einsum("ij,ij->i", self.chances, values)
-        values -= self.mean[:, None]
-        self.deviations: Array = values
+        super().__init__(np.einsum("sij,sij->ij", tables.take(self._places), self._shares), log_weights, size)
         self._shares *= self.chances
         self.transition = self._gathered(self._shares)
 
     def _gathered(self, shares: Array) -> Array:
         sums = np.bincount(self._places.ravel(), shares.ravel(), self._shape[0] * self._shape[1])
         return np.asarray(sums, dtype=float).reshape(self._shape)
-
-    def variance(self) -> Array:
-        """The tilted variance of g."""
-        return np.asarray(np.einsum("ij,ij,ij->i", self.chances, self.deviations, self.deviations))
 
     @functools.cached_property
     def covariance(self) -> Array:

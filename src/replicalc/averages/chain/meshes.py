@@ -206,6 +206,20 @@ class Mesh:
             )
 
 
+class Cells(Mesh):
+    """Those of a mesh with one row, cut at ``kinks``. It holds no table: the nodes of its rules are fields."""
+
+    def __init__(self, mesh: Mesh, kinks: Array) -> None:
+        edges = mesh.fields[0, :: mesh._fineness.entries]
+        edges = np.union1d(edges, kinks[(edges[0] < kinks) & (kinks < edges[-1])])
+        edges = edges[np.diff(edges, prepend=-np.inf) > 1e-13 * np.abs(edges)]
+        self._fineness = mesh._fineness._replace(entries=2)
+        self.fields = np.interp(np.arange(2 * len(edges) - 1) / 2, np.arange(len(edges)), edges)[None]
+
+    def _positions(self, h: Array, points: Indices | slice) -> Array:
+        return h
+
+
 def _distinct_bends(bends: Bends, ends: Array) -> Bends:
     """At least one bend, and none that a narrower one near it makes needless."""
     centres, widths = bends

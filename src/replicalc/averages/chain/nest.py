@@ -17,21 +17,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from replicalc.averages.chain.levels import Array, Indices, TiltedRule, inwards
-from replicalc.averages.chain.meshes import FINENESS, Bends, Fineness, Mesh, Untabulated, require
+from replicalc.averages.chain.levels import Array, TiltedRule, inwards
+from replicalc.averages.chain.meshes import FINENESS, Bends, Mesh, Untabulated
+from replicalc.averages.chain.tabulation import BEND, SIDES, Tabulated, cumulants, extension, refined_table
 from replicalc_generated.parisi import level_flow, level_shift, level_step
 
 _Routine = Callable[..., Any]
 
-_BEND = 1.6  # the distance of the nearest singularity of a function such as ln cosh(u), from the real axis
-# The distances at which to look for weight, in reaches.
-_LADDER = np.append(0.0, np.cumprod([1.0] + [1.25] * 8 + [2.0] * 14 + [8.0] * 10))
-_SIDES = np.array([-1.0, 1.0])
-_WEAK = 3.0  # a tilt whose logarithm stays below this
-_FAINT = 0.02
-_SERIES = [(-1) ** k / math.factorial(k) for k in range(7, 1, -1)]  # of (exp(-x) - 1 + x) / x^2
 _RAREST = 6.0  # in standard deviations
-_REFINEMENTS = 8
 _MOST_EFFORT = 4.0
 
 
@@ -46,18 +39,6 @@ class _Levels(NamedTuple):
     centres: Array
     widths: Array
     own: Array
-
-
-class _Table(NamedTuple):
-    """A level on its mesh. The ``columns`` are f, its magnitude, its slope and that one's magnitude, and more.
-
-    For the innermost level the rest are its other derivatives. For the others they are the derivative in the size, its
-    magnitude, and the chance of the outermost nodes, which shows whether the rule has missed any weight.
-    """
-
-    mesh: Mesh
-    columns: Array
-    transition: Array
 
 
 @dataclass(frozen=True)
@@ -94,7 +75,7 @@ class Nest:
             [1, count + 1, 2 * count + 1, 3 * count, 3 * count + 1, len(given) - len(self.used)],
             axis=1,
         )
-        centres, widths = -layers[:, 1::2] / layers[:, ::2], _BEND / np.abs(layers[:, ::2])
+        centres, widths = -layers[:, 1::2] / layers[:, ::2], BEND / np.abs(layers[:, ::2])
         is_bend = np.isfinite(centres + widths)
         levels = _Levels._make(
             [*known, np.where(is_bend, centres, 0.0), np.where(is_bend, widths, np.inf), own]
@@ -128,30 +109,30 @@ class Nest:
         fineness, own = FINENESS[resolution], (*levels.own.T[:, :, None], resolution)
         spreads = np.sqrt(np.maximum(variances, 1e-100))
         # If the bends lie in the tail of the field's law, it may be the tail alone that counts.
-        total = variances.sum(axis=1, keepdims=True) + (widths / _BEND) ** 2
+        total = variances.sum(axis=1, keepdims=True) + (widths / BEND) ** 2
         rarity = np.min(np.abs(offset - centres) / np.sqrt(total), 1, keepdims=True, initial=_RAREST)
         reach = np.hypot(fineness.reach, rarity)
         scale = np.hypot(offset - centres, widths).min(axis=1, keepdims=True, initial=1e3)
         half = np.maximum(1.05 * reach * spreads[:, :1], 1e-6 * scale + 1e-9 * np.abs(offset))
-        ranges = [offset + _SIDES * half]
+        ranges = [offset + SIDES * half]
         steps = [(sizes[:, [i]], spreads[:, [i + 1]], reach) for i in range(self.depth)]
         for step in steps:
-            rounding = 1e-13 * _SIDES * np.abs(ranges[-1]).max(axis=1, keepdims=True)  # for a variance of 0
-            ranges.append(ranges[-1] + rounding + effort * self._extension(ranges[-1], *step, own))
+            rounding = 1e-13 * SIDES * np.abs(ranges[-1]).max(axis=1, keepdims=True)  # for a variance of 0
+            ranges.append(ranges[-1] + rounding + effort * extension(ranges[-1], *step, lambda h: self.function(h, *own)))
 
-        def innermost(mesh: Mesh) -> _Table:
-            return _Table(mesh, np.array(self.derivatives(mesh.fields, *own)), np.empty(0))
+        def innermost(mesh: Mesh) -> Tabulated:
+            return Tabulated(mesh, np.array(self.derivatives(mesh.fields, *own)), np.empty(0))
 
-        def tabulated(level: Callable[[Mesh], _Table], bends: Bends) -> _Table:
+        def tabulated(level: Callable[[Mesh], Tabulated], bends: Bends) -> Tabulated:
             # A wide bend is met far out in its own tail, which falls steeply there.
-            width = (bends[1] / _BEND).min(axis=1, keepdims=True, initial=np.inf)
+            width = (bends[1] / BEND).min(axis=1, keepdims=True, initial=np.inf)
             share = np.fmin(width**2 / total.min(axis=1, keepdims=True, initial=np.inf), 1.0)
-            return _refined(level, ranges.pop(), bends, fineness, effort * (1 + share * rarity**2 / 6))
+            return refined_table(level, ranges.pop(), bends, fineness, effort * (1 + share * rarity**2 / 6))
 
         tables = [tabulated(innermost, (centres, widths))]
         for size, spread, _ in reversed(steps):
             level = partial(_next_table, tables[0], size, spread, reach)
-            tables.insert(0, tabulated(level, _spread_bends(tables[0], size, spread)))
+            tables.insert(0, tabulated(level, tables[0].spread_bends(size, spread)))
         mesh, outermost, _ = tables[0]
         top = [
             TiltedRule(outermost[0, points], mesh.lengths[points], positions, log_weights, 0.0).transition
@@ -163,22 +144,13 @@ class Nest:
         results, missed = _nest_means(tables, laws, levels)
         return results, ~(missed > 30 * math.exp(-(fineness.reach**2) / 2))
 
-    def _extension(
-        self, ends: Array, size: Array, spread: Array, reach: Array, own: tuple[Any, ...]
-    ) -> Array:
-        """How far a level's tilted Gaussians extend from these ends, if the innermost function does the tilting."""
-        y = reach * _LADDER
-        fields = ends.T[:, :, None] + _SIDES[:, None, None] * spread * y
-        heights = size * self.function(fields, *own) - y * y / 2
-        heights[~np.isfinite(heights)] = -np.inf
-        is_kept = heights >= heights.max(axis=2, keepdims=True) - reach**2 / 2
-        beyond = len(_LADDER) - is_kept[:, :, ::-1].argmax(axis=2).T
-        require(beyond < len(_LADDER))
-        return np.asarray(_SIDES * spread * reach * _LADDER[np.maximum(beyond, 2)])
 
+def _nest_means(tables: Sequence[Tabulated], laws: Sequence[Array], levels: _Levels) -> tuple[Array, Array]:
+    """The results of a `Nest`, and the chance of the outermost nodes, which shows whether a rule has missed weight.
 
-def _nest_means(tables: Sequence[_Table], laws: Sequence[Array], levels: _Levels) -> tuple[Array, Array]:
-    """The results of a `Nest`, and the chance of the outermost nodes."""
+    The further columns of the innermost table are its other derivatives. Those of the others are the derivative in the
+    size, its magnitude, and that chance.
+    """
 
     def means(columns: Any, law: Array) -> Array:
         """Of quantities that alternate with their magnitudes."""
@@ -210,36 +182,7 @@ def _nest_means(tables: Sequence[_Table], laws: Sequence[Array], levels: _Levels
     return results, missed
 
 
-def _refined(
-    tabulate: Callable[[Mesh], _Table], ends: Array, bends: Bends, fineness: Fineness, density: Array
-) -> _Table:
-    """A table, on a mesh that has gained the bends which were not foreseen."""
-    for _ in range(_REFINEMENTS):
-        table = tabulate(Mesh(ends, bends, fineness, density))
-        require(np.isfinite(table.columns[:4]).all(axis=0))
-        misfit, centre, width = table.mesh.worst_fit(table.columns[2], table.columns[3])
-        # Around a narrow bend far from 0, the fields themselves are rounded.
-        noise = 1e-15 * (np.abs(table.mesh.centres) / table.mesh.widths).max(axis=1, keepdims=True)
-        if (fits := misfit <= fineness.misfit + noise).all():
-            break
-        width[fits] = np.inf
-        bends = np.hstack([table.mesh.centres, centre]), np.hstack([table.mesh.widths, width])
-    require(misfit <= FINENESS[0].misfit)  # or else it is a kink, whose curvature no table holds
-    return table
-
-
-def _spread_bends(inner: _Table, size: Array, spread: Array) -> Bends:
-    """The bends of the next level. A Gaussian widens them, but one that parts two peaks of the weight stays sharp."""
-    mesh = inner.mesh
-    wider = np.hypot(mesh.widths, 1.5 * spread)
-    before, after = (
-        np.take_along_axis(inner.columns[2], mesh.nearest(mesh.centres + side * wider), axis=1)
-        for side in _SIDES
-    )
-    return mesh.centres, 1 / np.hypot(1 / wider, np.maximum(size * (after - before), 0.0) / math.pi)
-
-
-def _next_table(inner: _Table, size: Array, spread: Array, reach: Array, mesh: Mesh) -> _Table:
+def _next_table(inner: Tabulated, size: Array, spread: Array, reach: Array, mesh: Mesh) -> Tabulated:
     """The level outside ``inner``."""
     transition, blocks, done = np.empty((mesh.fields.size, inner.columns.shape[2])), [], 0
     for points, positions, log_weights, last in inner.mesh.rules(
@@ -251,7 +194,7 @@ def _next_table(inner: _Table, size: Array, spread: Array, reach: Array, mesh: M
         done += len(points)
         slope = np.einsum("ij,ij->i", rule.transition, known[2])
         magnitudes = np.einsum("ij,kij->ki", np.abs(rule.transition), np.abs(known[1::2]))
-        blocks.append(np.vstack([slope, magnitudes, _cumulants(rule, size[points], last)]))
+        blocks.append(np.vstack([slope, magnitudes, cumulants(rule, size[points], last)]))
     found = np.hstack(blocks).reshape(-1, *mesh.fields.shape)
     slope, terms, slope_terms, mean, log_total, leverage, rounding, outermost = found
     gain, by_size, _ = level_step(size, log_total, 0.0, 0.0)
@@ -265,30 +208,7 @@ def _next_table(inner: _Table, size: Array, spread: Array, reach: Array, mesh: M
         rounding / size,
         outermost,
     ]
-    return _Table(mesh, np.array(columns), transition.reshape(*mesh.fields.shape, -1))
-
-
-def _cumulants(rule: TiltedRule, size: Array, last: Indices) -> Array:
-    """What the next level needs of each rule.
-
-    That is the tilted mean of f; ln E exp(size (f - mean)); the share of an error in size f that reaches this
-    logarithm; its own magnitude; and the chance of the outermost nodes.
-    """
-    log_total = rule.log_total - size[:, 0] * rule.mean
-    leverage, rounding = np.ones(len(last)), np.abs(log_total) + 1
-    # Under a weak tilt that difference cancels. It also follows from the untilted weights' summing to 1.
-    tilts = size * rule.deviations
-    strongest = np.abs(tilts).max(axis=1)
-    if (is_weak := strongest < _WEAK).any():
-        tilts, chances, is_faint = tilts[is_weak], rule.chances[is_weak], strongest[is_weak] < _FAINT
-        excess = np.expm1(-tilts) + tilts
-        if is_faint.any():
-            excess[is_faint] = tilts[is_faint] ** 2 * np.polyval(_SERIES, tilts[is_faint])
-        log_total[is_weak] = -np.log1p(np.einsum("ij,ij->i", chances, excess))
-        leverage[is_weak] = np.einsum("ij,ij->i", chances, np.abs(tilts))
-        rounding[is_weak] = np.where(is_faint, -log_total[is_weak], leverage[is_weak])
-    outermost = rule.chances[:, 0] + rule.chances[np.arange(len(last)), last]
-    return np.array([rule.mean, log_total, leverage, rounding, outermost])
+    return Tabulated(mesh, np.array(columns), transition.reshape(*mesh.fields.shape, -1))
 
 
 def with_nests(routine: _Routine, *nests: Nest) -> _Routine:

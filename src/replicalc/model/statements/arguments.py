@@ -4,7 +4,8 @@ import itertools
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import sympy as sp
@@ -24,10 +25,37 @@ from replicalc_derivations.replica.statement import (
 )
 
 SPHERE, REALS = sp.Symbol("spherical"), sp.Symbol("real")
+_NOT_REAL = "The model is not real: it takes a root or a logarithm of a negative number, or divides by 0."
 
 
 @dataclass(frozen=True)
-class Arguments:
+class Expressions:
+    """Arguments that make a `Statement`."""
+
+    def xreplace(self, values: Mapping[sp.Symbol, sp.Expr]) -> Self:
+        parts = {name: each for name, each in vars(self).items() if isinstance(each, sp.Basic)}
+        return replace(self, **{name: each.xreplace(values) for name, each in parts.items()})
+
+    @property
+    def expressions(self) -> sp.Tuple:
+        return sp.Tuple(*(each for each in vars(self).values() if isinstance(each, sp.Basic)))
+
+    def statement(self, regime: Regime) -> Statement:
+        raise NotImplementedError
+
+    def check_real(self, regime: Regime) -> None:
+        for node in sp.ordered(self.expressions.atoms(sp.Pow, sp.log)):
+            is_safe = node.is_Pow and node.exp.is_Integer and node.exp > 0
+            if node.free_symbols <= {*regime.witness} and not node.has(NormalDraw) and not is_safe:
+                if not math.isfinite(regime.value(node)):
+                    raise InvalidInput(_NOT_REAL)
+                regime.sign(node.args[0])
+        if self.expressions.has(sp.I, sp.nan, sp.zoo):
+            raise InvalidInput(_NOT_REAL)
+
+
+@dataclass(frozen=True)
+class Arguments(Expressions):
     """In the derivation's w, y and z, and in stand-ins for the parameters. Weights that are counted are a tuple."""
 
     weights: sp.Basic | None = None
@@ -40,38 +68,12 @@ class Arguments:
     noise: sp.Expr = sp.S.Zero
     has_teacher: bool = False
 
-    def xreplace(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Arguments":
-        parts = {each.name: getattr(self, each.name) for each in fields(self)}
-        return replace(
-            self,
-            **{name: each.xreplace(values) for name, each in parts.items() if isinstance(each, sp.Basic)},
-        )
-
-    @property
-    def expressions(self) -> sp.Tuple:
-        return sp.Tuple(*(each for each in vars(self).values() if isinstance(each, sp.Basic)))
-
     def statement(self, regime: Regime) -> Statement:
         """Raises `InvalidInput` if there is no such model at the regime's witness."""
-        for node in sp.ordered(self.expressions.atoms(sp.Pow, sp.log)):
-            base = node.args[0]
-            if (
-                node.free_symbols <= {*regime.witness}
-                and not node.has(NormalDraw)
-                and not (node.is_Pow and node.exp.is_Integer and node.exp > 0)
-            ):
-                if not math.isfinite(regime.value(node)):
-                    raise InvalidInput(
-                        "The model is not real: it takes a root or a logarithm of a negative number, or divides by 0."
-                    )
-                regime.sign(base)
-        if self.expressions.has(sp.I, sp.nan, sp.zoo):
-            raise InvalidInput(
-                "The model is not real: it takes a root or a logarithm of a negative number, or divides by 0."
-            )
+        self.check_real(regime)
         if regime.sign(self.temperature) < 0:
             raise InvalidInput("temperature is negative. Give 0 for the minimiser, or more.")
-        weights = self._weights(regime)
+        weights = None if self.weights is None else measure_from(self.weights, "weights", regime)
         if not self.has_teacher:
             constraint = None if self.loss is not None else self.constraint
             return Statement(
@@ -109,22 +111,21 @@ class Arguments:
     def _usual(self) -> Measure:
         return SPHERICAL if self.loss is None else ALL_REALS
 
-    def _weights(self, regime: Regime) -> Measure | None:
-        if self.weights is None or self.weights in (SPHERE, REALS):
-            return {None: None, SPHERE: SPHERICAL, REALS: ALL_REALS}[self.weights]
-        if not isinstance(self.weights, sp.Tuple):
-            measure = law_of(self.weights, "weights", regime)
-        elif len(regime.ascending(self.weights)) < len(self.weights):
-            raise InvalidInput(
-                "weights lists a value twice. To give the values different chances, give a law."
-            )
-        else:
-            measure = measure_of([Component(sp.S.One, each) for each in self.weights], "weights", regime)
-        if measure.is_discrete and not measure.components[1:]:
-            raise InvalidInput(
-                "weights is no law but one value, so nothing can be learned. Give two values or more."
-            )
-        return measure
+
+def measure_from(given: sp.Basic, role: str, regime: Regime) -> Measure:
+    """That of a weight or a spin: from a law, a tuple of values, or one of the two names."""
+    if given in (SPHERE, REALS):
+        return SPHERICAL if given == SPHERE else ALL_REALS
+    if not isinstance(given, sp.Tuple):
+        measure = law_of(given, role, regime)
+    elif len(regime.ascending(given)) < len(given):
+        advice = " To give the values different chances, give a law." * (role == "weights")
+        raise InvalidInput(f"{role} lists a value twice.{advice}")
+    else:
+        measure = measure_of([Component(sp.S.One, each) for each in given], role, regime)
+    if measure.is_discrete and not measure.components[1:]:
+        raise InvalidInput(f"{role} is no law but one value, so nothing can vary. Give two values or more.")
+    return measure
 
 
 def witnesses(parameters: Mapping[sp.Symbol, sp.Symbol]) -> Iterator[dict[sp.Symbol, sp.Expr]]:
@@ -145,7 +146,7 @@ def witnesses(parameters: Mapping[sp.Symbol, sp.Symbol]) -> Iterator[dict[sp.Sym
         }
 
 
-def listed(value: object) -> list[object] | None:
+def listed(value: object, role: str = "weights") -> list[object] | None:
     """The entries of a list of weights, also one in text such as ``"[0, 1]"``. None for anything else."""
     if isinstance(value, str):
         inside = re.fullmatch(
@@ -158,5 +159,5 @@ def listed(value: object) -> list[object] | None:
     if not isinstance(value, Iterable) or isinstance(value, Mapping | bytes):
         return None
     if len(items := list(itertools.islice(value, MAX_COMPONENTS + 1))) > MAX_COMPONENTS:
-        raise InvalidInput(f"weights lists more than {MAX_COMPONENTS} values, which is the limit.")
+        raise InvalidInput(f"{role} lists more than {MAX_COMPONENTS} values, which is the limit.")
     return [each.item() if isinstance(each, np.generic) else each for each in items]

@@ -16,6 +16,8 @@ from replicalc.model.activations.spelling import MAX_LENGTH
 from replicalc.model.statements.draws import FiniteDraw, NormalDraw
 
 VARIABLES = {"teacher": "", "weights": "", "temperature": "", "label": "z", "loss": "yz", "penalty": "w"}
+VARIABLES |= {"covariance": "q", "spins": "", "field": "", "ferromagnetic": ""}
+RANDOM = ("teacher", "weights", "label", "field")
 
 # What each name stands for. Their parameters are given to solve.
 _LAWS = {
@@ -50,6 +52,10 @@ NAMED = {
         "elasticnet": "lam_1*abs(w) + lam_2*w^2/2",
     },
     "temperature": {},
+    "covariance": {"sk sherringtonkirkpatrick": "q^2/2"},
+    "spins": {},
+    "field": {},
+    "ferromagnetic": {},
 }
 _WORDS = {"pi", "e", "true", "false", "none", "inf", *keyword.kwlist} - {"lambda"}
 # A number, or a name that is neither called, nor a module, a method or a keyword argument.
@@ -79,7 +85,7 @@ def expression_of(text: str, role: str) -> sp.Expr:
     try:
         if len(text) > MAX_LENGTH:
             raise Refused(f"It has {len(text)} characters. Keep it within {MAX_LENGTH}")
-        if role != "temperature" and re.fullmatch(r"\s*[A-Za-z][\w ]{2,}\s*", text):
+        if NAMED[role] and re.fullmatch(r"\s*[A-Za-z][\w ]{2,}\s*", text):
             near = "".join(
                 f" Did you mean {each}?" for each in difflib.get_close_matches(squeezed(text), named, 1)
             )
@@ -88,7 +94,7 @@ def expression_of(text: str, role: str) -> sp.Expr:
         plain = re.sub(
             r"(?i)choice\([^().]*\)", lambda call: call[0].replace(",", ", "), _TOKEN.sub(placeholder, text)
         )
-        draws = _draws() if role in ("teacher", "weights", "label") else {}
+        draws = _draws() if role in RANDOM else {}
         vocabulary = Vocabulary(
             {each.name: each for each in symbols.values()}, {**FUNCTIONS, **draws}, _ALIASES
         )

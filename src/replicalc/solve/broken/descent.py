@@ -7,26 +7,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from replicalc.averages.chain.tables import Array
-from replicalc.parisi.functional import Point, Trial
-from replicalc.solve.stationary.newton import newton
+from replicalc.averages.chain.levels import Array
+from replicalc.parisi.trials import AnyPoint, NoValue, Trial
 from replicalc.solve.stationary.quadratic import Quadratic, gain_by_slopes
 
 ARRIVED = 0.02  # the length of a Newton step that can be trusted
-_SHORT = 1e-4  # a Newton step that leaves an error of its square
+SHORT = 1e-4  # a Newton step that leaves an error of its square
 _FAINT = 1e-5  # below this share, the least overlap has no weight
 _MERGED = 1e-7  # a gap below which two levels are one
-
-
-def descend(start: Point, enough: float = 1e-17, short: float = _SHORT) -> "Staircase":
-    """Go downhill until a Newton step is ``short``, two levels merge, or the relative gain is not ``enough``."""
-    return newton(Staircase(start, enough, short), 1.0)
 
 
 class Staircase(Quadratic):
     """The functional near a ``point``, to second order in the scaled gaps."""
 
-    def __init__(self, point: Point, enough: float = 0.0, short: float = _SHORT) -> None:
+    def __init__(self, point: AnyPoint, enough: float = 0.0, short: float = SHORT) -> None:
         self.point, trial, count = point, point.trial, len(point.trial)
         gradient, hessian = point.derivatives
         self._gaps = np.diff(trial.depths), np.diff(np.log(trial.sizes))
@@ -34,12 +28,14 @@ class Staircase(Quadratic):
         basis = np.zeros((2 * count, 2 * count))
         basis[0::2, :count] = basis[1::2, count:] = np.tri(count)
         free = np.ones(2 * count, dtype=bool)
-        if not point.functional.at_capacity:  # the last size stays 1
+        if not point.functional.is_cold:  # the last size stays 1
             basis[1::2, count:] -= 1
             free[count] = False
         # With an even activation the least overlap can rest at 0, where the slope always vanishes.
-        self._is_at_zero = trial.depths[0] <= point.functional.depth_range[0]
-        free[0] = not (self._is_at_zero and hessian[0, 0] > 0 and gradient[0] > -1e-12 * point.magnitude)
+        tiny = 1e-12 * point.magnitude
+        self.is_at_zero = trial.depths[0] <= point.functional.depth_range[0]
+        self.is_held_at_zero = self.is_at_zero and hessian[0, 0] > -tiny and gradient[0] > -tiny
+        free[0] = not self.is_held_at_zero
         self._free, self._scales = free, np.concatenate([depth_scales, size_scales])
         self.basis = (basis * self._scales)[:, free]
         self._relative_gain, hessian = enough, self.basis.T @ hessian @ self.basis
@@ -47,14 +43,18 @@ class Staircase(Quadratic):
 
     def step(self, radius: float) -> Array:
         step = super().step(radius)
-        if self._is_at_zero and self._free[0] and self.curvatures[0] < 0 and self.modes[0] @ step < 0:
+        if self.is_at_zero and self._free[0] and self.curvatures[0] < 0 and self.modes[0] @ step < 0:
             step[0] = -step[0]  # off the ridge q0 = 0, into the domain
         return step
 
     def at(self, step: Array) -> Self | None:
         trial, functional = self.moved(step), self.point.functional
-        is_resolved = trial.depths[-1] <= functional.depth_range[1]
-        return type(self)(functional(trial), self._relative_gain, self.short) if is_resolved else None
+        if trial.depths[-1] > functional.depth_range[1]:
+            return None
+        try:
+            return type(self)(functional(trial), self._relative_gain, self.short)
+        except NoValue:
+            return None
 
     def gain_to(self, other: Self, step: Array) -> float:
         """A tiny gain comes from the derivatives, which resolve it better."""
@@ -67,7 +67,7 @@ class Staircase(Quadratic):
         return integral if abs(integral - gain) < before.noise + after.noise else gain
 
     def is_finished(self, radius: Any) -> bool:
-        return self.is_degenerate or super().is_finished(radius)
+        return self.is_degenerate or self.has_run_away or super().is_finished(radius)
 
     def moved(self, step: Array) -> Trial:
         """The trial after a step. A gap that would lose more than half shrinks exponentially from there on."""
@@ -83,16 +83,21 @@ class Staircase(Quadratic):
         # What stops the least overlap at 0 must not push the others.
         depth_gaps[:1] -= np.minimum(least - trial.depths[0] - change[0], depth_gaps[:1] / 2)
         logs = np.cumsum(np.append(np.log(trial.sizes[0]) + change[count], size_gaps))
-        if not self.point.functional.at_capacity:
+        if not self.point.functional.is_cold:
             logs -= logs[-1]
         return Trial(np.cumsum(np.append(least, depth_gaps)), np.exp(logs))
 
     @property
     def is_degenerate(self) -> bool:
         """Whether a level has as good as vanished."""
-        point = self.point
-        vanished = point.trial.sizes[0] * point.trial.complements[0] < _FAINT * point.eigenvalues[0]
+        vanished = self.point.least_share < _FAINT
         return bool(vanished or any(np.any(gaps < _MERGED) for gaps in self._gaps))
+
+    @property
+    def has_run_away(self) -> bool:
+        """Whether the greatest overlap has left the range that is resolved."""
+        functional = self.point.functional
+        return not functional.is_cold and bool(self.point.trial.depths[-1] > functional.depth_range[1] - 1)
 
     def without_least_level(self) -> Trial:
         """The trial without the level that has vanished."""

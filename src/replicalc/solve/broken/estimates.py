@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from replicalc.averages.chain.tables import Array
+from replicalc.averages.chain.levels import Array
 from replicalc.errors import Unresolved
-from replicalc.parisi.functional import Point, Trial
+from replicalc.parisi.trials import AnyPoint, Trial
 from replicalc.solve.accuracy import Targets
-from replicalc.solve.broken.descent import Staircase, descend
+from replicalc.solve.broken.ascent import descend, polished, remaining
+from replicalc.solve.broken.descent import Staircase
 from replicalc.solve.stationary.refinement import refine
 from replicalc.solve.stationary.system import Solution
 
@@ -22,7 +23,8 @@ _SHARED = 1 / 60  # of the largest change of a level, what each is taken to have
 class Estimate:
     """The least value of the functional and where it lies, each with a bound on its absolute error.
 
-    ``point`` is the last evaluation beside it. ``is_extrapolated`` marks a limit of infinitely many steps.
+    ``point`` is the last evaluation beside it. ``is_extrapolated`` marks a limit of infinitely many steps. The
+    ``fields`` are the point's, each with its error.
     """
 
     value: float
@@ -30,8 +32,9 @@ class Estimate:
     trial: Trial
     depth_errors: Array
     size_errors: Array
-    point: Point
+    point: AnyPoint
     is_extrapolated: bool = False
+    fields: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     def is_within(self, tol: float) -> bool:
         """Whether the value, each 1 - q and each size have this relative accuracy."""
@@ -49,9 +52,8 @@ def refined(least: Staircase, tol: float) -> Estimate:
     def on_grade(grade: int, last: Solution | None, shortfall: float) -> Solution:
         if last is None:
             return _solution(least)
-        finer = descend(
-            replace(functional, grade=grade)(last.model.minimum()[1]), 0.0, min(1e-4, tol**0.5 / 10)
-        )
+        there = replace(last.model.point.functional, grade=grade)(last.model.minimum()[1])
+        finer = descend(there, 0.0, min(1e-4, tol**0.5 / 10))
         if finer.is_degenerate:
             raise Unresolved("a minimum with broken symmetry vanishes at a finer resolution")
         return _solution(finer)
@@ -65,7 +67,12 @@ def compared(minima: Sequence[Staircase]) -> Estimate:
 
 
 def _solution(least: Staircase) -> Solution:
+    rough, least = least.point.fields, polished(least)
     (value, trial), (error, errors) = least.minimum(), least.errors()
+    others = {name: each for name, each in least.point.fields.items() if math.isfinite(each)}
+    # A field is that of the last point, which a further step would change by this share of what the last one did.
+    share = min(10 * remaining(least) ** 0.5, 1.0)
+    doubts = [share * abs(each - rough[name]) + 1e-12 * max(abs(each), 1.0) for name, each in others.items()]
     name, value, unit = (
         ("alpha", math.exp(value), math.exp(value))
         if least.point.functional.at_capacity
@@ -73,16 +80,15 @@ def _solution(least: Staircase) -> Solution:
     )
     names = [name, *(f"{each}{level}" for level in range(len(trial)) for each in ("one_minus_q", "m"))]
     levels = np.column_stack([trial.complements, trial.sizes]).ravel()
-    fields, own = (
-        np.append(value, levels),
-        np.append(unit * (error + least.point.noise / 10), levels * errors),
-    )
+    names += [f"field {each}" for each in others]
+    fields = np.concatenate([[value], levels, list(others.values())])
+    own = np.concatenate([[unit * (error + least.point.noise / 10)], levels * errors, doubts])
     return Solution(
         np.log(levels),
         dict(zip(names, fields.tolist(), strict=True)),
         dict(zip(names, own.tolist(), strict=True)),
         model=least,
-        sensitivity=np.append(0.0, _SHARED * levels),
+        sensitivity=np.concatenate([[0.0], _SHARED * levels, np.full(len(others), _SHARED)]),
     )
 
 
@@ -90,6 +96,6 @@ def _estimate(solution: Solution | None) -> Estimate:
     assert solution is not None  # since every grade has a minimum, or raises
     (value, trial), (error, *errors) = solution.model.minimum(), solution.uncertainty.values()
     error /= solution.fields.get("alpha", 1.0)
-    return Estimate(
-        value, error, trial, errors[::2] / trial.complements, np.array(errors[1::2]), solution.model.point
-    )
+    point, levels = solution.model.point, np.array(errors[: 2 * len(trial)])
+    fields = {name: (each, solution.uncertainty.get(f"field {name}", 0.0)) for name, each in point.fields.items()}
+    return Estimate(value, error, trial, levels[::2] / trial.complements, levels[1::2], point, fields=fields)

@@ -4,33 +4,64 @@ All levels are free. Then the error of the value falls like the fourth power of 
 least and greatest overlap like its square, which gives the limits and their errors.
 """
 
-from collections.abc import Iterable, Iterator
+import contextlib
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
-from replicalc.averages.chain.tables import Array
-from replicalc.parisi.functional import Functional, Point, Trial
-from replicalc.solve.broken.descent import ARRIVED, Staircase, descend
-from replicalc.solve.broken.estimates import Estimate, compared
+from replicalc.averages.chain.levels import Array
+from replicalc.parisi.trials import AnyPoint, NoValue, Trial
+from replicalc.progress import progress_bar
+from replicalc.solve.broken.ascent import descend, polished
+from replicalc.solve.broken.descent import ARRIVED, Staircase
+from replicalc.solve.broken.estimates import Estimate, compared, refined
 from replicalc.solve.broken.openings import Opening, openings, with_levels
-from replicalc.solve.broken.steps import NEGLIGIBLE, first_step, last_step, next_step, promised, settled
+from replicalc.solve.broken.steps import NEGLIGIBLE, last_step, next_step, promised, settled, with_more_steps
 
 MOST_LEVELS = 80
 _MANY = 20
 _GAIN_RATIO = 2**4
+_FINITE_TOLERANCE = 1e-6
+_ROUNDS_FOR_OVERLAPS = 4  # about 32 levels. No more are spent on the overlaps once the value is accurate
 
 
-def staircases(functional: Functional, tol: float, starts: Iterable[Trial] = ()) -> Iterator[Estimate]:
+def estimate_of(least: Staircase, more: int | Literal["full"], tol: float, needs_overlaps: bool = True) -> Estimate:
+    """The least value that so many ``more`` steps reach from this minimum.
+
+    Without ``needs_overlaps``, full breaking stops as soon as the value is accurate.
+    """
+    if more != "full":
+        least, found = with_more_steps(least, more)
+        return refined(least, tol) if found is None else last_step(least, found, tol)
+    estimate, levels = None, 0
+    with progress_bar("Levels of full breaking", MOST_LEVELS) as advance:
+        for rounds, estimate in enumerate(staircases(least, min(tol, _FINITE_TOLERANCE)), 1):
+            trial, errors = estimate.trial, estimate.depth_errors
+            advance(len(trial) - levels)
+            levels = len(trial)
+            ends = max(errors[0] * trial.complements[0], 0.0 if least.point.functional.is_cold else errors[-1])
+            are_overlaps_done = not needs_overlaps or ends <= tol or rounds >= _ROUNDS_FOR_OVERLAPS
+            if are_overlaps_done and estimate.has_value_within(0.9 * tol):
+                break
+    assert estimate is not None  # since the third staircase gives one, and so does the last
+    return estimate
+
+
+def staircases(first: Staircase, tol: float) -> Iterator[Estimate]:
     """Ever better estimates of the limit. They end early with a minimum, to ``tol``, that no level improves."""
-    least, history = first_step(functional, starts), []
+    least: Staircase | None = first
+    history, fields = [], []
     while least is not None:
         history.append(least.minimum())
+        fields.append(polished(least).point.fields)
+        functional = least.point.functional
         base = settled(least, least.point.functional) if len(history) < 3 else least.point
         # With many levels the sequence is regular, and the openings are needed only to go on.
         found = openings(base) if len(base.trial) < _MANY else None
         if len(history) > 2:
-            yield _limit(least, history, found or [])
+            yield _with_fields(_limit(least, history, found or []), fields)
         found = openings(base) if found is None else found
         chosen = _one_in_each_gap(base, found)
         if len(base.trial) + len(chosen) > MOST_LEVELS:
@@ -38,8 +69,9 @@ def staircases(functional: Functional, tol: float, starts: Iterable[Trial] = ())
         gain = promised(base, chosen) / base.magnitude / 100
         finer = None
         if len(chosen) > 1 and gain > NEGLIGIBLE / 100:
-            start = with_levels(base.trial, chosen, functional.at_capacity, 0.25)
-            finer = _pruned(functional.resolving(max(30 * gain, 3e-9))(start), 1e-5 * gain)
+            start = with_levels(base.trial, chosen, functional.is_cold, 0.25)
+            with contextlib.suppress(NoValue):
+                finer = _pruned(functional.resolving(max(30 * gain, 3e-9))(start), 1e-5 * gain)
         if finer is None or not _is_finer(finer, base):
             finer = next_step(base, found)
         if finer is None:
@@ -47,25 +79,25 @@ def staircases(functional: Functional, tol: float, starts: Iterable[Trial] = ())
         least = finer
 
 
-def _one_in_each_gap(base: Point, found: list[Opening]) -> list[Opening]:
+def _one_in_each_gap(base: AnyPoint, found: list[Opening]) -> list[Opening]:
     """The openings between overlaps. One outside them only moves the end, unless it is the deepest of all."""
-    last = len(base.trial) + base.functional.at_capacity
+    last = len(base.trial) + base.functional.is_cold
     chosen = {each.index: each for each in reversed(found) if 0 < each.index < last or each is found[0]}
     return list(chosen.values())
 
 
-def _is_finer(least: Staircase, base: Point) -> bool:
+def _is_finer(least: Staircase, base: AnyPoint) -> bool:
     """The last doublings may gain less than the value resolves, and still move the ends."""
     gain, noise = base.value - least.point.value, base.noise + least.point.noise
     has_grown = not least.is_degenerate and len(least.point.trial) > len(base.trial)
     return has_grown and (gain > noise or (gain > -noise and least.distance < 2))
 
 
-def _pruned(start: Point, enough: float) -> Staircase:
+def _pruned(start: AnyPoint, enough: float) -> Staircase:
     """The minimum from this start, without the levels that merge on the way."""
     least = descend(start, enough, ARRIVED)
     while least.is_degenerate and len(least.point.trial) > 2:
-        least = descend(start.functional(least.without_least_level()), enough, ARRIVED)
+        least = descend(least.point.functional(least.without_least_level()), enough, ARRIVED)
     return least
 
 
@@ -80,8 +112,8 @@ def _limit(least: Staircase, history: list[tuple[float, Trial]], found: list[Ope
 
     has_doubled = len(trials[-1]) > len(trials[-2]) + 1
     depths, errors = trials[-1].depths.copy(), estimate.depth_errors.copy()
-    for end, outwards in ((0, -1), (-1, 1))[: 2 - functional.at_capacity]:
-        may_vanish = end == 0 and functional.covariance.starts_flat
+    for end, outwards in ((0, -1), (-1, 1))[: 2 - functional.is_cold]:
+        may_vanish = end == 0 and least.point.starts_flat
         limit, error = _end(np.array([trial.depths[end] for _, trial in history]), may_vanish)
         # The spacing of the levels is the least certain part of a minimum, and the shift depends on it.
         shift = limit - depths[end]
@@ -102,6 +134,16 @@ def _limit(least: Staircase, history: list[tuple[float, Trial]], found: list[Ope
         depth_errors=errors,
         is_extrapolated=True,
     )
+
+
+def _with_fields(limit: Estimate, history: list[dict[str, float]]) -> Estimate:
+    """The changes of a field are taken to halve at least."""
+    fields = {
+        name: (value, error + max(abs(history[-1][name] - history[-2][name]), abs(history[-2][name] - history[-3][name]) / _GAIN_RATIO))
+        for name, (value, error) in limit.fields.items()
+        if all(name in each for each in history[-3:])
+    }
+    return replace(limit, fields=fields)
 
 
 def _end(depths: Array, may_vanish: bool) -> tuple[float, float]:

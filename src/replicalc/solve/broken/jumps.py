@@ -14,7 +14,7 @@ from scipy.special import expit
 
 from replicalc.errors import Unresolved
 from replicalc.model.activations.overlap_map import FULL_RANGE, Array, Covariance
-from replicalc.solve.broken.descent import descend
+from replicalc.solve.broken.ascent import descend
 from replicalc.solve.broken.estimates import Estimate
 
 _JOINT = 24.0  # the logit from which a series is continued

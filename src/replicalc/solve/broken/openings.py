@@ -13,8 +13,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 
-from replicalc.averages.chain.tables import Array
-from replicalc.parisi.functional import Point, Trial
+from replicalc.parisi.trials import AnyPoint, Trial
 
 _SPACING = 0.5  # of the probes, in depth
 _BEYOND = np.cumsum(np.minimum(0.2 * 1.4 ** np.arange(22), 0.6))  # the probes past the greatest overlap
@@ -26,7 +25,7 @@ _DOUBT = 0.01  # the error of the cost, relative to its greatest size on the way
 class Opening:
     """A minimum of the cost at ``depth``, which may be negative. A level there would get the place ``index``.
 
-    ``cost`` is for a jump of 1 in the Parisi function, and relative to the `Point.magnitude`. ``doubt`` is its error.
+    ``cost`` is for a jump of 1 in the Parisi function, and relative to the `AnyPoint.magnitude`. ``doubt`` is its error.
     """
 
     index: int
@@ -39,10 +38,10 @@ class Opening:
         return self.cost < -self.doubt
 
 
-def openings(point: Point) -> list[Opening]:
+def openings(point: AnyPoint) -> list[Opening]:
     """The openings around a stationary point, the deepest first."""
-    probes, in_use = _probes(point)
-    slopes, bends, noise = _cost_derivatives(point, probes, in_use)
+    probes, in_use = probes_of(point)
+    slopes, bends, noise = point.cost_derivatives(probes, in_use)
     slope = CubicHermiteSpline(probes.depths, slopes, bends)
     turns = slope.roots(extrapolate=False)
     turns = turns[np.isfinite(turns)]
@@ -64,7 +63,7 @@ def openings(point: Point) -> list[Opening]:
     return sorted(found, key=lambda each: each.cost)
 
 
-def _probes(point: Point) -> tuple[Trial, list[int]]:
+def probes_of(point: AnyPoint) -> tuple[Trial, list[int]]:
     """The same Parisi function on more levels, and the places of the overlaps in use among them."""
     trial, (lowest, highest) = point.trial, point.functional.depth_range
     ends, least = np.append(lowest, trial.depths), 3 if len(trial) < 6 else 1
@@ -74,30 +73,14 @@ def _probes(point: Point) -> tuple[Trial, list[int]]:
         )
         for a, b in pairwise(ends)
     ]
-    beyond = ends[-1] + _BEYOND[: 12 if point.functional.at_capacity else None]
+    beyond = ends[-1] + _BEYOND[: 12 if point.functional.is_cold else None]
     parts.append(np.append(ends[-1], beyond[beyond < highest]))
     counts = [len(each) for each in parts]
     sizes = np.repeat(np.append(0.0, trial.sizes), counts)
     return Trial(np.concatenate(parts), sizes), np.cumsum(counts)[:-1].tolist()
 
 
-def _cost_derivatives(point: Point, probes: Trial, in_use: list[int]) -> tuple[Array, Array, Array]:
-    """The first two derivatives of the cost in the depth, and the size of their noise."""
-    probed = point.functional(probes)
-    first, second = probed.recursion.border_means()
-    rest, load = probes.complements, point.load
-    pull = probed.spreads() / 2
-    rates = pull - load * probed.map_slope * first
-    # At the overlaps in use the rate vanishes, but for an error that their neighbours share.
-    slopes = rest * (rates - np.interp(probes.depths, probes.depths[in_use], rates[in_use]))
-    entropic = (rest / probed.eigenvalues[:-1]) ** 2 / 2
-    energetic = load * rest**2 * (probed.map_slope**2 * second - probed.map_curvature * first)
-    noise = rest * pull * point.noise / point.magnitude / 10
-    unit = -load * point.recursion.value
-    return slopes / unit, (entropic + energetic - slopes) / unit, noise / unit
-
-
-def with_levels(trial: Trial, new: list[Opening], at_capacity: bool, share: float) -> Trial:
+def with_levels(trial: Trial, new: list[Opening], is_cold: bool, share: float) -> Trial:
     """The trial with a level in each opening, which takes this ``share`` of the weight of its neighbours.
 
     No two openings have the same index.
@@ -111,6 +94,6 @@ def with_levels(trial: Trial, new: list[Opening], at_capacity: bool, share: floa
             levels[each.depth] = logs[0] + math.log(2 * share)
             continue
         levels[trial.depths[i - 1]] = logs[i - 1] - share * jumps[i - 1]
-        levels[each.depth] = logs[i - 1] + (share * jumps[i] if i < len(trial) or at_capacity else 0.0)
+        levels[each.depth] = logs[i - 1] + (share * jumps[i] if i < len(trial) or is_cold else 0.0)
     depths = sorted(levels)
     return Trial(np.array(depths), np.exp([levels[each] for each in depths]))

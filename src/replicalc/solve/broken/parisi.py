@@ -14,16 +14,17 @@ import numpy as np
 from replicalc.errors import InvalidInput, NoSolution, Unresolved
 from replicalc.model.activations.overlap_map import Covariance
 from replicalc.model.ansatz import MOST_STEPS, Steps
-from replicalc.parisi.functional import Functional, Trial
-from replicalc.progress import progress_bar
-from replicalc.solve.broken import full, jumps
+from replicalc.parisi.functional import Functional
+from replicalc.parisi.trials import SYMMETRIC_DEPTH, AnyPoint, Trial
+from replicalc.solve.broken import jumps
+from replicalc.solve.broken.ascent import descend
 from replicalc.solve.broken.estimates import Estimate
 from replicalc.solve.broken.fields import Fields, counted, fields_of, infinite_capacity
-from replicalc.solve.broken.steps import at_onset, symmetric, with_steps
+from replicalc.solve.broken.full import estimate_of
+from replicalc.solve.broken.steps import COLD_STARTS, at_onset, first_step, lowest, settled
 
 MARGINS = (-5.0, 20.0)
 STEPS_TOLERANCE, FULL_TOLERANCE = 1e-6, 1e-4
-_ROUNDS_FOR_OVERLAPS = 4  # about 32 levels. No more are spent on the overlaps once the value is accurate
 
 
 def capacity(covariance: Covariance, margin: float, steps: Steps, tol: float | None = None) -> Fields | None:
@@ -62,9 +63,9 @@ def entropy(
     functional = Functional(jumps.continued(covariance), margin, alpha)
     starts = _near_capacity(covariance, margin)
     try:
-        estimate = _least(functional, steps, tol, True, starts) or at_onset(functional)
+        estimate = _least(functional, steps, tol, True, starts) or at_onset(symmetric(functional))
     except Unresolved:  # right above an onset, rounding may show a minimum that a finer rule does not
-        if (estimate := at_onset(functional)) is None:
+        if (estimate := at_onset(symmetric(functional))) is None:
             raise
     return None if estimate is None else fields_of(estimate, steps, tol)
 
@@ -82,26 +83,24 @@ def _checked(margin: float, steps: Steps, tol: float | None) -> float:
     return tol or (FULL_TOLERANCE if steps == "full" else STEPS_TOLERANCE)
 
 
-def _least(
-    functional: Functional, steps: Steps, tol: float, needs_overlaps: bool, starts: Iterable[Trial] = ()
-) -> Estimate | None:
-    """The least value that the ansatz reaches, or None if that is the symmetric one.
+@functools.lru_cache(maxsize=2)
+def symmetric(functional: Functional) -> AnyPoint:
+    """The replica-symmetric minimum. At the capacity it has one level, which is too deep to matter."""
+    if functional.at_capacity:
+        return replace(functional, grade=4)(Trial.single(SYMMETRIC_DEPTH))
+    low, high = functional.depth_range
+    points = [functional(Trial.single(depth)) for depth in (low, *np.geomspace(0.03, min(high, 12.0), 16))]
+    values = np.array([np.inf, *(each.value for each in points), np.inf])
+    dips = np.flatnonzero((values[1:-1] <= values[:-2]) & (values[1:-1] <= values[2:]))
+    return settled(lowest(descend(points[each]) for each in dips), replace(functional, grade=3))
 
-    Without ``needs_overlaps``, full breaking stops as soon as the value is accurate.
-    """
-    if steps != "full":
-        return with_steps(functional, steps, tol, starts)
-    estimate, levels = None, 0
-    with progress_bar("Levels of full breaking", full.MOST_LEVELS) as advance:
-        for rounds, estimate in enumerate(full.staircases(functional, min(tol, STEPS_TOLERANCE), starts), 1):
-            trial, errors = estimate.trial, estimate.depth_errors
-            advance(len(trial) - levels)
-            levels = len(trial)
-            ends = max(errors[0] * trial.complements[0], 0.0 if functional.at_capacity else errors[-1])
-            are_overlaps_done = not needs_overlaps or ends <= tol or rounds >= _ROUNDS_FOR_OVERLAPS
-            if are_overlaps_done and estimate.has_value_within(0.9 * tol):
-                break
-    return estimate
+
+def _least(
+    functional: Functional, steps: Steps, tol: float, needs_overlaps: bool, starts: Iterable[Trial] = COLD_STARTS
+) -> Estimate | None:
+    """The least value that the ansatz reaches, or None if that is the symmetric one."""
+    least = first_step(symmetric(functional), starts)
+    return least and estimate_of(least, steps if steps == "full" else steps - 1, tol, needs_overlaps)
 
 
 def _least_load(
@@ -129,7 +128,7 @@ def capacity_bounds(
     if estimate := _least_load(covariance, margin, steps, tol, False):
         return math.exp(estimate.value), estimate.error, estimate.trial
     point = symmetric(Functional(covariance, margin, None, 1 / covariance.slope_at_one))
-    return point.load, point.noise + covariance.slope_error, None
+    return math.exp(point.value), point.noise + covariance.slope_error, None
 
 
 def _require_solutions(covariance: Covariance, margin: float, steps: Steps, alpha: float) -> None:

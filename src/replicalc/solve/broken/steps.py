@@ -4,7 +4,7 @@ The symmetric point attracts every optimiser, so none is trusted to leave it. Ea
 opening of the last minimum, where it is known to gain something, and the first step from several places besides.
 """
 
-import functools
+import contextlib
 import math
 from collections.abc import Iterable
 from dataclasses import replace
@@ -12,9 +12,10 @@ from dataclasses import replace
 import numpy as np
 
 from replicalc.errors import Unresolved
-from replicalc.parisi.functional import Functional, Point, Trial
+from replicalc.parisi.trials import SYMMETRIC_DEPTH, AnyFunctional, AnyPoint, NoValue, Trial
 from replicalc.progress import progress_bar
-from replicalc.solve.broken.descent import Staircase, descend
+from replicalc.solve.broken.ascent import descend
+from replicalc.solve.broken.descent import Staircase
 from replicalc.solve.broken.estimates import Estimate, refined
 from replicalc.solve.broken.openings import Opening, openings, with_levels
 
@@ -22,49 +23,42 @@ from replicalc.solve.broken.openings import Opening, openings, with_levels
 NEGLIGIBLE = 1e-11
 _QUICK_STEPS = 4  # more take seconds
 _SHARES = (0.25, 0.02, 1e-3)
-_SYMMETRIC_DEPTH = 14.0  # a level here changes the symmetric capacity by the square of exp(-depth)
+#: A model with features on several scales can have a minimum for each.
+COLD_STARTS = tuple(Trial.single(depth, (1 + math.exp(depth)) * 3) for depth in (0.5, 3.0))
 
 
-@functools.lru_cache(maxsize=2)
-def symmetric(functional: Functional) -> Point:
-    """The replica-symmetric minimum. At the capacity it has one level, which is too deep to matter."""
-    if functional.at_capacity:
-        return replace(functional, grade=4)(_single(_SYMMETRIC_DEPTH, 1.0))
-    lowest, highest = functional.depth_range
-    points = [
-        functional(_single(depth, 1.0)) for depth in (lowest, *np.geomspace(0.03, min(highest, 12.0), 16))
-    ]
-    values = np.array([np.inf, *(each.value for each in points), np.inf])
-    dips = np.flatnonzero((values[1:-1] <= values[:-2]) & (values[1:-1] <= values[2:]))
-    least = _lowest(descend(points[each]) for each in dips)
-    return settled(least, replace(functional, grade=3))
+class RanAway(Unresolved):
+    """The functional falls as far as the greatest overlap can be followed towards the norm."""
 
 
-def first_step(functional: Functional, starts: Iterable[Trial] = ()) -> Staircase | None:
-    """The minimum with one step, or None if that gains nothing on the symmetric one."""
-    base = symmetric(functional)
-    if functional.at_capacity:
-        # An activation with features on several scales can have a minimum for each.
-        starts = [_single(depth, (1 + math.exp(depth)) * 3) for depth in (0.5, 3.0)]
-    minima = [descend(functional(start), 1e-9) for start in starts]
+def minima(functional: AnyFunctional, starts: Iterable[Trial], *precision: float) -> list[Staircase]:
+    """Where those of the starts lead at which the functional has a value."""
+    found = []
+    for start in starts:
+        with contextlib.suppress(NoValue):
+            found.append(descend(functional(start), *precision))
+    return found
+
+
+def first_step(base: AnyPoint, starts: Iterable[Trial] = ()) -> Staircase | None:
+    """The minimum with one step, or None if that gains nothing on the symmetric one, which is the ``base``."""
     found = [
         each
-        for each in minima
+        for each in minima(replace(base.functional, grade=0), starts, 1e-9)
         if improves(each, base) and each.point.value < base.value - 1e-5 * base.magnitude
     ]
-    if found and functional.at_capacity:
-        return _lowest(found)
+    if found and base.functional.is_cold:
+        return lowest(found)
     if opened := next_step(base, openings(base)):
         found.append(opened)
-    return _lowest(found) if found else None
+    return lowest(found) if found else None
 
 
-def at_onset(functional: Functional) -> Estimate | None:
+def at_onset(base: AnyPoint) -> Estimate | None:
     """One step at a load so close above a continuous onset that its minimum is lost in rounding, if that is so.
 
     The two overlaps then lie between the openings on either side of the symmetric one, and m is unknown.
     """
-    base = symmetric(functional)
     depth = base.trial.depths[0]
     near = [each for each in openings(base) if abs(each.depth - depth) < 0.01 and each.is_certain]
     if not near:
@@ -77,10 +71,10 @@ def at_onset(functional: Functional) -> Estimate | None:
     return Estimate(base.value, error, trial, np.full(2, np.ptp(depths)), np.array([0.5, 0.0]), base)
 
 
-def next_step(base: Point, found: list[Opening]) -> Staircase | None:
+def next_step(base: AnyPoint, found: list[Opening]) -> Staircase | None:
     """The best minimum with one more level in one of the openings, or None if they gain nothing."""
     is_symmetric = (
-        base.functional.at_capacity and base.trial.depths[0] == _SYMMETRIC_DEPTH and base.trial.sizes[0] == 1
+        base.functional.is_cold and base.trial.depths[0] == SYMMETRIC_DEPTH and base.trial.sizes[0] == 1
     )
     found = [each for each in found if each.index == 0] if is_symmetric else found
     found = sorted(found, key=lambda each: -promise(base, each))[: 4 if len(base.trial) < 4 else 2]
@@ -91,33 +85,27 @@ def next_step(base: Point, found: list[Opening]) -> Staircase | None:
         starts = [
             _best_size(functional, each.depth, share)
             if is_symmetric
-            else with_levels(base.trial, [each], functional.at_capacity, share)
+            else with_levels(base.trial, [each], functional.is_cold, share)
             for each in found
         ]
-        minima = [descend(functional(start)) for start in starts]
-        if better := [each for each in minima if improves(each, base)]:
-            return _lowest(better)
+        if better := [each for each in minima(functional, starts) if improves(each, base)]:
+            return lowest(better)
     if any(each.is_certain and promise(base, each) > 1e3 * NEGLIGIBLE for each in found):
         raise Unresolved("a further step of breaking gains something, but its minimum was not found")
     return None
 
 
-def with_steps(
-    functional: Functional, steps: int, tol: float, starts: Iterable[Trial] = ()
-) -> Estimate | None:
-    """The minimum with this many steps, or with fewer if no more gain anything."""
-    least = first_step(functional, starts)
-    if least is None:
-        return None
-    with progress_bar("Steps of breaking", steps - 1, show=steps > _QUICK_STEPS) as advance:
-        for _ in range(steps - 1):
+def with_more_steps(least: Staircase, steps: int) -> tuple[Staircase, list[Opening] | None]:
+    """The minimum with this many more steps. If fewer gain anything, also the openings that were tried in vain."""
+    with progress_bar("Steps of breaking", steps, show=steps >= _QUICK_STEPS) as advance:
+        for _ in range(steps):
             base = settled(least, least.point.functional)
             found = openings(base)
             if (better := next_step(base, found)) is None:
-                return last_step(least, found, tol)
+                return least, found
             least = better
             advance(1)
-    return refined(least, tol)
+    return least, None
 
 
 def last_step(least: Staircase, found: list[Opening], tol: float) -> Estimate:
@@ -130,40 +118,40 @@ def last_step(least: Staircase, found: list[Opening], tol: float) -> Estimate:
     return replace(estimate, error=estimate.error + promised(least.point, found), depth_errors=errors)
 
 
-def settled(least: Staircase, functional: Functional) -> Point:
+def settled(least: Staircase, functional: AnyFunctional) -> AnyPoint:
     """The minimum as a point whose gradient is too small to fake an opening."""
     return descend(functional(least.minimum()[1]), 0.0, 1e-7).point if least.distance < 1 else least.point
 
 
-def promise(base: Point, opening: Opening) -> float:
+def promise(base: AnyPoint, opening: Opening) -> float:
     """Roughly the relative gain from a level in this opening: its cost times the weight that can move there."""
     sizes = base.trial.sizes
     return float((opening.doubt - opening.cost) * sizes[min(opening.index, len(sizes) - 1)])
 
 
-def promised(base: Point, found: list[Opening]) -> float:
+def promised(base: AnyPoint, found: list[Opening]) -> float:
     """The absolute gain that all these openings promise. It is several times the true one."""
     return base.magnitude * sum(promise(base, each) for each in found)
 
 
-def improves(least: Staircase, base: Point) -> bool:
+def improves(least: Staircase, base: AnyPoint) -> bool:
     """Whether this is a clear gain, or else a true minimum whose gain the value does not resolve."""
     gain, noise = base.value - least.minimum()[0], base.noise + least.point.noise
     return not least.is_degenerate and (gain > noise or (least.has_arrived and gain > -noise))
 
 
-def _best_size(functional: Functional, depth: float, share: float) -> Trial:
-    trials = [_single(depth, 4 * share * math.exp(power)) for power in np.arange(-3.0, depth + 4)]
-    return min(trials, key=lambda trial: functional(trial).value)
+def _best_size(functional: AnyFunctional, depth: float, share: float) -> Trial:
+    def value(trial: Trial) -> float:
+        try:
+            return functional(trial).value
+        except NoValue:
+            return math.inf
+
+    return min((Trial.single(depth, 4 * share * math.exp(power)) for power in np.arange(-3.0, depth + 4)), key=value)
 
 
-def _single(depth: float, size: float) -> Trial:
-    return Trial(np.array([depth]), np.array([size]))
-
-
-def _lowest(minima: Iterable[Staircase]) -> Staircase:
-    least = min(minima, key=lambda each: each.minimum()[0])
-    point = least.point
-    if not point.functional.at_capacity and point.trial.depths[-1] > point.functional.depth_range[1] - 1:
-        raise Unresolved(f"1 - q falls below {point.trial.complements[-1]:.0e}, the least that is resolved")
+def lowest(found: Iterable[Staircase]) -> Staircase:
+    least = min(found, key=lambda each: each.minimum()[0])
+    if least.has_run_away:
+        raise RanAway(f"1 - q falls below {least.point.trial.complements[-1]:.0e}, the least that is resolved")
     return least

@@ -57,6 +57,9 @@ class Point:
         ``"equilibrium"``, ``"metastable"`` or ``"unstable"``. None unless the potential has ``extremize``.
     edges
         The unknowns that lie on an edge of their domains.
+    overlaps, parisi
+        With broken symmetry, x(q) takes each value of ``parisi`` from its overlap on. The last is 1. At T = 0 they are
+        x/T, and the last is infinite.
     """
 
     values: dict[str, float] = field(metadata={"columns": True})
@@ -67,6 +70,8 @@ class Point:
     others: tuple["Point", ...] = field(default=(), repr=False)
     kind: str | None = field(default=None, metadata={"optional": True})
     edges: tuple[str, ...] = field(default=(), metadata={"optional": True})
+    overlaps: tuple[float, ...] = field(default=(), metadata={"optional": True})
+    parisi: tuple[float, ...] = field(default=(), metadata={"optional": True})
 
     def __getitem__(self, name: object) -> float:
         entries = {"value": self.value} | self.values

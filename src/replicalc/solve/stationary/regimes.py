@@ -9,7 +9,7 @@ from replicalc.solve.stationary.answer import stationary_point
 from replicalc.solve.stationary.landscape import Landscape
 from replicalc.solve.stationary.point import Point
 
-_MANY = (
+MANY = (
     "Every example has its least loss, and many students reach that. These are the overlaps of two that are drawn from "
     "all of those."
 )
@@ -52,7 +52,7 @@ def as_ground_state(point: Point, landscape: Landscape) -> Point:
         values={name: each for name, each in values.items() if each is not None},
         value=point["alpha"] * point["training_loss"],
         uncertainty=errors | {"value": point["alpha"] * errors["training_loss"]},
-        notes=(_MANY, *point.notes),
+        notes=(MANY, *point.notes),
         others=tuple(as_ground_state(each, landscape) for each in point.others),
         edges=tuple(dict.fromkeys(["chi", *(each for each in point.edges if each in values)])),
     )
