@@ -10,7 +10,7 @@ from replicalc.cli import model
 from replicalc.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from replicalc.potential.assembly import Model
+    from replicalc.potential.assembly import Stated
 
 
 def derive(
@@ -40,6 +40,10 @@ def derive(
     constraint: model.Constraint = None,
     noise: model.Noise = None,
     ansatz: model.Ansatz = None,
+    covariance: Annotated[str | None, model.Covariance] = None,
+    spins: Annotated[str | None, model.Spins] = None,
+    field: Annotated[str | None, model.Field] = None,
+    ferromagnetic: Annotated[str | None, model.Ferromagnetic] = None,
 ) -> None:
     """Derive the theory, and generate its NumPy and mpmath code and the formula catalogue.
 
@@ -62,6 +66,10 @@ def derive(
         constraint=constraint,
         noise=noise,
         ansatz=ansatz,
+        covariance=covariance,
+        spins=spins,
+        field=field,
+        ferromagnetic=ferromagnetic,
     )
     is_package = activation is None and own is None
     if is_package:
@@ -127,10 +135,10 @@ def _activation_files(activation: str) -> dict[str, str]:
     return files
 
 
-def _model_files(own: "Model") -> dict[str, str]:
-    from replicalc.potential.theories import Theory
+def _model_files(own: "Stated") -> dict[str, str]:
+    from replicalc.potential.calls import theory_of
 
-    return Theory(own).files()
+    return theory_of(own).files()
 
 
 def _derived_files() -> dict[str, str]:

@@ -9,7 +9,7 @@ from replicalc.cli.numbers import parse_numbers
 from replicalc.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from replicalc.potential.assembly import Model
+    from replicalc.potential.assembly import Stated
 
 HELP = {
     "weights": "spherical or binary. For a stated model also a law, or a list such as '[0, 1]'.",
@@ -22,7 +22,12 @@ HELP = {
     "constraint": "A pattern's weight in its stability x, such as 'step(1 - abs(x))'. With --K 1 or inf.",
     "noise": "With a teacher: the chance of a flipped label.",
     "ansatz": "RS (default), 1RSB, 2RSB, ... or full.",
+    "covariance": "xi(q), such as 'q^2/2'. It states a spin glass, with the temperature T as a parameter.",
+    "spins": "binary (default), spherical, or a list such as '[-1, 0, 1]'.",
+    "field": "On each spin: a number, a name, or a law such as 'normal(0, s)'.",
+    "ferromagnetic": "J0, which adds the energy -N J0 M^2/2.",
 }
+OF_A_GLASS = ("covariance", "spins", "field", "ferromagnetic")
 PANEL = "Model"
 
 Units = Annotated[
@@ -52,7 +57,7 @@ Constraint = Annotated[
 ]
 Noise = Annotated[str | None, typer.Option(metavar="X", help=HELP["noise"], rich_help_panel=PANEL)]
 Ansatz = Annotated[
-    str | None, typer.Option(metavar="NAME", help="RS (default), 1RSB, 2RSB, ...", rich_help_panel=PANEL)
+    str | None, typer.Option(metavar="NAME", help=HELP["ansatz"], rich_help_panel=PANEL)
 ]
 Teacher = Annotated[str | None, typer.Option(metavar="TEXT", help=HELP["teacher"], rich_help_panel=PANEL)]
 Label = Annotated[str | None, typer.Option(metavar="TEXT", help=HELP["label"], rich_help_panel=PANEL)]
@@ -63,10 +68,28 @@ Temperature = Annotated[
 ]
 
 
-def model_of(activation: str | None, **flags: str | None) -> "Model | None":
+Covariance, Spins, Field, Ferromagnetic = (
+    typer.Option(metavar="TEXT", help=HELP[each], rich_help_panel="Spin glass") for each in OF_A_GLASS
+)
+
+
+def _glass(flags: dict[str, str]) -> "Stated":
+    from replicalc.potential.glasses import GlassModel
+
+    if "covariance" not in flags:
+        raise InvalidInput("A spin glass needs --covariance, such as --covariance 'q^2/2'.")
+    for name in sorted(flags.keys() - {*OF_A_GLASS, "ansatz"}):
+        advice = " Its temperature is the parameter T, as in --set T=0.5." * (name == "temperature")
+        raise InvalidInput(f"A spin glass does not take --{name}.{advice}")
+    return GlassModel.of(**flags)
+
+
+def model_of(activation: str | None, **flags: str | None) -> "Stated | None":
     """The model that these flags describe, or None if none of them is given: then the paper's theory is meant."""
     if all(value is None for value in flags.values()):
         return None
+    if any(flags.get(each) is not None for each in OF_A_GLASS):
+        return _glass({name: each for name, each in (flags | {"activation": activation}).items() if each is not None})
     import sympy as sp
 
     from replicalc.potential.assembly import Model

@@ -34,6 +34,10 @@ def show(
     constraint: model.Constraint = None,
     noise: model.Noise = None,
     ansatz: model.Ansatz = None,
+    covariance: Annotated[str | None, model.Covariance] = None,
+    spins: Annotated[str | None, model.Spins] = None,
+    field: Annotated[str | None, model.Field] = None,
+    ferromagnetic: Annotated[str | None, model.Ferromagnetic] = None,
 ) -> None:
     """List the derived formulas, or print one. Without a name, --steps and --latex print them all.
 
@@ -56,10 +60,14 @@ def show(
         constraint=constraint,
         noise=noise,
         ansatz=ansatz,
+        covariance=covariance,
+        spins=spins,
+        field=field,
+        ferromagnetic=ferromagnetic,
     )
     steps = steps or bool(own and not name)
-    if own and own.setting.votes and own.setting.steps:  # derived ahead, for every K at once
-        if own.setting.steps != 1:
+    if own and own.has_votes and own.steps:  # derived ahead, for every K at once
+        if own.steps != 1:
             raise InvalidInput(f"--K {K} is covered with one step only. Give --ansatz 1RSB, or --K 1 or inf.")
         own, name = None, name or ["one_step_functional"]
     catalogue = own.catalogue if own else catalogue_for("sign" if activation is None else activation)

@@ -22,6 +22,7 @@ FUNCTIONS = (
     "learning_threshold",
     "perfect_learning",
     "theory",
+    "spin_glass",
 )
 
 
@@ -74,12 +75,16 @@ def solve(
     penalty: model.Penalty = None,
     temperature: model.Temperature = None,
     scenario: model.Scenario = None,
+    covariance: Annotated[str | None, model.Covariance] = None,
+    spins: Annotated[str | None, model.Spins] = None,
+    field: Annotated[str | None, model.Field] = None,
+    ferromagnetic: Annotated[str | None, model.Ferromagnetic] = None,
     settings: Annotated[
         Repeated,
         typer.Option(
             "--set",
             metavar="NAME=X",
-            help="With theory: a parameter's value, or its range.",
+            help="With theory or spin_glass: a parameter's value, or its range.",
             rich_help_panel=PANEL,
         ),
     ] = None,
@@ -107,6 +112,8 @@ def solve(
     The function theory derives the model that the flags state, and solves that:
 
     `replicalc solve theory --teacher normal --loss hinge --penalty ridge --set lam=0.5 --alpha 0.5:4:8`
+
+    `replicalc solve spin_glass --covariance 'q^2/2' --ansatz 1RSB --set T=0.1:0.9:5`
     """
     name = tabulate.choose(function, FUNCTIONS)
     output = tabulate.Output(json, csv, plot, y, stability=not no_stability, x=x, logx=logx, logy=logy)
@@ -117,8 +124,14 @@ def solve(
         "penalty": penalty,
         "temperature": temperature,
         "scenario": scenario,
+        "covariance": covariance,
+        "spins": spins,
+        "field": field,
+        "ferromagnetic": ferromagnetic,
     }
-    if name == "theory":
+    if name == "spin_glass" and covariance is None:
+        raise InvalidInput("spin_glass needs --covariance, such as --covariance 'q^2/2'.")
+    if name in ("theory", "spin_glass"):
         tree = {
             "K": K,
             "activation": activation,
@@ -184,7 +197,7 @@ def _solve_theory(
                 f"--set {setting[:60]} is not valid. Give a name and a value, as in --set rho=0.2."
             )
         values.setdefault(name.strip(), []).extend(parse_numbers(f"--set {name.strip()[:40]}", [text]))
-    if "alpha" not in values:
+    if "alpha" not in values and stated["covariance"] is None:
         raise InvalidInput("theory needs --alpha.")
     if "start" in values or "jobs" in values or "progress" in values:
         raise InvalidInput(
@@ -192,7 +205,7 @@ def _solve_theory(
         )
 
     from replicalc import solve as solvers
-    from replicalc.potential.theories import Theory
+    from replicalc.potential.calls import theory_of
 
     flags = stated | {flag: each[0] if each else None for flag, each in tree.items()}
     activation = flags.pop("activation")
@@ -202,5 +215,5 @@ def _solve_theory(
     swept = dict(sorted(values.items(), key=lambda item: len(item[1])))
     accuracy = {"tol": parse_numbers("--tol", tol)} if tol else {}
     tabulate.report(
-        solvers.sweep(Theory(own).solve, jobs=jobs, progress=True, **accuracy, **swept).grid, output
+        solvers.sweep(theory_of(own).solve, jobs=jobs, progress=True, **accuracy, **swept).grid, output
     )

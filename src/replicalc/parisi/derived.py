@@ -21,6 +21,7 @@ from replicalc.parisi.trials import SYMMETRIC_DEPTH, AnyFunctional, AnyPoint, No
 
 _DEEPEST, _DEEPEST_OF_A_MAP = 26.0, 19.0
 _INNER_STEPS = 40
+_UNTABULATED = "the averages of a level cannot be tabulated"
 _FURTHEST = 40.0  # of a coordinate that is a logarithm
 _NOISE = (math.inf, 3e-7, 1e-9, 2e-12, 1e-13, 1e-13)  # of a chain, at each resolution
 
@@ -70,7 +71,7 @@ class Derived(AnyFunctional):
         try:
             return DerivedPoint(self, trial)
         except (Untabulated, np.linalg.LinAlgError, OverflowError) as error:
-            raise NoValue("the averages of a level cannot be tabulated") from error
+            raise NoValue(_UNTABULATED) from error
 
 
 class DerivedPoint(AnyPoint):
@@ -163,14 +164,18 @@ class DerivedPoint(AnyPoint):
 
     def _responses(self, probes: Trial) -> Responses:
         known = self._chains if probes is self.trial else {}
-        return Responses(self.functional.pieces, self.terms, self.trial, probes, known)
+        try:
+            return Responses(self.functional.pieces, self.terms, probes, known)
+        except Untabulated as error:
+            raise NoValue(_UNTABULATED) from error
 
     def cost_derivatives(self, probes: Trial, in_use: list[int]) -> tuple[Array, Array, Array]:
-        try:
-            slopes, bends, sizes = self._responses(probes).cost_derivatives(None if self.is_rigid else in_use)
-        except Untabulated as error:
-            raise NoValue("the averages of a level cannot be tabulated") from error
+        slopes, bends, sizes = self._responses(probes).cost_derivatives(None if self.is_rigid else in_use)
         return slopes / self.magnitude, bends / self.magnitude, sizes * self.noise / self.magnitude**2 / 10
+
+    def mismatches(self, probes: Trial) -> tuple[Array, Array]:
+        """What has the sign of the slope of that cost, and its derivative in the depth."""
+        return self._responses(probes).mismatches()
 
     @cached_property
     def replicons(self) -> Array:

@@ -18,7 +18,7 @@ from replicalc_generated.parisi import level_spread
 
 
 class Responses:
-    """At the ``probes``, which are the Parisi function of a ``trial`` on more levels.
+    """At the ``probes``, which are the Parisi function of some ``terms`` on more levels.
 
     Attributes
     ----------
@@ -30,7 +30,7 @@ class Responses:
     """
 
     def __init__(
-        self, pieces: Pieces, terms: Terms, trial: Trial, probes: Trial, known: Mapping[tuple[Kernel, Side], Chain]
+        self, pieces: Pieces, terms: Terms, probes: Trial, known: Mapping[tuple[Kernel, Side], Chain]
     ) -> None:
         self._pieces, self._terms, self._probes, self._known = pieces, terms, probes, known
         span, is_cold, count = terms.values["span"], pieces.is_cold, len(probes)
@@ -79,6 +79,11 @@ class Responses:
     def replicons(self) -> Array:
         """At T = 0 the last is that of the norm."""
         return np.append(self.softness * self.stiffness, [np.prod(self._tops)] * self._pieces.is_cold) - 1
+
+    def mismatches(self) -> tuple[Array, Array]:
+        """The mismatch, and its derivative in the depth."""
+        rate = self._rests * (1 - self.softness * self.stiffness)
+        return self.mismatch, rate if self._pieces.weights else rate / self.softness
 
     def cost_derivatives(self, in_use: list[int] | None) -> tuple[Array, Array, Array]:
         """Those of `AnyPoint`, without its unit; and the size of the terms of the first."""

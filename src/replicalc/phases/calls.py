@@ -28,10 +28,10 @@ from replicalc.solve.stationary.answer import targets_of
 from replicalc.solve.stationary.landscape import Landscape
 from replicalc.solve.stationary.point import Point, hint, own_name
 
-_KINDS = ("first order", "continuous", "spinodal", "critical", "tricritical", "triple", "multicritical")
+_KINDS = ("first order", "continuous", "spinodal", "dynamic", "critical", "tricritical", "triple", "multicritical")
 
 
-def _family(
+def ranged(
     call: str, landscape: Landscape, parameters: Mapping[str, Any], count: int
 ) -> tuple[Family, tuple[str, ...]]:
     if not landscape.extremize:
@@ -43,7 +43,7 @@ def _family(
     return family_of(landscape, parameters, count)
 
 
-def _observables(zeros: object, landscape: Landscape) -> list[str]:
+def observables(zeros: object, landscape: Landscape) -> list[str]:
     known = list(landscape.observables)
     listed = (
         zeros if isinstance(zeros, Iterable) and not isinstance(zeros, str) else [zeros] * (zeros is not None)
@@ -65,7 +65,7 @@ def _observables(zeros: object, landscape: Landscape) -> list[str]:
 
 
 @contextmanager
-def _progress(description: str, total: int, show: bool) -> Iterator[Callable[[], None]]:
+def progress(description: str, total: int, show: bool) -> Iterator[Callable[[], None]]:
     """How much more work the first steps bring up is not known, so the count waits at the last."""
     steps = itertools.count(1)
     with progress_bar(description, total + 1, show=show) as advance:
@@ -82,7 +82,7 @@ def _lost(gaps: Iterable[Gap], section: Section | Diagram) -> tuple[tuple[Point,
     return tuple(points.values()), (*points, *section.doubts())
 
 
-def _warn(lost: Sequence[str]) -> None:
+def warn(lost: Sequence[str]) -> None:
     if lost:
         more = f" Its notes have {len(lost) - 1} more." * (len(lost) > 1)
         warnings.warn(f"The result is incomplete. {lost[0]}{more}", LostWarning, stacklevel=4)
@@ -92,7 +92,7 @@ def _reported(found: Iterable[Transition], section: Section | Diagram) -> list[P
     return [reported(each.place, section.targets, each.kind, each.notes) for each in found]
 
 
-def _ranges(family: Family) -> dict[str, tuple[float, float]]:
+def ranges(family: Family) -> dict[str, tuple[float, float]]:
     return {each.name: (each.low, each.high) for each in family.axes}
 
 
@@ -100,25 +100,25 @@ def transitions(
     landscape: Landscape, parameters: Mapping[str, Any], zeros: object, tol: object, show: bool
 ) -> Transitions:
     """`Potential.transitions`."""
-    (family, notes), names = _family("transitions", landscape, parameters, 1), _observables(zeros, landscape)
+    (family, notes), names = ranged("transitions", landscape, parameters, 1), observables(zeros, landscape)
 
     def work(family: Family) -> Found:
-        with _progress("transitions", len(first_positions(family)), show) as advance:
+        with progress("transitions", len(first_positions(family)), show) as advance:
             section = Section(family, targets_of(tol), names, advance)
             found, gaps = transitions_of(section, names)
             return Found([], _reported(found, section), *_lost(gaps, section))
 
     _, points, lost, reasons = in_each_regime(family, work)
-    _warn(reasons)
-    return Transitions(points, _ranges(family), lost, notes + reasons)
+    warn(reasons)
+    return Transitions(points, ranges(family), lost, notes + reasons)
 
 
 def branches(landscape: Landscape, parameters: Mapping[str, Any], tol: object, show: bool) -> Branches:
     """`Potential.branches`."""
-    family, notes = _family("branches", landscape, parameters, 1)
+    family, notes = ranged("branches", landscape, parameters, 1)
 
     def work(family: Family) -> Found:
-        with _progress("branches", len(first_positions(family)), show) as advance:
+        with progress("branches", len(first_positions(family)), show) as advance:
             section = Section(family, targets_of(tol), (), advance)
             found, gaps = transitions_of(section)
         curves = []
@@ -129,9 +129,9 @@ def branches(landscape: Landscape, parameters: Mapping[str, Any], tol: object, s
         return Found(curves + divergent_points(section), _reported(found, section), *_lost(gaps, section))
 
     curves, points, lost, reasons = in_each_regime(family, work)
-    _warn(reasons)
+    warn(reasons)
     return Branches.of(
-        curves, Transitions(points, _ranges(family), lost, notes + reasons), landscape.unknowns
+        curves, Transitions(points, ranges(family), lost, notes + reasons), landscape.unknowns
     )
 
 
@@ -152,12 +152,12 @@ def phase_diagram(
 ) -> PhaseDiagram:
     """`Potential.phase_diagram`. The ``source`` gives the landscape again, for a shading."""
     (family, notes), names = (
-        _family("phase_diagram", landscape, parameters, 2),
-        _observables(zeros, landscape),
+        ranged("phase_diagram", landscape, parameters, 2),
+        observables(zeros, landscape),
     )
 
     def work(family: Family) -> Found:
-        with _progress("sections of the diagram", len(first_cuts(family)), show) as advance:
+        with progress("sections of the diagram", len(first_cuts(family)), show) as advance:
             diagram = Diagram(family, targets_of(tol), names, advance)
         lines, gaps = list[list[Point]](), diagram.gaps
         with progress_bar("lines of the diagram", len(diagram.pieces), show=show) as step:
@@ -173,9 +173,9 @@ def phase_diagram(
         (Line.of(each, axes) for each in curves),
         key=lambda line: (order.index(line.kind), [line[each].mean() for each in axes]),
     )
-    _warn(reasons)
+    warn(reasons)
     given = dict(zip(landscape.parameters, family.given, strict=True))
-    return PhaseDiagram(tuple(lines), tuple(points), _ranges(family), lost, notes + reasons, given, source)
+    return PhaseDiagram(tuple(lines), tuple(points), ranges(family), lost, notes + reasons, given, source)
 
 
 def _line(run: list[Located], kind: str, diagram: Diagram) -> list[Point]:

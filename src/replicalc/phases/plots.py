@@ -28,6 +28,7 @@ _LINES: dict[str, dict[str, Any]] = {
     "first order": {"color": "black", "linestyle": "-", "linewidth": 2.0, "zorder": 2.3},
     "continuous": {"color": _BLUE, "linestyle": "-", "zorder": 2.2},
     "spinodal": {"color": _RED, "linestyle": "--", "linewidth": 1.1},
+    "dynamic": {"color": _RED, "linestyle": (0, (3, 1.5))},
 }
 _OF_ZEROS = ("-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 _MARKERS = {"critical": "o", "tricritical": "D", "triple": "^", "multicritical": "s"}

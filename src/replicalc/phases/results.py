@@ -168,7 +168,7 @@ class Line(Table):
 
     @property
     def kind(self) -> str:
-        """``"first order"``, ``"continuous"``, ``"spinodal"``, or the name of the observable that vanishes on it."""
+        """``"first order"``, ``"continuous"``, ``"spinodal"``, ``"dynamic"``, or the observable that vanishes on it."""
         return str(self.results[0].kind)
 
 

@@ -1,5 +1,6 @@
 """A field of the equilibrium over the plane of a diagram, on triangles. It is a picture, and has no error bounds."""
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 from scipy.spatial import Delaunay
 
 from replicalc.errors import NoSolution, NotConverged
+from replicalc.phases import broken
 from replicalc.phases.ranges import checked
 from replicalc.phases.results import Line, PhaseDiagram
 from replicalc.progress import progress_bar
@@ -17,6 +19,7 @@ from replicalc.solve.stationary.answer import Question
 from replicalc.solve.stationary.system import Table
 
 _ALONG = np.linspace(0, 1, 81)
+_COARSE = np.linspace(0, 1, 14).tolist()  # with broken symmetry each point is a search of its own
 _SIDE = 2e-4  # of the ranges, how far from a line of jumps the points of either side lie
 _SPACING = 4e-3
 
@@ -31,7 +34,7 @@ class Mesh(NamedTuple):
 
 def names(diagram: PhaseDiagram) -> list[str]:
     """What can be shaded."""
-    return [*(each.name for each in diagram.potential.unknowns), *diagram.potential.observables, "value"]
+    return [*diagram.potential._fields, "value"]
 
 
 def mesh(diagram: PhaseDiagram, name: str) -> Mesh:
@@ -47,7 +50,15 @@ def mesh(diagram: PhaseDiagram, name: str) -> Mesh:
                 advance(1)
         return np.array(rows).reshape(-1, 3)
 
-    table = checked(Family(diagram.potential._landscape(), tuple(diagram.given.values()), axes), work)
+    if (breaking := diagram.potential._breaking()) is None:
+        table = checked(Family(diagram.potential._landscape(), tuple(diagram.given.values()), axes), work)
+    else:
+        family, rows = Family(breaking.symmetric, tuple(diagram.given.values()), axes), []
+        with progress_bar(f"shading {name}", len(_COARSE) ** 2) as advance:
+            for place in itertools.product(_COARSE, repeat=2):
+                rows.append((*place, broken.rough_field(breaking, [*map(float, family.parameters(place))], name)))
+                advance(1)
+        table = np.array(rows)
     known = table[np.isfinite(table[:, 2])]
     if len(known) < 3 or not np.ptp(known[:, 0]):
         raise NoSolution(f"The equilibrium has no finite {name} to shade.")

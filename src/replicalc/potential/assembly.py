@@ -84,6 +84,10 @@ class Stated:
         raise errors[0]
 
     @property
+    def has_votes(self) -> bool:
+        return False
+
+    @property
     def _chapter(self) -> Chapter:
         return self.theory.chapter
 
@@ -185,8 +189,12 @@ class Model(Stated):
         )
 
     @property
+    def has_votes(self) -> bool:
+        return bool(self.setting.votes)
+
+    @property
     def _chapter(self) -> Chapter:
-        if not self.setting.votes or self.steps:
+        if not self.has_votes or self.steps:
             return self.theory.chapter
         weights = WEIGHTS[self.setting.weights.name]
         return derivation.with_votes(weights, self.constraint, self.scenario, self.given)

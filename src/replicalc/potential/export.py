@@ -5,7 +5,7 @@ import importlib
 import inspect
 import itertools
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from replicalc.codegen.modules import MARK, module_source, reserved_names
 from replicalc.codegen.targets import NUMPY
 from replicalc.formulas import latex
 from replicalc.potential.code import Code, Program, without_infinities
+from replicalc.potential.pieces import PiecesCode
 from replicalc.solve.stationary.premises import Premises
 from replicalc.symbolic.records import Routine
 from replicalc_generated import parisi
@@ -31,12 +32,22 @@ _STATIONARY = (
 )
 _SOLVER = ("errors", "inputs", "solve.accuracy", *(f"solve.stationary.{name}" for name in _STATIONARY))
 # The back end of nests of Parisi's form, likewise, and the generated formulas that it calls.
-_CHAIN = ("averages.chain.levels", "averages.chain.meshes", "averages.chain.nest")
+_CHAIN = ("averages.chain.levels", "averages.chain.meshes", "averages.chain.tabulation", "averages.chain.nest")
+# The solver for broken symmetry, likewise.
+_BREAKING = (
+    *(f"averages.chain.{name}" for name in ("levels", "meshes", "tabulation", "hierarchy", "kernels", "derived")),
+    *(f"parisi.{name}" for name in ("trials", "jets", "pieces", "terms", "stability", "derived")),
+    *(f"solve.broken.{name}" for name in ("descent", "ascent", "estimates", "openings", "steps", "full")),
+    *(f"solve.broken.{name}" for name in ("equilibrium", "points")),
+)
+_WITHOUT_PROGRESS = """@contextmanager
+def progress_bar(*arguments: Any, **options: Any) -> Any:
+    yield lambda count: None"""
 # What runs a circuit, likewise.
 _ADAPTIVE = tuple(
     f"averages.adaptive.{name}" for name in ("balls", "functions", "places", "panels", "circuit")
 )
-_LEVEL_FORMULAS = ("level_flow", "level_shift", "level_step")
+_LEVEL_FORMULAS = ("level_flow", "level_shift", "level_spread", "level_step")
 _SUMMARY = """A potential, its stationarity equations, and a solver for them. It needs NumPy and SciPy only.
 
 Use `solve`, `value` and `equations`, at the end of this file. UNKNOWNS and PARAMETERS list their arguments, and the
@@ -61,7 +72,7 @@ def solve(*, start: Mapping[str, float] | None = None, tol: float | None = None,
     Without ``start`` the domains are searched. If the potential was given ``extremize``, the equilibrium is returned.
     Otherwise there must be one point only: several raise `Ambiguous`.
     """
-    return ground_state(_LANDSCAPE, parameters, start, tol)
+    {broken}return ground_state(_LANDSCAPE, parameters, start, tol)
 
 
 def value(**symbols: ArrayLike) -> Floats:
@@ -120,6 +131,7 @@ class Written(NamedTuple):
     observables: Mapping[str, sp.Expr]
     premises: Premises
     conditions: tuple[sp.Expr, ...]
+    degenerate: "Written | None" = None
 
     @property
     def routines(self) -> list[Routine]:
@@ -130,7 +142,13 @@ class Written(NamedTuple):
         )
         return [*own, *self.code.domain_routines, self.code.conditions_routine(self.conditions)]
 
-    def parts(self, **more: str) -> tuple[str, str, str]:
+    def as_function(self, name: str, summary: str) -> str:
+        """One that returns its `Landscape`."""
+        *statements, landscape = self.parts()
+        functions = (function_source(each, NUMPY, {}, reserved_names()) for each in self.routines)
+        return _function(f"{name}() -> Any", f'"""{summary}"""', *functions, *statements, f"return {landscape}")
+
+    def parts(self) -> tuple[str, str, str]:
         """The statements for its observables and nests, those for its circuits, and its `Landscape`."""
         code, program = self.code, self.code.program
         finite, slacks = without_infinities(self.observables)
@@ -150,7 +168,8 @@ class Written(NamedTuple):
             for each in (finite, slacks)
         )
         data = code.description | {"extremize": self.extremize, "premises": self.premises}
-        description = {name: ascii(value) for name, value in data.items()} | more
+        description = {name: ascii(value) for name, value in data.items()}
+        description |= {"degenerate": "_degenerate()"} if self.degenerate else {}
         landscape = _LANDSCAPE.format(
             evaluate="_evaluate" if program else "as_generated(_circuits()[0])",
             observables=observables,
@@ -162,21 +181,62 @@ class Written(NamedTuple):
             [code.circuit(), *map(code.circuit_of, (*finite.values(), *slacks.values()))]
         )
         nests = _with_chain(program) if program and program.nests else "_NESTS = ()"
+        if self.degenerate:
+            summary = "The potential of the ground states, for where they are many."
+            circuits += "\n\n\n" + self.degenerate.as_function("_degenerate", summary)
         return "\n\n\n".join([*statements, nests]), circuits, landscape
 
 
-def module_text(own: Written, degenerate: Written | None) -> str:
+class Broken(NamedTuple):
+    """What a module holds of a theory with broken symmetry, beside its potential."""
+
+    symmetric: Written
+    regimes: Mapping[str, PiecesCode]
+    steps: int
+
+
+def module_text(own: Written, broken: Broken | None = None) -> str:
     """The generated routines with their prelude, the solver's own source, and the functions to call."""
-    routines = module_source(own.routines, NUMPY, {}, summary=_SUMMARY, source="a Potential", standalone=True)
-    nests, circuits, landscape = own.parts(**{"degenerate": "_degenerate()"} if degenerate else {})
-    parts = [routines, nests, *map(_source, _SOLVER), _runner(), circuits]
-    if degenerate:
-        *statements, other = degenerate.parts()
-        functions = (function_source(each, NUMPY, {}, reserved_names()) for each in degenerate.routines)
-        summary = '"""The potential of the ground states, for where they are many."""'
-        parts.append(_function("_degenerate() -> Any", summary, *functions, *statements, f"return {other}"))
-    parts.append(f"_LANDSCAPE = {landscape}{_INTERFACE}")
+    plans = {name: each.filled(lambda routine: _Name(routine.name)) for name, each in broken.regimes.items()} if broken else {}
+    pieces = [routine for each in broken.regimes.values() for routine in each.routines] if broken else []
+    routines = module_source([*own.routines, *pieces], NUMPY, {}, summary=_SUMMARY, source="a Potential", standalone=True)
+    nests, circuits, landscape = own.parts()
+    parts, first = [routines, nests, *map(_source, _SOLVER), _runner(), circuits], ""
+    if broken:
+        parts.append(broken.symmetric.as_function("_symmetric", "The symmetric theory, from which breaking starts."))
+        parts.append(
+            "@functools.cache\n"
+            + _function(
+                "_broken() -> Any",
+                '"""What solves the theory level by level."""',
+                _WITHOUT_PROGRESS,
+                *(inspect.getsource(getattr(parisi, each)) for each in _LEVEL_FORMULAS),
+                *_scoped(_BREAKING, {"Breaking", "Kernel", "Piece", "Pieces", "broken_point"}),
+                f"return functools.partial(broken_point, Breaking(_symmetric(), {plans!a}, {broken.steps}))",
+            )
+        )
+        first = "if start is None:\n        return _broken()(parameters, tol)\n    "
+    parts.append(f"_LANDSCAPE = {landscape}{_INTERFACE.replace('{broken}', first)}")
     return "\n\n\n".join(part.strip() for part in parts) + "\n"
+
+
+class _Name(str):
+    """That of a function, which a `repr` leaves unquoted."""
+
+    __repr__ = str.__str__
+
+
+def _scoped(modules: Sequence[str], wanted: set[str]) -> Iterator[str]:
+    """Each module as a function, which hands out only the names that are ``wanted`` or that another imports."""
+    trees = {name: ast.parse(inspect.getsource(importlib.import_module(f"replicalc.{name}"))) for name in modules}
+    imports = [node for tree in trees.values() for node in tree.body if isinstance(node, ast.ImportFrom)]
+    for name in modules:
+        own = vars(importlib.import_module(f"replicalc.{name}"))
+        names = {each.name for node in imports if node.module == f"replicalc.{name}" for each in node.names}
+        names |= {each for each in wanted if getattr(own.get(each), "__module__", "") == f"replicalc.{name}"}
+        function, listed = "_" + name.replace(".", "_"), ", ".join(sorted(names))
+        yield _function(f"{function}() -> Any", _source(name), f"return {listed}")
+        yield f"{listed} = {function}()"
 
 
 def _function(signature: str, *body: str) -> str:

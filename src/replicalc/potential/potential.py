@@ -17,6 +17,7 @@ from replicalc.phases import Branches, PhaseDiagram, Transitions, calls
 from replicalc.phases.crossing import crossing
 from replicalc.potential import export, reading
 from replicalc.potential.code import Code, code_of, without_infinities
+from replicalc.solve.broken.equilibrium import Breaking
 from replicalc.solve.stationary.landscape import Landscape
 from replicalc.solve.stationary.point import Point, hint, own_name
 from replicalc.solve.stationary.premises import Premises
@@ -56,7 +57,7 @@ class Potential:
     parameters : tuple of str
         The names that `solve` needs.
     steps
-        How it was derived, if `replicalc.theory` made it.
+        How it was derived, if `replicalc.theory` or `replicalc.spin_glass` made it.
 
     Examples
     --------
@@ -124,6 +125,15 @@ class Potential:
     @property
     def _plain_conditions(self) -> tuple[sp.Expr, ...]:
         return tuple(without_indices(reading.by_name(each, dict(self._symbols))) for each in self._conditions)
+
+    @property
+    def _fields(self) -> list[str]:
+        """The names that its points have, beside the parameters."""
+        return [*(each.name for each in self.unknowns), *self.observables]
+
+    def _breaking(self) -> Breaking | None:
+        """What solves it level by level, if it is a theory with broken symmetry."""
+        return None
 
     def _at(self, parameters: Mapping[str, Any]) -> "Potential":
         """The potential that holds at these parameters."""
@@ -225,8 +235,8 @@ class Potential:
     ) -> Transitions:
         """The transitions along one parameter, which is given as the two ends of a range.
 
-        Each is a point with the ``kind`` ``"first order"``, ``"continuous"`` or ``"spinodal"``.
-        Mirror images count once.
+        Each is a point with the ``kind`` ``"first order"``, ``"continuous"`` or ``"spinodal"``. Mirror images
+        count once. A theory with broken symmetry has ``"dynamic"`` ones, and no spinodals.
 
         Parameters
         ----------
@@ -295,17 +305,13 @@ class Potential:
     @sympy_lock()
     def files(self) -> dict[str, str]:
         """What `write` writes: the text of each file, by its name."""
-        return {
-            "potential.py": export.module_text(
-                self._written, self._degenerate._written if self._degenerate else None
-            ),
-            "potential.tex": self._document(),
-        }
+        return {"potential.py": export.module_text(self._written), "potential.tex": self._document()}
 
     @property
     def _written(self) -> export.Written:
+        many = self._degenerate._written if self._degenerate else None
         return export.Written(
-            self._code, self._senses, self._plain_observables, self._premises, self._plain_conditions
+            self._code, self._senses, self._plain_observables, self._premises, self._plain_conditions, many
         )
 
     def _document(self) -> str:

@@ -1,8 +1,10 @@
 """The `Potential` that the derivation of a model arrives at."""
 
 import functools
+import math
 import numbers
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import sympy as sp
@@ -18,7 +20,7 @@ from replicalc.potential.assembly import Model, Stated
 from replicalc.potential.letters import in_users_symbols
 from replicalc.potential.potential import Potential
 from replicalc.potential.premises import observables_of, premises_of
-from replicalc.solve.stationary.point import own_name
+from replicalc.solve.stationary.point import Point, own_name
 from replicalc.symbolic.arguments import in_fractions
 from replicalc.symbolic.precision import sympy_lock
 from replicalc_derivations.replica import appendix
@@ -45,6 +47,19 @@ class Theory(Potential):
             export.declared(page_latex(_formulas(self._appendix), steps=True)) if steps else super().latex()
         )
 
+    def solve(
+        self, /, *, start: Mapping[Any, float] | None = None, tol: float | None = None, **parameters: float
+    ) -> Point:
+        point = super().solve(start=start, tol=tol, **parameters)
+        if self._kind is Model or "q" not in point:
+            return point
+        return replace(point, overlaps=(point["q"],), parisi=(1.0 if point["T"] else math.inf,))
+
+    @property
+    def _simplest(self) -> Potential:
+        """The symmetric theory."""
+        return self
+
     def _document(self) -> str:
         return f"% {MARK}.\n{self.latex()}\n"
 
@@ -60,9 +75,7 @@ class Theory(Potential):
         load = values.get(self._symbols.get("alpha")) if self._kind is Model else None
         if load is not None and load < 0:
             raise InvalidInput("alpha is negative. It is the number of examples a weight.")
-        if load == 0 and {"chi", "V_hat"} & {
-            each.name for each in self.unknowns
-        }:
+        if load == 0 and {"chi", "V_hat"} & {each.name for each in self._simplest.unknowns}:
             raise InvalidInput("This theory is singular without examples. Give an alpha above 0.")
         broken = (
             each
@@ -71,7 +84,7 @@ class Theory(Potential):
         )
         if not (fixed := {symbol: values[symbol] for each in broken for symbol in each.free_symbols}):
             return self
-        self._landscape().check_declarations({each.name: float(value) for each, value in fixed.items()})
+        self._simplest._landscape().check_declarations({each.name: float(value) for each, value in fixed.items()})
         try:
             own = _specialised(
                 type(self),

@@ -36,6 +36,7 @@ PROVENANCE = ("ansatz", "branch", "method", "residual")
 
 # What a table adds to the fields, or reads a meaning into.
 _RESERVED = (*PROVENANCE, "interrupted", "message", "notes", "stable", "status", "uncertainty")
+_OF_A_STAIRCASE = ("overlaps", "parisi")
 _RESERVED_ENDINGS = ("_stderr", "_uncertainty")
 
 
@@ -51,7 +52,8 @@ def own_entries(result: object) -> Mapping[str, Any]:
 
 def check_own_names(result: object) -> None:
     """Refuse a name of the user's that would be mistaken for one of the table's."""
-    taken = {*_RESERVED, *(field.name for field in _declared(result))}
+    declared = (each for each in _declared(result) if each.name not in _OF_A_STAIRCASE or _is_set(each, result))
+    taken = {*_RESERVED, *(field.name for field in declared)}
     for name in own_entries(result):
         if name in taken or name.endswith(_RESERVED_ENDINGS):
             raise InvalidInput(

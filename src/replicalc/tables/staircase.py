@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,7 +23,8 @@ _DASHES = ("-", "--", "-.", ":")  # staircases overlap, and a journal may print 
 
 
 def _is_capacity(row: Row) -> bool:
-    return row.value("criterion") is not None
+    """Or a ground state, whose heights are scaled likewise."""
+    return row.value("criterion") is not None or (row.value("parisi") or [0.0])[-1] == math.inf
 
 
 def _steps(row: Row) -> tuple[list[float], list[float]]:
@@ -57,7 +59,7 @@ def figure(
     rows = [row for row in grid.rows if row.result is not None and _steps(row)[0]]
     if len({_is_capacity(row) for row in rows}) > 1:
         raise InvalidInput(
-            "At a capacity the Parisi function is scaled by 1 - q_max. Draw it in a figure of its own."
+            "At a capacity the Parisi function is scaled by 1 - q_max, and in a ground state by T. Draw it in a figure of its own."
         )
     at_capacity = _is_capacity(rows[0])
     arguments = dict.fromkeys([*grid.given, "ansatz", *["alpha"] * (not at_capacity)])
@@ -74,9 +76,55 @@ def figure(
         return style.finish(panel, path)
 
 
+def with_law(
+    overlaps: Sequence[float], parisi: Sequence[float], is_a_limit: bool, path: str | os.PathLike[str] | None
+) -> "Figure":
+    """One staircase, above the law of the overlap that is its derivative. That of a limit is drawn as a density."""
+    if not overlaps:
+        raise InvalidInput("This point has no Parisi function to draw. Solve with an ansatz such as '1RSB' or 'full'.")
+    places, heights = np.array(overlaps), np.array(parisi)
+    is_cold, weights = math.isinf(parisi[-1]), np.diff(heights, prepend=0.0)
+    colour, end = style.colours(1)[0], max(1.0, places[-1])
+    is_peak = _peaks(places, weights) if is_a_limit else np.ones(len(places), dtype=bool)
+    with style.panels(2, None) as (above, below):
+        points = np.column_stack([np.repeat([0.0, *places, end], 2)[1:-1], np.repeat([0.0, *heights], 2)])
+        above.plot(*points[np.isfinite(points[:, 1])].T, color=colour)
+        if not is_peak.all():
+            # Each overlap stands for the stretch between the midpoints to its neighbours.
+            density = (weights / np.gradient(places))[~is_peak]
+            below.fill_between(places[~is_peak], density, color=colour, alpha=0.25, linewidth=0)
+            below.plot(places[~is_peak], density, color=colour)
+        top = 1.3 * density.max() if not is_peak.all() else 1.0
+        if is_cold and heights[:-1].size and heights[-2] > _DECADES * heights[0]:
+            above.set_yscale("log")
+            below.set_yscale("linear" if is_peak.all() else "log")
+        for place, weight in zip(places[is_peak], weights[is_peak], strict=True):
+            tip = top if not is_peak.all() or is_cold else weight
+            below.vlines(place, 0, tip, color=colour)
+            below.plot(place, tip, "^", color=colour)
+            text = f"{weight:.3g}" if math.isfinite(weight) else r"$\infty$"
+            below.annotate(text, (place, tip), (0, 5), textcoords="offset points", ha="center", size="small")
+        below.set_ylim(None if below.get_yscale() == "log" else 0, top * (3 if below.get_yscale() == "log" else 1.2))
+        below.set_xlim(-0.04 * end, 1.04 * end)
+        below.set_xlabel("overlap $q$")
+        above.set_ylabel("$x(q) \\,/\\, T$" if is_cold else "Parisi function $x(q)$")
+        below.set_ylabel("$P(q) \\,/\\, T$" if is_cold else "law of the overlap $P(q)$")
+        return style.finish(below, path)
+
+
+def _peaks(places: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """The overlaps of a limit that keep a weight of their own: the last, and those far heavier than the next."""
+    is_peak = np.append(weights[:-1] > 4 * weights[1:], True)
+    is_peak[1:-1] &= places[1:-1] - places[:-2] > 4 * (places[2:] - places[1:-1])
+    is_peak[-2:] |= math.isinf(weights[-1])
+    return is_peak
+
+
 def _height_label(rows: list[Row]) -> str:
     if not _is_capacity(rows[0]):
         return "Parisi function $x(q)$"
+    if rows[0].value("criterion") is None:
+        return r"$x(q) \,/\, T$"
     if any(row.value("ansatz") == "full" for row in rows):  # then only the ratios of the heights have a limit
         return "Parisi function $x(q)$, up to a factor"
     return r"$x(q) \,/\, (1 - q_\mathrm{max})$"

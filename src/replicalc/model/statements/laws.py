@@ -80,7 +80,7 @@ def measure_of(components: Sequence[Component], role: str, regime: Regime) -> Me
         raise InvalidInput(f"{role} has {len(components)} points and normals. The limit is {MAX_COMPONENTS}.")
     if any(math.isnan(regime.value(part)) for each in components for part in each):
         raise InvalidInput(f"{role} is not real.")
-    if all(each[1:] == (0, 0) for each in components):
+    if role != "field" and all(each[1:] == (0, 0) for each in components):
         raise InvalidInput(f"{role} is no law of weights: it is always 0.")
     return Measure(
         tuple(sorted(components, key=lambda each: (regime.value(each.variance), -regime.value(each.mean))))

@@ -41,7 +41,7 @@ class Ascent(Quadratic):
         gradient, hessian, mixed = point.outer_derivatives
         coupling = (least.basis @ least.modes).T @ mixed
         self._response = -coupling / np.where(least.curvatures > 0, least.curvatures, np.inf)[:, None]
-        self._inner = least.newton if least.newton is not None and least.has_arrived else 0 * least.slopes
+        self._inner = least.step(ARRIVED) if least.slopes.size else least.slopes
         self._derivatives = -(gradient + self._inner @ coupling), -(hessian + coupling.T @ self._response)
         super().__init__(-least.minimum()[0], *self._derivatives, least.short, enough * point.magnitude)
 
@@ -75,7 +75,7 @@ def remaining(least: Staircase) -> float:
 
 def polished(least: Staircase) -> Staircase:
     """After one more step, if the point has fields that need it."""
-    if not least.point.fields or not 1e-12 < remaining(least) < 5 * ARRIVED or not least.has_arrived:
+    if not least.point.fields or remaining(least) < 1e-12 or least.is_degenerate:
         return least
     ascent = Ascent(least)
-    return Staircase(ascent.moved(ascent.step(1.0)), short=least.short)
+    return Staircase(ascent.moved(ascent.step(ARRIVED) if ascent.slopes.size else ascent.slopes), short=least.short)

@@ -88,7 +88,7 @@ def _solution(least: Staircase) -> Solution:
         dict(zip(names, fields.tolist(), strict=True)),
         dict(zip(names, own.tolist(), strict=True)),
         model=least,
-        sensitivity=np.concatenate([[0.0], _SHARED * levels, np.full(len(others), _SHARED)]),
+        sensitivity=np.concatenate([[0.0], _SHARED * levels, np.full(len(others), _SHARED**2)]),
     )
 
 

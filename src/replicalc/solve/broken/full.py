@@ -54,8 +54,9 @@ def staircases(first: Staircase, tol: float) -> Iterator[Estimate]:
     least: Staircase | None = first
     history, fields = [], []
     while least is not None:
+        least = polished(least)
         history.append(least.minimum())
-        fields.append(polished(least).point.fields)
+        fields.append(least.point.fields)
         functional = least.point.functional
         base = settled(least, least.point.functional) if len(history) < 3 else least.point
         # With many levels the sequence is regular, and the openings are needed only to go on.

@@ -43,12 +43,12 @@ def openings(point: AnyPoint) -> list[Opening]:
     probes, in_use = probes_of(point)
     slopes, bends, noise = point.cost_derivatives(probes, in_use)
     slope = CubicHermiteSpline(probes.depths, slopes, bends)
-    turns = slope.roots(extrapolate=False)
-    turns = turns[np.isfinite(turns)]
-    turns = np.append(turns[slope(turns, 1) > 0], probes.depths[[0, -1]][slopes[[0, -1]] * (1, -1) > 0])
+    roots = slope.roots(extrapolate=False)
+    roots = roots[np.isfinite(roots)]
+    roots = np.append(roots[slope(roots, 1) > 0], probes.depths[[0, -1]][slopes[[0, -1]] * (1, -1) > 0])
 
     found, depths = [], point.trial.depths
-    for turn in turns.tolist():
+    for turn in roots.tolist():
         nearest = int(np.abs(depths - turn).argmin())
         way = turn - depths[nearest]
         # Summed from the nearest overlap, so that a tiny cost keeps its digits.
@@ -56,8 +56,8 @@ def openings(point: AnyPoint) -> list[Opening]:
         height = np.abs(path).max()
         if abs(way) < 1e-7 or height < noise[in_use[nearest]] * min(abs(way), way**2):
             continue
+        is_falling = turn == probes.depths[-1]  # in a cold limit the cost ends at 0
         opening = Opening(int(np.searchsorted(depths, turn)), turn, path[-1], _DOUBT * height)
-        is_falling = turn == probes.depths[-1]  # at the capacity the cost ends at 0
         if opening.is_certain if is_falling else opening.cost < opening.doubt:
             found.append(opening)
     return sorted(found, key=lambda each: each.cost)

@@ -45,14 +45,15 @@ def broken_point(breaking: Breaking, parameters: Mapping[str, object], tol: obje
     return replace(first, others=tuple(replace(each, kind="metastable") for each in others))
 
 
-def point_of(breaking: Breaking, given: Sequence[float], state: State, tol: float) -> Point:
+def point_of(breaking: Breaking, given: Sequence[float], state: State, tol: float, is_final: bool = True) -> Point:
+    """Unless it ``is_final``, a symmetric state may be unstable."""
     well, pieces = state.symmetric, breaking.regimes[state.regime]
     if state.estimate:
         return _of_estimate(breaking, given, state, state.estimate, tol)
     assert well is not None
     point = as_ground_state(well, breaking.symmetric) if state.regime == "many" else well
     replicon = well.values.get("replicon", -1.0) - well.uncertainty.get("replicon", 0.0)
-    if replicon <= 0:
+    if replicon <= 0 or not is_final:
         return _unbroken(point, breaking.steps, pieces.is_cold, _UNBROKEN)
     found = openings(state.base) if state.base else []
     if not state.base or replicon > 0.01 or (gain := promised(state.base, found)) > 1e-7 * state.base.magnitude:
@@ -137,6 +138,8 @@ def _of_estimate(breaking: Breaking, given: Sequence[float], state: State, estim
         fields |= {"chi": (0.0 if is_frozen else math.inf, 0.0)} if pieces.is_at_zero else {}
     elif conjugates and steps != "full":
         entries |= {f"q{k}_hat": conjugates[min(k, taken)] for k in range(steps + 1)}
+    if is_cold:
+        fields["q"] = norm
     unit = unit_of(pieces, given)
     entries = {"value": (unit * estimate.value, abs(unit) * estimate.error), **entries, **fields}
     notes = (_FROZEN,) * is_frozen
@@ -147,7 +150,7 @@ def _of_estimate(breaking: Breaking, given: Sequence[float], state: State, estim
         entries.pop("replicon", None)
     values, errors = ({name: float(pair[part]) for name, pair in entries.items()} for part in (0, 1))
     notes += Targets(tol).notes(values, {name: each for name, each in errors.items() if values[name] or not name.startswith("one_")})
-    errors |= {"overlaps": max(each for _, each in overlaps), "parisi": max(each for _, each in sizes)}
+    errors |= {"overlaps": max(each for _, each in overlaps), "parisi": max((each for _, each in sizes), default=0.0)}
     if estimate.is_extrapolated:
         errors["overlaps"] = max(overlaps[0][1], overlaps[-1][1], *np.diff([each for each, _ in overlaps]).tolist())
         errors["parisi"] = max(np.diff([0.0, *(each for each, _ in sizes)]).tolist())

@@ -1,10 +1,12 @@
 """What the solver of a potential returns."""
 
 import difflib
+import os
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from replicalc.errors import InvalidInput
 
@@ -80,6 +82,15 @@ class Point:
         if key not in entries:
             raise UnknownName(f"The point has no {key!r}.{hint(key, entries)} It has: {', '.join(entries)}.")
         return entries[key]
+
+    def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
+        """Draw the Parisi function x(q) and the law P(q) of the overlap, and return the figure.
+
+        It needs the extra ``report``. ``path`` is a file to save it to, in the format that its suffix names.
+        """
+        from replicalc.tables import staircase
+
+        return staircase.with_law(self.overlaps, self.parisi, "staircase" in " ".join(self.notes), path)
 
     def __contains__(self, name: object) -> bool:
         return own_name(str(getattr(name, "name", name)), list(self.values)) in self.values
