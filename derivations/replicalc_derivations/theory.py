@@ -56,7 +56,11 @@ def stated(statement: Statement, steps: Steps = 0) -> Theory:
         name, lhs = "free_energy", sp.Symbol("f")
     kind = kind if statement.covariance is None else Glass
     symmetric = theory_of(kind(statement), name, lhs)
-    return broken_theory(kind(statement, (), _shown(steps)), symmetric, lhs, steps == "full") if steps else symmetric
+    return (
+        broken_theory(kind(statement, (), _shown(steps)), symmetric, lhs, steps == "full")
+        if steps
+        else symmetric
+    )
 
 
 def _shown(steps: Steps) -> int:

@@ -8,10 +8,9 @@ from scipy import optimize
 from nested_averages import evaluate
 from replicalc.errors import DerivationError
 from replicalc.symbolic.overlap_matrix import HierarchicalMatrix
-from replicalc.symbolic.page import Page
-from replicalc_derivations.broken import hierarchy
 from replicalc_derivations.parts.constraints import Constraint, Margin
 from replicalc_derivations.symbols import alpha
+from storage_potentials import least_load, potential
 
 
 def perceptron(q):
@@ -41,21 +40,21 @@ def test_determinant_of_explicit_matrices(sizes):
 @pytest.mark.parametrize("steps", [0, 1, 2, 5])
 def test_the_entropy_of_the_weights_is_crisanti_and_sommers(steps):
     q, m = np.linspace(0.2, 0.9, steps + 1), np.linspace(0.1, 0.7, steps)
-    expr, unknowns = hierarchy.potential(Page(), steps, Margin(0), perceptron, 0)
+    expr, unknowns = potential(steps, Margin(0), perceptron, 0)
     lam = 1 - q[-1] + np.append(np.cumsum((m * np.diff(q))[::-1])[::-1], 0)
     expected = (q[0] / lam[0] + np.sum(np.log(lam[:-1] / lam[1:]) / m) + np.log(1 - q[-1])) / 2
     assert evaluate(expr, dict(zip(map(str, unknowns), [*q, *m], strict=True))) == pytest.approx(expected)
 
 
 def test_the_unknowns_ascend():
-    _, unknowns = hierarchy.potential(Page(), 2, Margin(), perceptron, alpha)
+    _, unknowns = potential(2, Margin(), perceptron, alpha)
     assert str(unknowns) == "{q0: (0, 1), q1: (q0, 1), q2: (q1, 1), m1: (0, 1), m2: (m1, 1)}"
-    assert str(hierarchy.capacity(Page(), 1, Margin(), perceptron)[1]) == "{q0: (0, 1), c: (0, oo)}"
+    assert str(least_load(1, Margin(), perceptron)[1]) == "{q0: (0, 1), c: (0, oo)}"
 
 
 @pytest.mark.parametrize("constraint", [Margin(-1), Soft()], ids=["margin", "soft"])
 def test_a_step_between_equal_sizes_changes_nothing(constraint):
-    one, two = (hierarchy.potential(Page(), steps, constraint, perceptron, 3)[0] for steps in (1, 2))
+    one, two = (potential(steps, constraint, perceptron, 3)[0] for steps in (1, 2))
     expected = evaluate(one, {"q0": 0.3, "q1": 0.6, "m": 0.4}, 25)
     assert evaluate(two, {"q0": 0.3, "q1": 0.5, "q2": 0.6, "m1": 0.4, "m2": 0.4}, 25) == pytest.approx(
         expected
@@ -66,8 +65,8 @@ def test_the_capacity_is_the_limit_of_the_potential():
     def overlap_map(q):
         return (q + q**3) / 2
 
-    load = evaluate(hierarchy.capacity(Page(), 1, Margin(-1), overlap_map)[0], {"q0": 0.6, "c": 2.0})
-    entropy = hierarchy.potential(Page(), 1, Margin(-1), overlap_map, alpha)[0]
+    load = evaluate(least_load(1, Margin(-1), overlap_map)[0], {"q0": 0.6, "c": 2.0})
+    entropy = potential(1, Margin(-1), overlap_map, alpha)[0]
     rest = 1e-6
     point = {"q0": 0.6, "q1": 1 - rest, "m": 2.0 * rest}
     weights, total = (evaluate(entropy, point | {"alpha": each}, 401) for each in (0, load))
@@ -76,7 +75,7 @@ def test_the_capacity_is_the_limit_of_the_potential():
 
 def test_the_least_load_is_the_published_capacity():
     """Stojnic, arXiv:2312.16531, has 12.32 for the margin -1, as quoted by ACS-USP/replicant."""
-    load, _ = hierarchy.capacity(Page(), 1, Margin(-1), perceptron)
+    load, _ = least_load(1, Margin(-1), perceptron)
     least = optimize.minimize(
         lambda at: evaluate(load, {"q0": at[0], "c": at[1]}), [0.6, 2], bounds=[(0.1, 0.9), (0.1, 30)]
     )
@@ -85,6 +84,6 @@ def test_the_least_load_is_the_published_capacity():
 
 def test_a_limit_that_does_not_exist_is_refused():
     with pytest.raises(DerivationError, match="infinite"):
-        hierarchy.capacity(Page(), 1, Margin(), lambda q: 2 * sp.asin(q) / sp.pi)
+        least_load(1, Margin(), lambda q: 2 * sp.asin(q) / sp.pi)
     with pytest.raises(DerivationError, match="margin"):
-        hierarchy.capacity(Page(), 1, Soft(), perceptron)
+        least_load(1, Soft(), perceptron)

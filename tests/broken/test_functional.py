@@ -9,12 +9,12 @@ import sympy as sp
 from nested_averages import evaluate
 from overlap_maps import overlap_map
 from replicalc.model.activations.overlap_map import Covariance
-from replicalc.parisi.functional import Functional, Trial
-from replicalc.solve.broken.descent import descend
+from replicalc.parisi.functional import Functional
+from replicalc.parisi.trials import Trial
+from replicalc.solve.broken.ascent import descend
 from replicalc.solve.broken.openings import openings
-from replicalc.symbolic.page import Page
-from replicalc_derivations.broken import hierarchy
 from replicalc_derivations.parts.constraints import Margin
+from storage_potentials import least_load, potential
 
 CUBIC = Covariance(
     "cubic", "closed form", lambda q, _: ((q + q**3) / 2, 1 - (q + q**3) / 2, (1 + 3 * q**2) / 2, 3 * q), 2.0
@@ -32,7 +32,7 @@ def moved(trial, step):
 @pytest.mark.parametrize("steps", [0, 1, 2, 3])
 def test_the_entropy_is_the_derived_potential(steps):
     q, m = np.linspace(0.3, 0.75, steps + 1), np.linspace(0.2, 0.6, steps)
-    expr, unknowns = hierarchy.potential(Page(), steps, Margin(-sp.S.Half), lambda q: (q + q**3) / 2, 3)
+    expr, unknowns = potential(steps, Margin(-sp.S.Half), lambda q: (q + q**3) / 2, 3)
     expected = evaluate(expr, dict(zip(map(str, unknowns), [*q, *m], strict=True)), 29)
     assert Functional(CUBIC, -0.5, 3.0, grade=3)(trial_of(q, [*m, 1])).value == pytest.approx(
         expected, rel=1e-9
@@ -42,7 +42,7 @@ def test_the_entropy_is_the_derived_potential(steps):
 @pytest.mark.parametrize("steps", [1, 2, 3])
 def test_the_load_is_the_derived_limit(steps):
     q, c = np.linspace(0.3, 0.75, steps), np.linspace(1.0, 3.0, steps)
-    expr, unknowns = hierarchy.capacity(Page(), steps, Margin(sp.S.Half), lambda q: (q + q**3) / 2)
+    expr, unknowns = least_load(steps, Margin(sp.S.Half), lambda q: (q + q**3) / 2)
     expected = evaluate(expr, dict(zip(map(str, unknowns), [*q, *c], strict=True)), 41)
     point = Functional(CUBIC, 0.5, None, 1 / CUBIC.slope_at_one, grade=3)(trial_of(q, c / CUBIC.slope_at_one))
     assert point.load == pytest.approx(expected, rel=1e-9)

@@ -9,11 +9,12 @@ import pytest
 
 from overlap_maps import overlap_map
 from replicalc import InvalidInput, NoSolution, NotConverged, solve
-from replicalc.parisi.functional import Functional, Trial
+from replicalc.parisi.functional import Functional
+from replicalc.parisi.trials import Trial
 from replicalc.solve.broken import parisi
-from replicalc.solve.broken.descent import descend
+from replicalc.solve.broken.ascent import descend
 from replicalc.solve.broken.openings import openings
-from replicalc.solve.broken.steps import symmetric
+from replicalc.solve.broken.parisi import symmetric
 
 PERCEPTRON, SIGN, RELU = map(overlap_map, ("perceptron", "sign", "relu"))
 slow = pytest.mark.slow

@@ -139,13 +139,17 @@ def pieces_of(one: Calculation, value: sp.Expr, observables: Mapping[str, sp.Exp
     flipped = {"min": "max", "max": "min"} if is_cold or glass else {}
     named = {each.name: each for each in (R, R_hat, V_hat, M, *[chi] * is_cold) if each in domains}
     if one.fixed_norm is None:
-        named["norm"] = blocks.overlaps[-1] if is_cold else next(each for each in domains if each.name == "norm")
+        named["norm"] = (
+            blocks.overlaps[-1] if is_cold else next(each for each in domains if each.name == "norm")
+        )
     stiffness = sp.S.Zero if one.sites.has_one_norm or not has_a_nest else None
     if glass and stiffness is None:
         stiffness = at_the_top(glass.conjugates[V_hat])
     observables = {name: each for name, each in observables.items() if name in ("mse", "test_error")}
     if glass and not has_a_nest:
-        observables["magnetization"] = ready(glass.magnetization(common * temperature).xreplace({outermost: lam}))
+        observables["magnetization"] = ready(
+            glass.magnetization(common * temperature).xreplace({outermost: lam})
+        )
     return Pieces(
         is_cold,
         ready(level),
@@ -167,7 +171,9 @@ def pieces_of(one: Calculation, value: sp.Expr, observables: Mapping[str, sp.Exp
     )
 
 
-def _nest(one: Calculation, kernel: Kernel, names: dict[sp.Symbol, sp.Expr], blur: sp.Expr, *sources: Source) -> Nest:
+def _nest(
+    one: Calculation, kernel: Kernel, names: dict[sp.Symbol, sp.Expr], blur: sp.Expr, *sources: Source
+) -> Nest:
     sign = 1 if isinstance(kernel, Warm) else -1
     parts = (sign * kernel.value, sign * kernel.curvature, kernel.cost, kernel.slack, blur)
     return Nest._make(
@@ -213,7 +219,9 @@ def _sources(one: Calculation, case: Case) -> Iterator[tuple[sp.Expr, Source]]:
         if doubt != 0:
             weight *= chance_between(low, high, teacher, doubt)
         elif teacher != 0:
-            ends = tuple(each / teacher.diff(x) if each.is_finite is not False else each for each in (low, high))
+            ends = tuple(
+                each / teacher.diff(x) if each.is_finite is not False else each for each in (low, high)
+            )
         label = value.xreplace(dict.fromkeys(noises, 0) | {z: teacher}) if case.is_residual else 0
         yield blur, Source(weight, student.diff(R), -sp.S(label), *ends)
 
@@ -229,7 +237,11 @@ def frozen(one: Calculation) -> Statement | None:
     if stated.loss is None:
         jumps = stated.constraint is not None and stated.constraint.has(sp.Heaviside, sp.sign, sp.Piecewise)
     else:
-        pairs = (pair for each in one.examples.cases for pair in itertools.pairwise(one.examples.cost(each).intervals))
+        pairs = (
+            pair
+            for each in one.examples.cases
+            for pair in itertools.pairwise(one.examples.cost(each).intervals)
+        )
         jumps = any(stated.regime.sign((b.formula - a.formula).subs(z, a.high)) for a, b in pairs)
     if not jumps or one.is_a_count:
         return None
@@ -238,7 +250,9 @@ def frozen(one: Calculation) -> Statement | None:
     is_hard = stated.constraint is None or isinstance(stated.constraint, sp.Heaviside)
     return replace(
         stated,
-        weights=Measure(tuple(each._replace(weight=each.weight**power) for each in stated.weights.components)),
+        weights=Measure(
+            tuple(each._replace(weight=each.weight**power) for each in stated.weights.components)
+        ),
         constraint=stated.constraint if is_hard else sp.Pow(stated.constraint, strength),
         temperature=(sp.S.One if stated.is_cold else stated.temperature) / strength,
         regime=Regime(stated.regime.witness | {strength: sp.S.Half}, stated.regime.constants),

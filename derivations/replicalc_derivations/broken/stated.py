@@ -39,8 +39,8 @@ def broken_theory(own: Calculation, symmetric: Theory, lhs: sp.Expr, is_full: bo
     )
     if "frozen" in regimes:
         page.assume(
-            "Where the greatest overlap is the norm, the replicas of a smallest block are one. So the potential is that "
-            "with one step less, for the measure to the power m, over m. It is least where that entropy vanishes.",
+            "Where the greatest overlap is the norm, the replicas of a smallest block are one. So the potential is "
+            "that with one step less, for the measure to the power m, over m. It is least where that entropy vanishes.",
             by=f"{_CHECKS}::test_frozen_weights_are_the_edge_of_the_derived_potential",
         )
     own.page.formulas = [*earlier, replace(last, steps=(*last.steps, *page.steps))]
@@ -58,14 +58,18 @@ def broken_theory(own: Calculation, symmetric: Theory, lhs: sp.Expr, is_full: bo
 
 
 def _regimes(own: Calculation, value: sp.Expr, symmetric: Theory) -> dict[str, pieces.Pieces]:
-    def one_step(statement: Statement, overlap_map: Definitions = own.overlap_map) -> tuple[Calculation, sp.Expr]:
+    def one_step(
+        statement: Statement, overlap_map: Definitions = own.overlap_map
+    ) -> tuple[Calculation, sp.Expr]:
         one = type(own)(statement, overlap_map, 1)
         return one, one.potential("potential", sp.Symbol("Phi"))
 
     one, value = (own, value) if own.blocks.steps == 1 else one_step(own.statement)
     regimes = {"usual": pieces.pieces_of(one, value, symmetric.observables)}
     if statement := pieces.frozen(one):
-        regimes["frozen"] = pieces.pieces_of(*one_step(statement), symmetric.many.observables if symmetric.many else symmetric.observables)
+        regimes["frozen"] = pieces.pieces_of(
+            *one_step(statement), symmetric.many.observables if symmetric.many else symmetric.observables
+        )
     if symmetric.many:
         warm, value = of_minimisers(one, [])
         many = pieces.pieces_of(warm, value, symmetric.many.observables)

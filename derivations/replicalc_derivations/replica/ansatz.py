@@ -36,7 +36,9 @@ class Bordered:
     def entry(self) -> sp.Expr:
         """Between two of the replicas in the blocks."""
         own, *rises, common = self.blocks.coefficients
-        within = (rise * sp.IndexedBase("E")[size] for rise, size in zip(rises, self.blocks.sizes[1:], strict=False))
+        within = (
+            rise * sp.IndexedBase("E")[size] for rise, size in zip(rises, self.blocks.sizes[1:], strict=False)
+        )
         return own * sp.Symbol("delta_a_b") + sp.Add(*within) + common
 
     def form(self, vector: sp.IndexedBase) -> sp.Expr:
@@ -91,5 +93,9 @@ def insert(expr: sp.Expr, matrices: Mapping[sp.IndexedBase, Bordered]) -> sp.Exp
         vectors = [each.base for each in factors if each.rank == 1]
         return scale * (first.form(vectors[0]) if vectors else sp.factor_terms(first.trace_with(*second)))
 
-    borders = {each: n * matrices[overlaps].border for each in expr.atoms(sp.Sum) if each.function == overlaps[0, a]}
-    return expr.xreplace(borders).replace(lambda node: isinstance(node, sp.Sum) and len(node.limits) == 2, done)
+    borders = {
+        each: n * matrices[overlaps].border for each in expr.atoms(sp.Sum) if each.function == overlaps[0, a]
+    }
+    return expr.xreplace(borders).replace(
+        lambda node: isinstance(node, sp.Sum) and len(node.limits) == 2, done
+    )

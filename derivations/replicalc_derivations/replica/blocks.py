@@ -77,5 +77,7 @@ class Blocks:
             (q, self.rises, overlaps or self.overlaps),
             (q_hat, self.conjugate_rises, self.conjugates),
         ):
-            names |= {first: own[0]} | {rise: b - a for rise, (a, b) in zip(rises, pairwise(own), strict=True)}
+            names |= {first: own[0]} | {
+                rise: b - a for rise, (a, b) in zip(rises, pairwise(own), strict=True)
+            }
         return expr.xreplace(names) if self.steps else expr

@@ -89,7 +89,9 @@ class Calculation:
         """``expr`` as the reader sees it."""
         if expr.has(STIFFNESS):
             expr = expr.xreplace({STIFFNESS: V_hat + self.sites.floor})
-        return self.blocks.spelled(in_overlaps(passes.notation(expr))).xreplace(self.statement.regime.constants)
+        return self.blocks.spelled(in_overlaps(passes.notation(expr))).xreplace(
+            self.statement.regime.constants
+        )
 
     def through_the_tree(self, expr: sp.Expr) -> sp.Expr:
         """An example's expression, in the overlap that its field has."""
@@ -123,7 +125,9 @@ class Calculation:
         """The greatest norm."""
         weights = self.statement.weights
         squares = (each.mean**2 for each in weights.components)
-        return self.fixed_norm or (self.statement.regime.ascending(squares)[-1] if weights.is_discrete else sp.oo)
+        return self.fixed_norm or (
+            self.statement.regime.ascending(squares)[-1] if weights.is_discrete else sp.oo
+        )
 
     @property
     def where(self) -> Definitions:
@@ -135,10 +139,14 @@ class Calculation:
             if stated.is_cold
             else [(V, (norm if fixed is None else fixed) - greatest)]
         )
-        own += [(name, self.notation(each)) for name, each in normal_weights.eigenvalues(blocks, stated.is_cold)]
+        own += [
+            (name, self.notation(each)) for name, each in normal_weights.eigenvalues(blocks, stated.is_cold)
+        ]
         if tree and blocks.steps:
             pairs = zip(blocks.covariances, blocks.overlaps, strict=True)
-            tree = tuple((name, dict(tree)[Q2].xreplace({q: each})) for name, each in pairs if Q2 in dict(tree))
+            tree = tuple(
+                (name, dict(tree)[Q2].xreplace({q: each})) for name, each in pairs if Q2 in dict(tree)
+            )
         return (*tree, *self._of_the_model, *own)
 
     def explicit(self, expr: sp.Expr) -> sp.Expr:
@@ -153,7 +161,9 @@ class Calculation:
     @property
     def conditions(self) -> tuple[sp.Expr, ...]:
         """What has been taken to be positive so far."""
-        return tuple(each for each in map(self.notation, self.statement.regime.conditions) if each.free_symbols)
+        return tuple(
+            each for each in map(self.notation, self.statement.regime.conditions) if each.free_symbols
+        )
 
     def publish(self, name: str, title: str, lhs: sp.Expr, expr: sp.Expr, condition: str = "") -> None:
         """A formula, which follows from the one before."""
@@ -189,9 +199,7 @@ class Calculation:
             self.weights.term,
             self.through_the_tree(self.example.term),
         )
-        self.publish(
-            name, title, lhs, value, f"{extremum(*self.unknowns(value))}. {self.status}"
-        )
+        self.publish(name, title, lhs, value, f"{extremum(*self.unknowns(value))}. {self.status}")
         return value
 
     def total(self, weights: sp.Expr, example: sp.Expr) -> sp.Expr:
@@ -269,7 +277,9 @@ class Calculation:
             text = "Likewise,"
         text = "Every term in the exponent of Z_w then has to grow like 1/T, as the field B_w does. So near T = 0"
         for each in (each for each in scaling if each not in (V, *self.blocks.sizes)):
-            name = self.notation(each).replace(lambda node: node.is_Symbol, lambda own: sp.Function(own.name)(limits.T))
+            name = self.notation(each).replace(
+                lambda node: node.is_Symbol, lambda own: sp.Function(own.name)(limits.T)
+            )
             page.derive(text, name, lambda key: scaling[key], each)
             text = "Likewise,"
         text = "By Laplace's method -T ln Z_w tends to a minimum, over the values that a weight may take."
@@ -286,7 +296,9 @@ class Calculation:
             text = "Likewise for -T ln Z_out."
             least = page.derive(text, M_out(y, h), limits.least_of_example, example.meaning, scaling)
             example = replace(example, name=M_out(y, h), meaning=least)
-        example = replace(example, term=page.derive("And for the other term.", G_E, limits.cold, example.term, scaling))
+        example = replace(
+            example, term=page.derive("And for the other term.", G_E, limits.cold, example.term, scaling)
+        )
         total = page.derive(
             "Add them, for the least energy over N.",
             energy,
@@ -376,7 +388,9 @@ class Calculation:
             joining[chi] = (zero, 1 / of_loss if of_loss != 0 else sp.oo)
         senses |= dict.fromkeys(joining, "max" if stated.is_cold else "min")
         lowest = of_penalty if of_penalty != 0 else -self.sites.floor
-        conjugates = {R_hat: (-sp.oo, sp.oo), V_hat: (lowest, sp.oo)} | ascending(self.blocks.conjugates, zero, sp.oo)
+        conjugates = {R_hat: (-sp.oo, sp.oo), V_hat: (lowest, sp.oo)} | ascending(
+            self.blocks.conjugates, zero, sp.oo
+        )
         shown = self.notation(value)
         return own | joining | {each: ends for each, ends in conjugates.items() if shown.has(each)}, senses
 

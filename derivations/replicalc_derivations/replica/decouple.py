@@ -114,7 +114,8 @@ def factorise(expr: sp.Expr, blocks: Blocks) -> Factorised:
     integral, exponent, vector = _parts(expr)
     within, mark = [_over_blocks(exponent, size) for size in blocks.sizes], sp.Dummy()
     shifts = (
-        field * exponent.xreplace({each: mark}).diff(mark) for each, field in zip(within, blocks.fields, strict=True)
+        field * exponent.xreplace({each: mark}).diff(mark)
+        for each, field in zip(within, blocks.fields, strict=True)
     )
     shift = sp.Add(*shifts)
     total, squares = _sum_of(vector[a], exponent), _sum_of(vector[a] ** 2, exponent)

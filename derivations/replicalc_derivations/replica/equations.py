@@ -52,7 +52,9 @@ def steps(own: Calculation) -> None:
     )
     has_examples = stated.covariance is None  # a spin glass's conjugates are known already
     if has_examples:
-        page.define("Likewise for one example, in h.", DERIVATIVES[Z_out][0], sign * sp.Derivative(names[1], h))
+        page.define(
+            "Likewise for one example, in h.", DERIVATIVES[Z_out][0], sign * sp.Derivative(names[1], h)
+        )
     found: dict[sp.Symbol, sp.Expr] = {}
 
     def solved(rates: Mapping[sp.Symbol, sp.Expr], unknown: sp.Symbol, *terms: sp.Expr) -> sp.Expr:

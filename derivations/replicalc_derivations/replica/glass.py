@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 
 import sympy as sp
 
@@ -73,7 +74,8 @@ def general(kind: Labels, blocks: Blocks) -> General:
     gain = int(has_a_field) * N * overlaps[0, a] - _ENERGIES[a]
     weight = page.define(
         "Z sums over the spins with the measure P_w, and gives a configuration this weight."
-        + " The fields on the spins count as a configuration with the number 0, drawn from the law P_0." * has_a_field,
+        + " The fields on the spins count as a configuration with the number 0, drawn from the law P_0."
+        * has_a_field,
         sp.Function("omega")(a),
         sp.exp(gain / T),
     )
@@ -125,7 +127,9 @@ class Glass(Calculation):
     def __init__(self, statement: Statement, overlap_map: Definitions = (), steps: int = 0) -> None:
         self._listed = statement.weights
         if statement.is_cold and statement.weights.is_discrete:
-            least, *_, greatest = statement.regime.ascending(each.mean for each in statement.weights.components)
+            least, *_, greatest = statement.regime.ascending(
+                each.mean for each in statement.weights.components
+            )
             statement = replace(statement, weights=Measure.counting(greatest, least))
         super().__init__(statement, overlap_map, steps)
 
@@ -169,7 +173,11 @@ class Glass(Calculation):
             )
         if stated.ferromagnetic != 0:
             mean = sp.Symbol("s", real=True)
-            gain = page.define("The ferromagnetic coupling lowers the energy of a spin, if their mean is s, by", -E(mean), J_0 * mean**2 / 2)
+            gain = page.define(
+                "The ferromagnetic coupling lowers the energy of a spin, if their mean is s, by",
+                -E(mean),
+                J_0 * mean**2 / 2,
+            )
             tangent = page.derive(
                 "A parabola is the envelope of its tangents, so that is the stationary value over M of",
                 -E(mean),
@@ -206,7 +214,9 @@ class Glass(Calculation):
             self.conjugates[R] = page.derive(text, R, lambda: sp.factor(solve_linear(total.diff(R), R)))
             total = total.xreplace(self.conjugates)
         value = page.derive(
-            "Put that into the sum of the terms" + ", and multiply by -T." * (not stated.is_cold) + "." * stated.is_cold,
+            "Put that into the sum of the terms"
+            + ", and multiply by -T." * (not stated.is_cold)
+            + "." * stated.is_cold,
             lhs,
             lambda: _tidy(total * (1 if stated.is_cold else -T)) - self.ferromagnetism,
         )
@@ -219,7 +229,7 @@ class Glass(Calculation):
         blocks, own = self.blocks, chi if self.statement.is_cold else V
         rises, conjugates = (q, *blocks.rises), (q_hat, *blocks.conjugate_rises)
         slopes = {each: slope_of_xi(joint, each) for each in (*rises, own, R)}
-        equations = [slopes[first] - slopes[second] for first, second in zip(rises, rises[1:], strict=False)]
+        equations = [slopes[first] - slopes[second] for first, second in pairwise(rises)]
         last = [slopes[own], slopes[rises[-1]]]
         equations += last if self.statement.is_cold else [last[1] - last[0], last[0]]
         found: dict[sp.Symbol, sp.Expr] = {}

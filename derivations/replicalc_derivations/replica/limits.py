@@ -87,7 +87,10 @@ def slope_of_xi(expr: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
     """The derivative in a symbol, with a name for each of the covariance."""
     marks = {each: sp.Dummy() for each in expr.atoms(*XI)}
     marked = expr.xreplace(marks)
-    chain = (marked.diff(mark) * XI[XI.index(each.func) + 1](*each.args) * each.args[0].diff(symbol) for each, mark in marks.items())
+    chain = (
+        marked.diff(mark) * XI[XI.index(each.func) + 1](*each.args) * each.args[0].diff(symbol)
+        for each, mark in marks.items()
+    )
     return (marked.diff(symbol) + sp.Add(*chain)).xreplace({mark: each for each, mark in marks.items()})
 
 

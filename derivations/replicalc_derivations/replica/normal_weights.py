@@ -55,7 +55,9 @@ def closed(side: Side, nest: sp.Expr, rises: Substitution) -> sp.Expr:
     """A nest over a quadratic in B, as a quadratic again."""
     if not nest.has(Average):
         return nest
-    outermost = next(each for each in sp.preorder_traversal(nest) if each.func == sp.log and each.has(Average))
+    outermost = next(
+        each for each in sp.preorder_traversal(nest) if each.func == sp.log and each.has(Average)
+    )
     (average,) = outermost_log(outermost).args
     y, exponent = average.variable, sp.expand_log(sp.log(average.integrand), force=True)
     value, slope, bend = taylor(closed(side, exponent.xreplace({y: 0}), rises), B)
@@ -66,10 +68,15 @@ def closed(side: Side, nest: sp.Expr, rises: Substitution) -> sp.Expr:
     return nest.xreplace({outermost: value + logarithm + sp.factor(peak.xreplace(rises))})
 
 
-def eliminated(term: sp.Expr, conjugates: Substitution, blocks: Blocks, is_cold: bool, norm: sp.Expr) -> sp.Expr:
+def eliminated(
+    term: sp.Expr, conjugates: Substitution, blocks: Blocks, is_cold: bool, norm: sp.Expr
+) -> sp.Expr:
     """The term at its stationary conjugates, with the logarithms of one level as that of a ratio."""
     marks = {each: sp.Dummy() for each in term.atoms(sp.log)}
-    logs = {mark: sp.expand_log(sp.log(sp.factor(each.args[0].xreplace(conjugates)))) for each, mark in marks.items()}
+    logs = {
+        mark: sp.expand_log(sp.log(sp.factor(each.args[0].xreplace(conjugates))))
+        for each, mark in marks.items()
+    }
     parts = sp.Add.make_args(sp.expand(term.xreplace(marks).xreplace(conjugates)))
     lowest, sizes = blocks.eigenvalues[0], _own(blocks, is_cold)[1]
     common = sp.Add(*(each for each in parts if sp.denom(each).has(lowest)))

@@ -30,7 +30,9 @@ loss, penalty = sp.symbols("ell U", cls=sp.Function)
 Z_w, Z_out, M_w, M_out, E = sp.symbols("Z_w Z_out M_w M_out E", cls=sp.Function)
 S_n, W_n, S, G_E = sp.symbols("S_n W_n S G_E")
 
-XI = sp.symbols("xi xi_prime xi_prime_prime", cls=sp.Function)  # a spin glass's covariance, and its derivatives
+XI = sp.symbols(
+    "xi xi_prime xi_prime_prime", cls=sp.Function
+)  # a spin glass's covariance, and its derivatives
 xi = XI[0]
 
 M, J_0 = sp.symbols("M J_0", real=True)

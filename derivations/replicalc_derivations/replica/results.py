@@ -111,7 +111,9 @@ def _replicon(own: Calculation, name: str) -> sp.Expr:
         lambda: mean(Z_w, of_side(Z_w)),
     )
     if isinstance(own, Glass):
-        text = "The energy's term is a sum over the overlaps, so its eigenvalue is the slope of the conjugate."
+        text = (
+            "The energy's term is a sum over the overlaps, so its eigenvalue is the slope of the conjugate."
+        )
         of_example = page.derive(text, _EIGENVALUES[1], slope_of_xi, own.conjugate, q)
         of_weights, load, kernels = of_weights.xreplace(own.conjugates), sp.S.One, (own.weights.kernel,)
     else:

@@ -158,7 +158,9 @@ class Statement:
     def labels(self) -> Labels:
         if self.teacher is None:
             return Labels.RANDOM
-        return Labels.BAYES if (self.constraint, self.loss, self.covariance) == (None,) * 3 else Labels.TEACHER
+        return (
+            Labels.BAYES if (self.constraint, self.loss, self.covariance) == (None,) * 3 else Labels.TEACHER
+        )
 
     @property
     def is_cold(self) -> bool:

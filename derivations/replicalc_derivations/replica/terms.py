@@ -97,10 +97,15 @@ def weights_term(page: Page, sites: Sites, general: Side) -> WeightsTerm:
 
 def _of_normal_weights(page: Page, sites: Sites, general: Side, kernel: Kernel) -> sp.Expr:
     blocks, is_cold = general.blocks, sites.statement.is_cold
-    rises, stiffnesses = normal_weights.in_stiffnesses(blocks, is_cold, STIFFNESS), normal_weights.stiffnesses(blocks)
+    rises, stiffnesses = (
+        normal_weights.in_stiffnesses(blocks, is_cold, STIFFNESS),
+        normal_weights.stiffnesses(blocks),
+    )
     text = "The products of the E_k give the eigenvalues of the overlap matrix, from the innermost outwards."
     for name, _ in normal_weights.eigenvalues(blocks, is_cold):
-        page.derive(text, name, lambda key: dict(normal_weights.eigenvalues(general.blocks, is_cold))[key], name)
+        page.derive(
+            text, name, lambda key: dict(normal_weights.eigenvalues(general.blocks, is_cold))[key], name
+        )
         text = "Likewise,"
     text = "Write the conjugates in the eigenvalues of the precision that the replicas have."
     for name, value in rises.items():
@@ -115,8 +120,13 @@ def _of_normal_weights(page: Page, sites: Sites, general: Side, kernel: Kernel) 
         rises,
     )
     free = sites.free(general).xreplace(rises | normal_weights.in_eigenvalues(blocks, is_cold))
-    term = page.derive("Put that into the weights' term.", S, lambda: _by_terms(free) + sites.mean(_by_terms(nest)))
-    solved, text = stationary_conjugates(term, *stiffnesses), "The conjugates' own equations are linear. Solve them."
+    term = page.derive(
+        "Put that into the weights' term.", S, lambda: _by_terms(free) + sites.mean(_by_terms(nest))
+    )
+    solved, text = (
+        stationary_conjugates(term, *stiffnesses),
+        "The conjugates' own equations are linear. Solve them.",
+    )
     for each in solved:
         name, less = (V_hat, sites.floor) if each == STIFFNESS else (each, 0)
         page.derive(text, name, lambda key, shift: solved[key] - shift, each, less)

@@ -56,9 +56,7 @@ Constraint = Annotated[
     str | None, typer.Option(metavar="TEXT", help=HELP["constraint"], rich_help_panel=PANEL)
 ]
 Noise = Annotated[str | None, typer.Option(metavar="X", help=HELP["noise"], rich_help_panel=PANEL)]
-Ansatz = Annotated[
-    str | None, typer.Option(metavar="NAME", help=HELP["ansatz"], rich_help_panel=PANEL)
-]
+Ansatz = Annotated[str | None, typer.Option(metavar="NAME", help=HELP["ansatz"], rich_help_panel=PANEL)]
 Teacher = Annotated[str | None, typer.Option(metavar="TEXT", help=HELP["teacher"], rich_help_panel=PANEL)]
 Label = Annotated[str | None, typer.Option(metavar="TEXT", help=HELP["label"], rich_help_panel=PANEL)]
 Loss = Annotated[str | None, typer.Option(metavar="TEXT", help=HELP["loss"], rich_help_panel=PANEL)]
@@ -89,7 +87,9 @@ def model_of(activation: str | None, **flags: str | None) -> "Stated | None":
     if all(value is None for value in flags.values()):
         return None
     if any(flags.get(each) is not None for each in OF_A_GLASS):
-        return _glass({name: each for name, each in (flags | {"activation": activation}).items() if each is not None})
+        return _glass(
+            {name: each for name, each in (flags | {"activation": activation}).items() if each is not None}
+        )
     import sympy as sp
 
     from replicalc.potential.assembly import Model

@@ -43,7 +43,10 @@ class Guess:
         first, last = (-1.0, 0.0) if is_cold else (0.0, 1e30)
         far = known[-1] if is_cold else last * (known[-1] + 1e-3) / (places[-1] + 1e-3)
         found = np.interp(new, [first - 1e-300, *places, last], [0.0, *known[: len(places)], far])
-        return np.maximum(np.diff([0.0, *found, *[far] * is_cold]), [0.0, *[1e-9 * far * is_cold] * (len(found) - 1 + is_cold)])
+        return np.maximum(
+            np.diff([0.0, *found, *[far] * is_cold]),
+            [0.0, *[1e-9 * far * is_cold] * (len(found) - 1 + is_cold)],
+        )
 
 
 @dataclass(frozen=True)
@@ -85,23 +88,41 @@ class DerivedPoint(AnyPoint):
         rises, others = functional.guess.rises_at(trial, pieces.is_cold), dict(functional.guess.others)
         first, outer = 2 * len(trial), dict(zip(pieces.outer, functional.outer, strict=True))
         senses = np.array([""] * len(rises) + [pieces.unknowns[name] for name in others], dtype=str)
-        is_free = np.array([not self.is_rigid] * len(rises) + [not self.is_rigid and name not in functional.held for name in others], dtype=bool)
+        is_free = np.array(
+            [not self.is_rigid] * len(rises)
+            + [not self.is_rigid and name not in functional.held for name in others],
+            dtype=bool,
+        )
         free, before = first + np.flatnonzero(is_free), math.inf
         for _ in range(_INNER_STEPS):
             self.terms = terms = Terms(
-                pieces, trial, rises, others | outer, functional.parameters, functional.resolution, self._chains
+                pieces,
+                trial,
+                rises,
+                others | outer,
+                functional.parameters,
+                functional.resolution,
+                self._chains,
             )
             if not np.isfinite(terms.hessian).all() or not math.isfinite(terms.value):
                 raise NoValue("the potential has no finite value")
             step = np.zeros(len(senses))
-            step[is_free] = _inner_step(terms.gradient[free], terms.hessian[np.ix_(free, free)], senses[is_free] == "min")
-            scales = np.append(rises + 1e-6 * rises.sum() + 1e-12, [max(abs(each), 1.0) if not pieces.unknowns[name] else 1.0 for name, each in others.items()])
+            step[is_free] = _inner_step(
+                terms.gradient[free], terms.hessian[np.ix_(free, free)], senses[is_free] == "min"
+            )
+            scales = np.append(
+                rises + 1e-6 * rises.sum() + 1e-12,
+                [max(abs(each), 1.0) if not pieces.unknowns[name] else 1.0 for name, each in others.items()],
+            )
             length = float(np.abs(step / scales).max(initial=0.0))
             if length < 1e-4 * 0.03**functional.resolution or before / 4 < length < 1e-5:
                 break
             before, step = length, step / max(1.0, np.abs(step / scales)[len(rises) :].max(initial=0.0))
             rises = _risen(rises, step[: len(rises)])
-            others = {name: each + more for (name, each), more in zip(others.items(), step[len(rises) :], strict=True)}
+            others = {
+                name: each + more
+                for (name, each), more in zip(others.items(), step[len(rises) :], strict=True)
+            }
             if any(abs(each) > _FURTHEST for name, each in others.items() if pieces.unknowns[name]):
                 raise NoValue("an unknown grows without bound")
         else:
@@ -113,7 +134,9 @@ class DerivedPoint(AnyPoint):
         mixed = terms.hessian[np.ix_(free, kept)]
         self._value = terms.value + float(terms.gradient[free] @ step) / 2
         self._gradient = terms.gradient[kept] + step @ mixed
-        self._hessian = terms.hessian[np.ix_(kept, kept)] - mixed.T @ np.linalg.solve(terms.hessian[np.ix_(free, free)], mixed)
+        self._hessian = terms.hessian[np.ix_(kept, kept)] - mixed.T @ np.linalg.solve(
+            terms.hessian[np.ix_(free, free)], mixed
+        )
 
     @property
     def is_rigid(self) -> bool:
@@ -130,7 +153,10 @@ class DerivedPoint(AnyPoint):
 
     @property
     def noise(self) -> float:
-        return max(_NOISE[self.functional.resolution] * bool(self._chains), 1e-14, 1e-8 * self.is_rigid) * self.magnitude
+        return (
+            max(_NOISE[self.functional.resolution] * bool(self._chains), 1e-14, 1e-8 * self.is_rigid)
+            * self.magnitude
+        )
 
     @property
     def derivatives(self) -> tuple[Array, Array]:
@@ -151,12 +177,18 @@ class DerivedPoint(AnyPoint):
 
     @cached_property
     def starts_flat(self) -> bool:
-        probes = Trial(np.append(self.functional.depth_range[0], self.trial.depths), np.append(0.0, self.trial.sizes))
+        probes = Trial(
+            np.append(self.functional.depth_range[0], self.trial.depths), np.append(0.0, self.trial.sizes)
+        )
         return bool(abs(self._responses(probes).mismatch[0]) < 1e-10)
 
     def inner_slope(self, name: str) -> float:
         """The derivative in the coordinate of an inner unknown, which vanishes unless that is held."""
-        return float(self.terms.gradient[[*self.functional.guess.others].index(name) - len(self.functional.pieces.unknowns)])
+        return float(
+            self.terms.gradient[
+                [*self.functional.guess.others].index(name) - len(self.functional.pieces.unknowns)
+            ]
+        )
 
     def inherent_errors(self) -> tuple[float, Array]:
         rounding = 2e-15 * self.magnitude * len(self.trial)
@@ -196,7 +228,9 @@ class DerivedPoint(AnyPoint):
         if pieces.is_a_glass and pieces.weights:
             found["magnetization"] = self._chains[pieces.weights[0], terms.of_weights].means()[0]
         if pieces.has_a_loss:
-            found["training_loss"] = sum(self._chains[each, terms.of_examples].means()[1] for each in pieces.examples)
+            found["training_loss"] = sum(
+                self._chains[each, terms.of_examples].means()[1] for each in pieces.examples
+            )
         if pieces.has_conjugates:
             found |= {f"conjugate {k}": each for k, each in enumerate(terms.conjugates.tolist())}
         return found | {"span": values["span"], "replicon": float(self.replicons.max())}
@@ -205,8 +239,13 @@ class DerivedPoint(AnyPoint):
 def _inner_step(gradient: Array, hessian: Array, is_least: Array) -> Array:
     """Newton's. It goes downhill in the unknowns in which the value is least, once the conjugates have followed."""
     least, rest = np.flatnonzero(is_least), np.flatnonzero(~is_least.astype(bool))
-    solved = np.linalg.solve(hessian[np.ix_(rest, rest)], np.column_stack([gradient[rest], hessian[np.ix_(rest, least)]]))
-    reduced = np.column_stack([gradient[least], hessian[np.ix_(least, least)]]) - hessian[np.ix_(least, rest)] @ solved
+    solved = np.linalg.solve(
+        hessian[np.ix_(rest, rest)], np.column_stack([gradient[rest], hessian[np.ix_(rest, least)]])
+    )
+    reduced = (
+        np.column_stack([gradient[least], hessian[np.ix_(least, least)]])
+        - hessian[np.ix_(least, rest)] @ solved
+    )
     curvatures, modes = np.linalg.eigh(reduced[:, 1:])
     step = np.empty(len(gradient))
     step[least] = np.clip(-modes @ (reduced[:, 0] @ modes / np.abs(curvatures)), -1.0, 1.0)
@@ -218,5 +257,7 @@ def _risen(rises: Array, step: Array) -> Array:
     """A rise that would lose more than half shrinks exponentially from there on, and none grows too fast."""
     shrunk = rises / 2 * np.exp(np.clip(2 * step / (rises + 1e-300) + 1, -3, 0))
     moved = np.where(step > -rises / 2, rises + np.minimum(step, 10 * rises + 1), shrunk)
-    moved[:1] = np.where(np.abs(rises[:1] + step[:1]) < 0.02 * rises[:1], np.maximum(rises[:1] + step[:1], 0.0), moved[:1])
+    moved[:1] = np.where(
+        np.abs(rises[:1] + step[:1]) < 0.02 * rises[:1], np.maximum(rises[:1] + step[:1], 0.0), moved[:1]
+    )
     return np.asarray(moved)

@@ -25,13 +25,19 @@ class Jets:
 
     def parts(self, jet: Array) -> tuple[float, Array, Array]:
         """The value, the gradient and the Hessian of a single one."""
-        return float(jet[0, 0]), jet[0, 1 : self._count + 1], jet[0, self._count + 1 :].reshape(self._count, -1)
+        return (
+            float(jet[0, 0]),
+            jet[0, 1 : self._count + 1],
+            jet[0, self._count + 1 :].reshape(self._count, -1),
+        )
 
     def composed(self, value: Any, gradient: Array, hessian: Array, arguments: Array) -> Array:
         """Functions with these derivatives in their arguments. The first axis of each array counts the functions."""
         result, slopes = (gradient[:, None] @ arguments)[:, 0], arguments[:, :, 1 : self._count + 1]
         result[:, 0] = value
-        result[:, self._count + 1 :] += (slopes.transpose(0, 2, 1) @ hessian @ slopes).reshape(len(result), -1)
+        result[:, self._count + 1 :] += (slopes.transpose(0, 2, 1) @ hessian @ slopes).reshape(
+            len(result), -1
+        )
         return np.asarray(result)
 
     def through(self, jet: Array, value: Array, slope: Array, curvature: Array) -> Array:

@@ -41,14 +41,22 @@ class Responses:
 
         if pieces.conjugate:
             places = np.append(overlaps, terms.values["norm"])
-            values, slopes, _ = np.broadcast_arrays(*pieces.conjugate.routine(places, *terms.given), places)[:3]
+            values, slopes, _ = np.broadcast_arrays(*pieces.conjugate.routine(places, *terms.given), places)[
+                :3
+            ]
             self.conjugates, self.stiffness, self._tops = values[:-1], slopes[:-1], [slopes[-1]]
         else:
-            variances, slope, bend = np.append(span * probes.overlaps[0], widths[: count - 1 + is_cold]), 1.0, 0.0
+            variances, slope, bend = (
+                np.append(span * probes.overlaps[0], widths[: count - 1 + is_cold]),
+                1.0,
+                0.0,
+            )
             if pieces.covariance:
                 shared, slope, bend = pieces.covariance.routine(overlaps, *terms.given)
                 variances, own = np.diff(shared, prepend=0.0), 1 - shared[-1]
-            first, second = terms.scales.alpha * self._means(pieces.examples, terms.of_examples, variances, own, terms.scales.alpha)
+            first, second = terms.scales.alpha * self._means(
+                pieces.examples, terms.of_examples, variances, own, terms.scales.alpha
+            )
             self.conjugates, self.stiffness = slope * first, slope**2 * second + bend * first
 
         if pieces.weights:
@@ -65,10 +73,15 @@ class Responses:
             at = dict(terms.values, q=overlaps[0], lam=eigenvalues[0])
             by_lam = pieces.common.routine(*(at[each] for each in pieces.common.arguments), *terms.given)
             start = -2 * by_lam[1 + pieces.common.arguments.index("lam")]
-            self.mismatch, self.softness = np.cumsum(np.append(start, spreads)) - self.conjugates, eigenvalues**2
+            self.mismatch, self.softness = (
+                np.cumsum(np.append(start, spreads)) - self.conjugates,
+                eigenvalues**2,
+            )
             self._tops.append(inner**2)
 
-    def _means(self, kernels: tuple[Kernel, ...], side: Side, variances: Array, own: float, load: float) -> Array:
+    def _means(
+        self, kernels: tuple[Kernel, ...], side: Side, variances: Array, own: float, load: float
+    ) -> Array:
         """Of the squares of the slope and of the curvature of each level."""
         if not self._known:
             side = side._replace(variances=tuple(variances), sizes=tuple(self._probes.sizes), own=own)

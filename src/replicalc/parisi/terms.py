@@ -88,10 +88,14 @@ class Terms:
         ]
         if len(widths):
             outer = {"q": overlaps[:-1], "q_hat": conjugates[:-1], "width_hat": np.diff(conjugates, axis=0)}
-            terms.append(jets.piece(pieces.level, self.given, size=sizes, width=widths, lam=eigenvalues[1:], **outer))
+            terms.append(
+                jets.piece(pieces.level, self.given, size=sizes, width=widths, lam=eigenvalues[1:], **outer)
+            )
         variances = rises if len(rises) else np.diff(conjugates[:, 0], prepend=0.0)
         pull = known.get("M", known.get("R_hat", zero))
-        self.of_weights, nests = self._nests(pieces.weights, conjugates, variances, -ends.get("V_hat", zero), pull)
+        self.of_weights, nests = self._nests(
+            pieces.weights, conjugates, variances, -ends.get("V_hat", zero), pull
+        )
         variances = np.append(shared[0, 0], widths[:, 0])
         if pieces.covariance:
             shared = jets.piece(pieces.covariance, self.given, q=overlaps)
@@ -99,7 +103,9 @@ class Terms:
         self.of_examples, more = self._nests(pieces.examples, shared, variances, own, known.get("R", zero))
         total = np.vstack([*terms, *nests, *(self.scales.alpha * each for each in more)])
         if "strength" in known:
-            total = jets.product(total, jets.exp(-jets.variables[[2 * count + len(rises) + [*others].index("strength")]]))
+            total = jets.product(
+                total, jets.exp(-jets.variables[[2 * count + len(rises) + [*others].index("strength")]])
+            )
 
         self.value, self.gradient, self.hessian = jets.parts(total.sum(axis=0, keepdims=True))
         self.magnitude = float(np.abs(total[:, 0]).sum())
@@ -133,11 +139,16 @@ class Terms:
         if not kernels:
             return side, []
         levels = np.stack([-borders[: len(sizes)], sizes], axis=1).reshape(2 * len(sizes), -1)
-        last = [borders[-1:], own] if self._pieces.is_cold else [borders[-1:] + own, self._known.get("strength", zero)]
+        last = (
+            [borders[-1:], own]
+            if self._pieces.is_cold
+            else [borders[-1:] + own, self._known.get("strength", zero)]
+        )
         arguments, nests = np.vstack([levels, *last, pull])[None], list[Any]()
         for kernel in kernels:
             if (kernel, side) not in self._chains:
                 self._chains[kernel, side] = side.chain(kernel)
             chain = self._chains[kernel, side]
-            nests.append(self._jets.composed(chain.value, *(each[None] for each in chain.derivatives), arguments))
+            gradient, hessian = chain.derivatives
+            nests.append(self._jets.composed(chain.value, gradient[None], hessian[None], arguments))
         return side, nests

@@ -51,7 +51,10 @@ class Trial:
 
 @dataclass(frozen=True, kw_only=True)
 class AnyFunctional(ABC):
-    """It is least in the Parisi function, and that is greatest in the ``outer`` unknowns. ``grade`` is its resolution."""
+    """It is least in the Parisi function, and that is greatest in the ``outer`` unknowns.
+
+    ``grade`` sets the resolution.
+    """
 
     grade: int = 0
     outer: tuple[float, ...] = ()

@@ -11,7 +11,7 @@ from replicalc.errors import NoSolution, NotConverged, Unresolved
 from replicalc.phases import calls
 from replicalc.phases.results import Line, PhaseDiagram, Transitions
 from replicalc.progress import progress_bar
-from replicalc.solve.broken.boundaries import Cut, located
+from replicalc.solve.broken.boundaries import LOST, Cut, located
 from replicalc.solve.broken.equilibrium import Breaking
 from replicalc.solve.broken.lines import CUTS, SPOTS, Plane
 from replicalc.solve.broken.margins import DISTANT, Phase
@@ -31,7 +31,10 @@ def _lost(lost: Sequence[tuple[Phase, str]]) -> tuple[tuple[Point, ...], tuple[s
     points = {}
     for phase, reason in lost:
         point = point_of(phase.breaking, phase.given, phase.state, math.inf, is_final=False)
-        rough = {name: each + _ROUGH if phase.signature.steps < math.inf else math.inf for name, each in point.uncertainty.items()}
+        rough = {
+            name: each + _ROUGH if phase.signature.steps < math.inf else math.inf
+            for name, each in point.uncertainty.items()
+        }
         place = phase.breaking.symmetric.place(phase.given, 5).removeprefix(" at ")
         points[f"{reason} ({place})."] = replace(point, uncertainty=rough)
     return tuple(points.values()), tuple(points)
@@ -42,7 +45,9 @@ def _given(family: Family, values: Sequence[float]) -> tuple[float, ...]:
     return tuple(moved.get(*pair) for pair in zip(family.landscape.parameters, family.given, strict=True))
 
 
-def transitions(breaking: Breaking, parameters: Mapping[str, Any], zeros: object, tol: object, show: bool) -> Transitions:
+def transitions(
+    breaking: Breaking, parameters: Mapping[str, Any], zeros: object, tol: object, show: bool
+) -> Transitions:
     """`Potential.transitions`."""
     family, notes = calls.ranged("transitions", breaking.symmetric, parameters, 1)
     names, accuracy = calls.observables(zeros, breaking.symmetric), targets_of(tol).tol
@@ -57,7 +62,9 @@ def transitions(breaking: Breaking, parameters: Mapping[str, Any], zeros: object
     for pair in cut.borders:  # which the symmetric theory knows
         ends = tuple(sorted(each.given[family.landscape.parameters.index(name)] for each in pair))
         own = dict(zip(family.landscape.parameters, family.given, strict=True)) | {name: ends}
-        found = [each for each in calls.transitions(breaking.symmetric, own, (), tol, False) if "chi" in each.edges]
+        found = [
+            each for each in calls.transitions(breaking.symmetric, own, (), tol, False) if "chi" in each.edges
+        ]
         points += found
         cut.lost += [(pair[0], "The ground states cease to be many beyond this place")] * (not found)
     with quietly():
@@ -88,17 +95,29 @@ def phase_diagram(
                     try:
                         points.append(plane.point(node, accuracy))
                     except Unresolved as error:
-                        plane.lost.append((node.boundary.phases[0], f"A point of a line is left out: {error}"))
+                        plane.lost.append(
+                            (node.boundary.phases[0], f"A point of a line is left out: {error}")
+                        )
                 ends = zip(points[:1] + points[-1:], line.ends, strict=False)
-                junctions += [(each, end) for each, end in ends if end not in ("edge", "lost") and each.kind in ("continuous", "first order")]
-                lines += [Line.of(points[:: 1 if points[0][axes[0]] <= points[-1][axes[0]] else -1], axes)] if points[1:] else []
+                junctions += [
+                    (each, end)
+                    for each, end in ends
+                    if end not in ("edge", LOST) and each.kind in ("continuous", "first order")
+                ]
+                lines += (
+                    [Line.of(points[:: 1 if points[0][axes[0]] <= points[-1][axes[0]] else -1], axes)]
+                    if points[1:]
+                    else []
+                )
                 step(1)
         lost, reasons = _lost(plane.lost)
     calls.warn(reasons)
     given_values = dict(zip(family.landscape.parameters, family.given, strict=True))
     lines.sort(key=lambda each: each.kind)
     special = _junctions(junctions, dict(zip(axes, high - low, strict=True)))
-    return PhaseDiagram(tuple(lines), special, calls.ranges(family), lost, notes + reasons, given_values, source)
+    return PhaseDiagram(
+        tuple(lines), special, calls.ranges(family), lost, notes + reasons, given_values, source
+    )
 
 
 def rough_field(breaking: Breaking, given: Sequence[float], name: str) -> float:
@@ -117,8 +136,14 @@ def _junctions(ends: Sequence[tuple[Point, str]], widths: Mapping[str, float]) -
     found: list[Point] = []
     for end, cause in sorted(ends, key=lambda each: each[1] == DISTANT):
         doubt = 1e-2 if cause == DISTANT else 1e-4  # an overlap is seen only at some distance from the others
-        if all(max(abs(end[name] - each[name]) / width for name, width in widths.items()) > 2 * doubt + 2e-3 for each in found):
-            errors = {name: each + 10 * doubt * max(abs(end.values.get(name, end.value)), 1.0) for name, each in end.uncertainty.items()}
+        if all(
+            max(abs(end[name] - each[name]) / width for name, width in widths.items()) > 2 * doubt + 2e-3
+            for each in found
+        ):
+            errors = {
+                name: each + 10 * doubt * max(abs(end.values.get(name, end.value)), 1.0)
+                for name, each in end.uncertainty.items()
+            }
             errors |= {name: doubt * width for name, width in widths.items()}
             found.append(replace(end, kind="multicritical", notes=(), uncertainty=errors))
     return tuple(found)

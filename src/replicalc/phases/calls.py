@@ -28,7 +28,16 @@ from replicalc.solve.stationary.answer import targets_of
 from replicalc.solve.stationary.landscape import Landscape
 from replicalc.solve.stationary.point import Point, hint, own_name
 
-_KINDS = ("first order", "continuous", "spinodal", "dynamic", "critical", "tricritical", "triple", "multicritical")
+_KINDS = (
+    "first order",
+    "continuous",
+    "spinodal",
+    "dynamic",
+    "critical",
+    "tricritical",
+    "triple",
+    "multicritical",
+)
 
 
 def ranged(
@@ -130,9 +139,7 @@ def branches(landscape: Landscape, parameters: Mapping[str, Any], tol: object, s
 
     curves, points, lost, reasons = in_each_regime(family, work)
     warn(reasons)
-    return Branches.of(
-        curves, Transitions(points, ranges(family), lost, notes + reasons), landscape.unknowns
-    )
+    return Branches.of(curves, Transitions(points, ranges(family), lost, notes + reasons), landscape.unknowns)
 
 
 def _parted(items: Iterable[Any], gaps: list[Gap]) -> list[list[Any]]:

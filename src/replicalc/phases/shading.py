@@ -56,7 +56,9 @@ def mesh(diagram: PhaseDiagram, name: str) -> Mesh:
         family, rows = Family(breaking.symmetric, tuple(diagram.given.values()), axes), []
         with progress_bar(f"shading {name}", len(_COARSE) ** 2) as advance:
             for place in itertools.product(_COARSE, repeat=2):
-                rows.append((*place, broken.rough_field(breaking, [*map(float, family.parameters(place))], name)))
+                rows.append(
+                    (*place, broken.rough_field(breaking, [*map(float, family.parameters(place))], name))
+                )
                 advance(1)
         table = np.array(rows)
     known = table[np.isfinite(table[:, 2])]

@@ -69,7 +69,9 @@ class Stated:
     def theory(self) -> Theory:
         raise NotImplementedError
 
-    def _derived(self, arguments: Expressions, derive: Callable[[Statement], Theory], is_short: bool = False) -> Theory:
+    def _derived(
+        self, arguments: Expressions, derive: Callable[[Statement], Theory], is_short: bool = False
+    ) -> Theory:
         """At the first values of the parameters for which it is a model. Long numbers get names meanwhile."""
         constants, errors = {} if is_short else stating.long_numbers(arguments.expressions), []
         arguments = arguments.xreplace(
@@ -184,7 +186,9 @@ class Model(Stated):
         part = replace(self.constraint, **{name.name: value for name, value in self.given})  # type: ignore[type-var]
         return self._derived(
             self.arguments,
-            lambda statement: derivation.tree(statement, weights, network, part, self.scenario, slope, self.steps),
+            lambda statement: derivation.tree(
+                statement, weights, network, part, self.scenario, slope, self.steps
+            ),
             is_short=True,
         )
 

@@ -26,14 +26,21 @@ class BrokenTheory(Theory):
     def __init__(self, model: Stated, more: tuple[sp.Symbol, ...] = ()) -> None:
         super().__init__(model, more)
         derived = model.theory
-        assert isinstance(derived, stated.BrokenTheory) and derived.symmetric
+        assert isinstance(derived, stated.BrokenTheory)
+        assert derived.symmetric
         self._symmetric, self._count = Potential.__new__(Potential), model.steps
-        adopt(self._symmetric, derived.symmetric, model, tuple(self._symbols[each] for each in self.parameters))
+        adopt(
+            self._symmetric, derived.symmetric, model, tuple(self._symbols[each] for each in self.parameters)
+        )
         stand_ins = {"alpha": alpha} | {each.name: stand_in for stand_in, each in model.symbols.items()}
-        self._stand_ins = tuple(stand_ins.get(name, sp.Symbol(f"idle_{k}")) for k, name in enumerate(self.parameters))
+        self._stand_ins = tuple(
+            stand_ins.get(name, sp.Symbol(f"idle_{k}")) for k, name in enumerate(self.parameters)
+        )
         self._regimes = tuple(derived.regimes.items())
         for name in {"q_max", "q1", "m", "overlaps", "parisi"} & {*self.parameters}:
-            raise InvalidInput(f"The symbol {name} is a field of this theory's result. Call it something else.")
+            raise InvalidInput(
+                f"The symbol {name} is a field of this theory's result. Call it something else."
+            )
         if model.steps == "full":
             del self.expr, self.unknowns
             self.extremize = None
@@ -46,8 +53,8 @@ class BrokenTheory(Theory):
     @staticmethod
     def _refusal(name: str) -> InvalidInput:
         return InvalidInput(
-            f"Full breaking is a limit of infinitely many steps, so it has no {name}. Give ansatz='2RSB' or the like for "
-            "that. Its solve, transitions, phase_diagram and steps do work."
+            f"Full breaking is a limit of infinitely many steps, so it has no {name}. Give ansatz='2RSB' or the like "
+            "for that. Its solve, transitions, phase_diagram and steps do work."
         )
 
     def _check_finite(self, name: str) -> None:
@@ -66,15 +73,27 @@ class BrokenTheory(Theory):
         return {"potential.py": export.module_text(self._written, own), "potential.tex": self._document()}
 
     def __repr__(self) -> str:
-        return super().__repr__() if self._count != "full" else f"Theory(ansatz='full', parameters={self.parameters})"
+        return (
+            super().__repr__()
+            if self._count != "full"
+            else f"Theory(ansatz='full', parameters={self.parameters})"
+        )
 
     def _repr_latex_(self) -> str | None:  # type: ignore[override]
         return super()._repr_latex_() if self._count != "full" else None
 
     @property
     def _fields(self) -> list[str]:
-        own = ["q0"] if self._count == "full" else [each.name for each in self.unknowns if not each.name.endswith("_hat")]
-        return [*dict.fromkeys([*own, "q_max", *(each for each in self._symmetric._fields if not each.endswith("_hat"))])]
+        own = (
+            ["q0"]
+            if self._count == "full"
+            else [each.name for each in self.unknowns if not each.name.endswith("_hat")]
+        )
+        return [
+            *dict.fromkeys(
+                [*own, "q_max", *(each for each in self._symmetric._fields if not each.endswith("_hat"))]
+            )
+        ]
 
     @property
     def _codes(self) -> dict[str, PiecesCode]:
@@ -101,7 +120,13 @@ class BrokenTheory(Theory):
         return self._symmetric
 
     def transitions(
-        self, /, *, zeros: Sequence[str] = (), tol: float | None = None, progress: bool = True, **parameters: Any
+        self,
+        /,
+        *,
+        zeros: Sequence[str] = (),
+        tol: float | None = None,
+        progress: bool = True,
+        **parameters: Any,
     ) -> Transitions:
         own = self._at(parameters)
         if not own._regimes:
@@ -109,7 +134,13 @@ class BrokenTheory(Theory):
         return broken.transitions(own._breaking(), parameters, zeros, tol, progress)
 
     def phase_diagram(
-        self, /, *, zeros: Sequence[str] = (), tol: float | None = None, progress: bool = True, **parameters: Any
+        self,
+        /,
+        *,
+        zeros: Sequence[str] = (),
+        tol: float | None = None,
+        progress: bool = True,
+        **parameters: Any,
     ) -> PhaseDiagram:
         own = self._at(parameters)
         if not own._regimes:

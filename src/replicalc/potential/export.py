@@ -32,10 +32,18 @@ _STATIONARY = (
 )
 _SOLVER = ("errors", "inputs", "solve.accuracy", *(f"solve.stationary.{name}" for name in _STATIONARY))
 # The back end of nests of Parisi's form, likewise, and the generated formulas that it calls.
-_CHAIN = ("averages.chain.levels", "averages.chain.meshes", "averages.chain.tabulation", "averages.chain.nest")
+_CHAIN = (
+    "averages.chain.levels",
+    "averages.chain.meshes",
+    "averages.chain.tabulation",
+    "averages.chain.nest",
+)
 # The solver for broken symmetry, likewise.
 _BREAKING = (
-    *(f"averages.chain.{name}" for name in ("levels", "meshes", "tabulation", "hierarchy", "kernels", "derived")),
+    *(
+        f"averages.chain.{name}"
+        for name in ("levels", "meshes", "tabulation", "hierarchy", "kernels", "derived")
+    ),
     *(f"parisi.{name}" for name in ("trials", "jets", "pieces", "terms", "stability", "derived")),
     *(f"solve.broken.{name}" for name in ("descent", "ascent", "estimates", "openings", "steps", "full")),
     *(f"solve.broken.{name}" for name in ("equilibrium", "points")),
@@ -146,7 +154,9 @@ class Written(NamedTuple):
         """One that returns its `Landscape`."""
         *statements, landscape = self.parts()
         functions = (function_source(each, NUMPY, {}, reserved_names()) for each in self.routines)
-        return _function(f"{name}() -> Any", f'"""{summary}"""', *functions, *statements, f"return {landscape}")
+        return _function(
+            f"{name}() -> Any", f'"""{summary}"""', *functions, *statements, f"return {landscape}"
+        )
 
     def parts(self) -> tuple[str, str, str]:
         """The statements for its observables and nests, those for its circuits, and its `Landscape`."""
@@ -197,13 +207,21 @@ class Broken(NamedTuple):
 
 def module_text(own: Written, broken: Broken | None = None) -> str:
     """The generated routines with their prelude, the solver's own source, and the functions to call."""
-    plans = {name: each.filled(lambda routine: _Name(routine.name)) for name, each in broken.regimes.items()} if broken else {}
+    plans = (
+        {name: each.filled(lambda routine: _Name(routine.name)) for name, each in broken.regimes.items()}
+        if broken
+        else {}
+    )
     pieces = [routine for each in broken.regimes.values() for routine in each.routines] if broken else []
-    routines = module_source([*own.routines, *pieces], NUMPY, {}, summary=_SUMMARY, source="a Potential", standalone=True)
+    routines = module_source(
+        [*own.routines, *pieces], NUMPY, {}, summary=_SUMMARY, source="a Potential", standalone=True
+    )
     nests, circuits, landscape = own.parts()
     parts, first = [routines, nests, *map(_source, _SOLVER), _runner(), circuits], ""
     if broken:
-        parts.append(broken.symmetric.as_function("_symmetric", "The symmetric theory, from which breaking starts."))
+        parts.append(
+            broken.symmetric.as_function("_symmetric", "The symmetric theory, from which breaking starts.")
+        )
         parts.append(
             "@functools.cache\n"
             + _function(
@@ -228,7 +246,9 @@ class _Name(str):
 
 def _scoped(modules: Sequence[str], wanted: set[str]) -> Iterator[str]:
     """Each module as a function, which hands out only the names that are ``wanted`` or that another imports."""
-    trees = {name: ast.parse(inspect.getsource(importlib.import_module(f"replicalc.{name}"))) for name in modules}
+    trees = {
+        name: ast.parse(inspect.getsource(importlib.import_module(f"replicalc.{name}"))) for name in modules
+    }
     imports = [node for tree in trees.values() for node in tree.body if isinstance(node, ast.ImportFrom)]
     for name in modules:
         own = vars(importlib.import_module(f"replicalc.{name}"))

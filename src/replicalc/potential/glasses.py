@@ -8,7 +8,7 @@ import sympy as sp
 
 from replicalc.errors import InvalidInput
 from replicalc.model.ansatz import Steps, steps_of
-from replicalc.model.statements.arguments import REALS, SPHERE
+from replicalc.model.statements.arguments import SPHERE
 from replicalc.model.statements.glasses import GlassArguments
 from replicalc.potential import letters, stating
 from replicalc.potential.assembly import Stated
@@ -39,7 +39,7 @@ class GlassModel(Stated):
         temperature: sp.Expr = _T,
     ) -> "GlassModel":
         steps, measure = steps_of(ansatz), stating.weights(spins, "spins")
-        if measure not in (SPHERE, REALS) and not isinstance(measure, sp.Tuple) or measure == REALS:
+        if measure != SPHERE and not isinstance(measure, sp.Tuple):
             raise InvalidInput(
                 f"spins={repr(spins)[:60]} is not covered. Use 'binary', 'spherical' or a list of values."
             )
@@ -48,7 +48,9 @@ class GlassModel(Stated):
         for name, each in (read | {"spins": measure}).items():
             for taken in sorted({"T", "q"[: name != "covariance"]} & {own.name for own in each.free_symbols}):
                 meaning = "the temperature" if taken == "T" else "the overlap"
-                raise InvalidInput(f"{name} holds {taken}, which stands for {meaning}. Call that something else.")
+                raise InvalidInput(
+                    f"{name} holds {taken}, which stands for {meaning}. Call that something else."
+                )
         symbols: dict[sp.Symbol, sp.Symbol] = {}
         parts = read | {"temperature": temperature}
         arguments = GlassArguments(

@@ -18,31 +18,42 @@ from replicalc.symbolic.calculus import derivative, prepared
 from replicalc.symbolic.functions import in_known_functions
 from replicalc.symbolic.records import RESOLUTION, Routine
 from replicalc_derivations.broken import pieces as derived
-from replicalc_derivations.replica.notation import M, R, R_hat, V_hat, q_hat
+from replicalc_derivations.replica.notation import M, R, R_hat, V_hat, norm, q_hat
 from replicalc_derivations.symbols import alpha, h, lam, q, x
 
 _FAR = sp.Integer(100)  # stands for an infinite end of a standard normal
 _OF_LEVELS = (derived.size, q, derived.width, lam, q_hat, derived.width_hat)
-_OF_ENDS = (derived.top, derived.top_hat, derived.own, R, R_hat, M, V_hat)
+_OF_ENDS = (derived.top, derived.top_hat, derived.own, R, R_hat, M, V_hat, norm)
 
 
 class PiecesCode:
     """That of one regime. ``parameters`` are the derivation's symbols for those of the theory, in their order."""
 
-    def __init__(self, name: str, pieces: derived.Pieces, parameters: Sequence[sp.Symbol], is_at_zero: bool) -> None:
+    def __init__(
+        self, name: str, pieces: derived.Pieces, parameters: Sequence[sp.Symbol], is_at_zero: bool
+    ) -> None:
         self._name, self._parameters, self.routines = name, (*parameters, derived.strength), list[Routine]()
         self._pieces, self._is_at_zero = pieces, is_at_zero
 
-    def _routine(self, summary: str, arguments: Sequence[sp.Symbol], body: Callable[..., Any], *parts: sp.Expr) -> Routine:
-        """``body`` takes the arguments and the strength, and then the parts, all in safe symbols."""
+    def _routine(
+        self, summary: str, arguments: Sequence[sp.Symbol], body: Callable[..., Any], *parts: sp.Expr
+    ) -> Any:
+        """``body`` takes the arguments and the strength, and then the parts, all in safe symbols.
+
+        The `Routine` that is returned stands in a `plan` for its function.
+        """
         named = Named(sp.S.Zero, (), (*arguments, *self._parameters))
         safe = list(named._symbols.values())
         # The derivation's signs keep roots and absolute values simple.
         signed = {new: sp.Symbol(new.name, **old.assumptions0) for old, new in named._symbols.items()}
-        ready = (prepared(named._renamed(in_known_functions(sp.S(each)), {}).xreplace(signed)) for each in parts)
+        ready = (
+            prepared(named._renamed(in_known_functions(sp.S(each)), {}).xreplace(signed)) for each in parts
+        )
         own = [signed[each] for each in safe]
         results = body(*own[: len(arguments)], own[-1], *ready)
-        self.routines.append(Routine("potential", f"_{self._name}_{len(self.routines)}", summary, (*own, RESOLUTION), results))
+        self.routines.append(
+            Routine("potential", f"_{self._name}_{len(self.routines)}", summary, (*own, RESOLUTION), results)
+        )
         return self.routines[-1]
 
     def _piece(self, summary: str, expr: sp.Expr, arguments: Sequence[sp.Symbol] = ()) -> Piece:
@@ -54,41 +65,72 @@ class PiecesCode:
             pairs = itertools.combinations_with_replacement(range(len(symbols)), 2)
             return (f, *slopes, *(derivative(slopes[a], {symbols[b]: 1}) for a, b in pairs))
 
-        return Piece(self._routine(f"{summary}, and its derivatives.", used, with_derivatives, expr), tuple(each.name for each in used))  # type: ignore[arg-type]
+        return Piece(
+            self._routine(f"{summary}, and its derivatives.", used, with_derivatives, expr),
+            tuple(each.name for each in used),
+        )
 
     def _kernel(self, nest: derived.Nest) -> Kernel:
         kinks, is_cold = list[bool](), self._pieces.is_cold
 
-        def columns(field: sp.Symbol, own: sp.Symbol, strength: sp.Symbol, f: sp.Expr, *known: sp.Expr) -> tuple[sp.Expr, ...]:
+        def columns(
+            field: sp.Symbol, own: sp.Symbol, strength: sp.Symbol, f: sp.Expr, *known: sp.Expr
+        ) -> tuple[sp.Expr, ...]:
             by_more = derivative(f, {own if is_cold else strength: 1})
             return (f, derivative(f, {field: 1}), *known, by_more, derivative(by_more, {strength: 1}))
 
-        def shape(field: sp.Symbol, own: sp.Symbol, strength: sp.Symbol, f: sp.Expr, *known: sp.Expr) -> tuple[sp.Expr, ...]:
+        def shape(
+            field: sp.Symbol, own: sp.Symbol, strength: sp.Symbol, f: sp.Expr, *known: sp.Expr
+        ) -> tuple[sp.Expr, ...]:
             layers = all_layers(f, field)
             kinks.extend(each.kink and is_cold for each in layers)
             return (*known, *(part for each in layers for part in each[:2]))
 
-        both, sources = (h, derived.own), [part.xreplace({sp.oo: _FAR, -sp.oo: -_FAR}) for each in nest.sources for part in each]
+        both, sources = (
+            (h, derived.own),
+            [part.xreplace({sp.oo: _FAR, -sp.oo: -_FAR}) for each in nest.sources for part in each],
+        )
         routines = (
             self._routine("A kernel.", both, lambda *given: given[-1], nest.kernel),
-            self._routine("That kernel, its derivatives and its cost.", both, columns, nest.kernel, nest.curvature, nest.cost),
+            self._routine(
+                "That kernel, its derivatives and its cost.",
+                both,
+                columns,
+                nest.kernel,
+                nest.curvature,
+                nest.cost,
+            ),
             self._routine("Where it bends.", both, shape, nest.kernel, nest.blur, nest.slack),
             self._routine("The centre of its field.", (x,), lambda *given: given[2:], *sources),
         )
         plain = tuple(not sp.Tuple(*each).has(x) and each[3:] == (-sp.oo, sp.oo) for each in nest.sources)
-        return Kernel(*routines, tuple(kinks), plain)  # type: ignore[arg-type]
+        return Kernel(*routines, tuple(kinks), plain)
 
     @functools.cached_property
     def plan(self) -> Pieces:
         """With each `Routine` in the place of its function."""
-        own, norm = self._pieces, sp.Symbol("norm", positive=True)
-        scales = (alpha if own.examples else 0, own.most if own.norm is None else own.norm, own.teacher_norm, own.temperature)
+        own = self._pieces
+        scales = (
+            alpha if own.examples else 0,
+            own.most if own.norm is None else own.norm,
+            own.teacher_norm,
+            own.temperature,
+        )
         # The mean of several students has no normal field.
         is_single = own.is_cold or (self._is_at_zero and self._name == "frozen")
-        observables = {name: each for name, each in own.observables.items() if is_single or name != "test_error"}
+        observables = {
+            name: each for name, each in own.observables.items() if is_single or name != "test_error"
+        }
 
         def by_name(expr: sp.Expr) -> sp.Expr:
-            return expr.xreplace({each: known for each in expr.free_symbols for known in (q, R, M, norm) if known.name == each.name})
+            return expr.xreplace(
+                {
+                    each: known
+                    for each in expr.free_symbols
+                    for known in (q, R, M, norm)
+                    if known.name == each.name
+                }
+            )
 
         try:
             return Pieces(
@@ -100,20 +142,25 @@ class PiecesCode:
                 self._piece("That of the greatest", own.innermost),
                 tuple(map(self._kernel, own.weights)),
                 tuple(map(self._kernel, own.examples)),
-                None if own.covariance == q else self._piece("The overlap of the output", own.covariance, [q]),
+                None
+                if own.covariance == q
+                else self._piece("The overlap of the output", own.covariance, [q]),
                 None if own.conjugate is None else self._piece("The conjugate", own.conjugate, [q]),
                 self._piece("V_hat", own.V_hat) if own.V_hat else None,
-                self._routine("The scales.", (), lambda *given: given[1:], *scales),  # type: ignore[arg-type]
+                self._routine("The scales.", (), lambda *given: given[1:], *scales),
                 own.unknowns | ({"strength": "min"} if self._name == "frozen" else {}),
                 {
-                    name: self._routine("An observable.", (q, lam, R, M, norm), lambda *given: given[-1], by_name(each))  # type: ignore[misc]
+                    name: self._routine(
+                        "An observable.", (q, lam, R, M, norm), lambda *given: given[-1], by_name(each)
+                    )
                     for name, each in observables.items()
                 },
                 any(each.cost != 0 for each in own.examples),
             )
         except DerivationError as error:
             raise InvalidInput(
-                f"Broken symmetry is not covered for this model: {error} Use ansatz='RS', whose replicon says whether that holds."
+                f"Broken symmetry is not covered for this model: {error} Use ansatz='RS', whose replicon says "
+                "whether that holds."
             ) from error
 
     def filled(self, function: Callable[[Routine], Any]) -> Pieces:
@@ -126,9 +173,11 @@ class PiecesCode:
                 return type(part)(*map(fill, vars(part).values()))
             if isinstance(part, Mapping):
                 return {name: fill(each) for name, each in part.items()}
-            return Piece(*map(fill, part)) if isinstance(part, Piece) else tuple(map(fill, part)) if isinstance(part, tuple) else part
+            if isinstance(part, Piece):
+                return part._replace(routine=fill(part.routine))
+            return tuple(map(fill, part)) if isinstance(part, tuple) else part
 
-        return fill(self.plan)  # type: ignore[no-any-return]
+        return fill(self.plan)
 
     @functools.cached_property
     def compiled(self) -> Pieces:

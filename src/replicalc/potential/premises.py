@@ -63,7 +63,11 @@ def premises_of(theory: Theory, requirements: Sequence[str]) -> Premises:
         (each.name, *((1, _JUMPS.format("loss")) if each.name == "chi" else (-1, _JUMPS.format("penalty"))))
         for each in theory.walls
     ]
-    if "chi" in names and "training_loss" in theory.observables and not any(each[0] == "chi" for each in walls):
+    if (
+        "chi" in names
+        and "training_loss" in theory.observables
+        and not any(each[0] == "chi" for each in walls)
+    ):
         walls.append(("chi", 1, _NO_MINIMISER))
     if "norm" in names and "training_loss" in theory.observables and not theory.is_confined:
         walls.append(("norm", 1, _NO_MINIMISER))

@@ -84,11 +84,12 @@ class Theory(Potential):
         )
         if not (fixed := {symbol: values[symbol] for each in broken for symbol in each.free_symbols}):
             return self
-        self._simplest._landscape().check_declarations({each.name: float(value) for each, value in fixed.items()})
+        self._simplest._landscape().check_declarations(
+            {each.name: float(value) for each, value in fixed.items()}
+        )
         try:
             own = _specialised(
-                type(self),
-                self._kind,
+                (type(self), self._kind),
                 tuple(self._call.items()),
                 frozenset(fixed.items()),
                 tuple(self._symbols[each] for each in self.parameters),
@@ -103,13 +104,12 @@ class Theory(Potential):
 
 @functools.lru_cache(maxsize=32)
 def _specialised(
-    theory: type[Theory],
-    kind: type[Stated],
+    classes: tuple[type[Theory], type[Stated]],
     call: tuple[tuple[str, Any], ...],
     fixed: frozenset[tuple[sp.Symbol, sp.Expr]],
     parameters: tuple[sp.Symbol, ...],
 ) -> Theory:
-    values = {symbol.name: value for symbol, value in fixed}
+    (theory, kind), values = classes, {symbol.name: value for symbol, value in fixed}
 
     def at(argument: Any) -> Any:
         if not isinstance(argument, sp.Basic):
@@ -128,7 +128,11 @@ def _formulas(text: str) -> tuple[Any, ...]:
 
 
 def _check_names(model: Stated, derived: appendix.Theory) -> None:
-    names = {*(each.name for each in derived.unknowns), *observables_of(derived), *["alpha"] * isinstance(model, Model)}
+    names = {
+        *(each.name for each in derived.unknowns),
+        *observables_of(derived),
+        *["alpha"] * isinstance(model, Model),
+    }
     names |= {f"one_minus_{each.name}" for each, (_, high) in derived.unknowns.items() if high == 1}
     for symbol in model.symbols.values():
         if symbol.name in names:
@@ -160,7 +164,12 @@ def adopt(
     potential._premises = premises_of(derived, [*map(str, potential._conditions)])
     if derived.many:
         potential._degenerate = Potential.__new__(Potential)
-        adopt(potential._degenerate, derived.many, model, tuple(map(potential._symbols.__getitem__, potential.parameters)))
+        adopt(
+            potential._degenerate,
+            derived.many,
+            model,
+            tuple(map(potential._symbols.__getitem__, potential.parameters)),
+        )
 
 
 class _Broken(Potential):

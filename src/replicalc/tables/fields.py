@@ -52,7 +52,9 @@ def own_entries(result: object) -> Mapping[str, Any]:
 
 def check_own_names(result: object) -> None:
     """Refuse a name of the user's that would be mistaken for one of the table's."""
-    declared = (each for each in _declared(result) if each.name not in _OF_A_STAIRCASE or _is_set(each, result))
+    declared = (
+        each for each in _declared(result) if each.name not in _OF_A_STAIRCASE or _is_set(each, result)
+    )
     taken = {*_RESERVED, *(field.name for field in declared)}
     for name in own_entries(result):
         if name in taken or name.endswith(_RESERVED_ENDINGS):

@@ -59,7 +59,8 @@ def figure(
     rows = [row for row in grid.rows if row.result is not None and _steps(row)[0]]
     if len({_is_capacity(row) for row in rows}) > 1:
         raise InvalidInput(
-            "At a capacity the Parisi function is scaled by 1 - q_max, and in a ground state by T. Draw it in a figure of its own."
+            "At a capacity the Parisi function is scaled by 1 - q_max, and in a ground state by T. Draw it in "
+            "a figure of its own."
         )
     at_capacity = _is_capacity(rows[0])
     arguments = dict.fromkeys([*grid.given, "ansatz", *["alpha"] * (not at_capacity)])
@@ -81,7 +82,9 @@ def with_law(
 ) -> "Figure":
     """One staircase, above the law of the overlap that is its derivative. That of a limit is drawn as a density."""
     if not overlaps:
-        raise InvalidInput("This point has no Parisi function to draw. Solve with an ansatz such as '1RSB' or 'full'.")
+        raise InvalidInput(
+            "This point has no Parisi function to draw. Solve with an ansatz such as '1RSB' or 'full'."
+        )
     places, heights = np.array(overlaps), np.array(parisi)
     is_cold, weights = math.isinf(parisi[-1]), np.diff(heights, prepend=0.0)
     colour, end = style.colours(1)[0], max(1.0, places[-1])
@@ -104,7 +107,9 @@ def with_law(
             below.plot(place, tip, "^", color=colour)
             text = f"{weight:.3g}" if math.isfinite(weight) else r"$\infty$"
             below.annotate(text, (place, tip), (0, 5), textcoords="offset points", ha="center", size="small")
-        below.set_ylim(None if below.get_yscale() == "log" else 0, top * (3 if below.get_yscale() == "log" else 1.2))
+        below.set_ylim(
+            None if below.get_yscale() == "log" else 0, top * (3 if below.get_yscale() == "log" else 1.2)
+        )
         below.set_xlim(-0.04 * end, 1.04 * end)
         below.set_xlabel("overlap $q$")
         above.set_ylabel("$x(q) \\,/\\, T$" if is_cold else "Parisi function $x(q)$")
@@ -116,7 +121,6 @@ def _peaks(places: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray
     """The overlaps of a limit that keep a weight of their own: the last, and those far heavier than the next."""
     is_peak = np.append(weights[:-1] > 4 * weights[1:], True)
     is_peak[1:-1] &= places[1:-1] - places[:-2] > 4 * (places[2:] - places[1:-1])
-    is_peak[-2:] |= math.isinf(weights[-1])
     return is_peak
 
 

@@ -25,15 +25,20 @@ from replicalc.averages.chain.tabulation import (
 from replicalc_generated.parisi import level_flow, level_shift, level_step
 
 # The columns of a table after the first four. Only the innermost has those from the cost on.
-_CURVATURE, _BY_SIZE, _BY_SIZE_TWICE, _OUTERMOST, _COST, _ROUGHNESS, _BY_MORE, _BY_BOTH, _BY_MORE_TWICE = range(4, 13)
+_CURVATURE, _BY_SIZE, _BY_SIZE_TWICE, _OUTERMOST, _COST, _ROUGHNESS, _BY_MORE, _BY_BOTH, _BY_MORE_TWICE = (
+    range(4, 13)
+)
 _NUDGE = 1e-4
+_MOST_CELLS = 300  # one point at a time can afford many kinks
 
 
 @functools.lru_cache(maxsize=64)
 def _differences(length: int) -> Array:
     """The matrix that differentiates a table in its index."""
     nodes = np.arange(-HALF_STENCIL, HALF_STENCIL + 1.0)
-    stencils = np.polynomial.polynomial.polyval(nodes, lagrange(nodes).T[1:] * np.arange(1, len(nodes))[:, None]).T
+    stencils = np.polynomial.polynomial.polyval(
+        nodes, lagrange(nodes).T[1:] * np.arange(1, len(nodes))[:, None]
+    ).T
     matrix = np.zeros((length, length))
     for row in range(length):
         first = min(max(row - HALF_STENCIL, 0), length - len(nodes))
@@ -70,17 +75,31 @@ class Chain(Hierarchy):
     _grids: list[_Fields]
 
     def __init__(
-        self, kernel: Kernel, variances: Array, sizes: Array, own: float, pull: float, given: tuple[float, ...]
+        self,
+        kernel: Kernel,
+        variances: Array,
+        sizes: Array,
+        own: float,
+        pull: float,
+        given: tuple[float, ...],
     ) -> None:
         self._kernel, self.sizes, self._own, self._given = kernel, sizes, own, given
-        self._fineness, self._is_cold = FINENESS[int(given[-1])], len(variances) > len(sizes)
+        self._fineness, self._is_cold = (
+            FINENESS[int(given[-1])]._replace(most_cells=_MOST_CELLS),
+            len(variances) > len(sizes),
+        )
         self._reach = np.full((1, 1), self._fineness.reach)
         blur, self.slack, self._bends = kernel.layers(own, given)
-        self._spreads = np.sqrt(np.maximum(np.append(variances[0] + blur, variances[1:]), 1e-100))[:, None, None]
+        self._spreads = np.sqrt(np.maximum(np.append(variances[0] + blur, variances[1:]), 1e-100))[
+            :, None, None
+        ]
         require(np.isfinite(self._spreads[:, 0]))
         for effort in (1.0, 2.0, 4.0):
             self._tabulate(pull, effort)
-            missed = sum(abs(law) @ each.columns[_OUTERMOST, 0] for law, each in zip(self._weights, self._tables, strict=True))
+            missed = sum(
+                abs(law) @ each.columns[_OUTERMOST, 0]
+                for law, each in zip(self._weights, self._tables, strict=True)
+            )
             if missed < 30 * len(sizes) * math.exp(-(self._fineness.reach**2) / 2):
                 break
         else:
@@ -91,20 +110,29 @@ class Chain(Hierarchy):
         (centres, widths), spreads, sizes = self._bends, self._spreads, self.sizes[:, None, None]
         whole = math.sqrt(float((spreads**2).sum()))
         # The inner levels widen a bend, the less so the stronger their tilt.
-        smoothed = centres, np.hypot(widths, max(spreads[0, 0, 0], whole / 4 / max(1.0, self.sizes[-1] * whole)))
+        smoothed = (
+            centres,
+            np.hypot(widths, max(spreads[0, 0, 0], whole / 4 / max(1.0, self.sizes[-1] * whole))),
+        )
         fields, chances = self._kernel.centres(pull, smoothed, self._fineness, self._given)
-        half = max(1.05 * self._fineness.reach * spreads[0, 0, 0], whole / 4, smoothed[1].min(initial=1.0) / 4)
+        half = max(
+            1.05 * self._fineness.reach * spreads[0, 0, 0], whole / 4, smoothed[1].min(initial=1.0) / 4
+        )
         ranges = [np.array([[fields.min() - half, fields.max() + half]])]
         for size, spread in zip(sizes, spreads[1:], strict=False):
             rounding = 1e-13 * SIDES * np.abs(ranges[-1]).max()
-            ranges.append(ranges[-1] + rounding + effort * extension(ranges[-1], size, spread, self._reach, self._f))
+            ranges.append(
+                ranges[-1] + rounding + effort * extension(ranges[-1], size, spread, self._reach, self._f)
+            )
 
         def tabulated(level: Callable[[Mesh], Tabulated], bends: Bends) -> Tabulated:
             return refined_table(level, ranges.pop(), bends, self._fineness, np.full((1, 1), effort))
 
         if self._is_cold:
             self._inmost = ranges.pop()
-            bends = spread_bends(self._bends, lambda h: self._columns(h, self._own)[1], sizes[-1], spreads[-1])
+            bends = spread_bends(
+                self._bends, lambda h: self._columns(h, self._own)[1], sizes[-1], spreads[-1]
+            )
             tables = [tabulated(functools.partial(self._cold, self._own), bends)]
         else:
             tables = [tabulated(self._warm, (centres, np.where(widths > 0, widths, np.inf)))]
@@ -116,7 +144,7 @@ class Chain(Hierarchy):
         self._top = chances @ np.vstack([rule.transition for rule, _ in top])
         self._tables, self._grids = tables, [_Fields(each.mesh) for each in tables]
         self._levels = [
-            Level(*each.columns[[0, 2, _BY_SIZE, _BY_SIZE_TWICE], 0], *each.transition) for each in tables  # type: ignore[call-arg]
+            Level(*each.columns[[0, 2, _BY_SIZE, _BY_SIZE_TWICE], 0], *each.transition) for each in tables
         ]
         self._weights = inwards([self._top[:1], *(each.transition for each in self._levels[:-1])])
 
@@ -129,7 +157,21 @@ class Chain(Hierarchy):
     def _warm(self, mesh: Mesh) -> Tabulated:
         f, slope, curvature, cost, by_more, twice = self._columns(mesh.fields, self._own)
         none = 0 * mesh.fields
-        rows = [f, none, slope, abs(slope), curvature, none, none, none, cost, curvature**2, by_more, none, twice]
+        rows = [
+            f,
+            none,
+            slope,
+            abs(slope),
+            curvature,
+            none,
+            none,
+            none,
+            cost,
+            curvature**2,
+            by_more,
+            none,
+            twice,
+        ]
         return Tabulated(mesh, np.array(rows), np.empty((2, 0)))
 
     def _cold(self, own: float, mesh: Mesh) -> Tabulated:
@@ -144,14 +186,24 @@ class Chain(Hierarchy):
             # The Gaussian's score takes the place of a derivative that would miss the kinks.
             scores = (nodes - mesh.fields[0, done : done + len(points), None]) / spread**2
             change = slope - (tilt.chances * slope).sum(axis=1, keepdims=True)
-            own_rows = [slope, abs(slope), change * scores, cost, curvature**2, by_more, by_more * tilt.deviations]
+            own_rows = [
+                slope,
+                abs(slope),
+                change * scores,
+                cost,
+                curvature**2,
+                by_more,
+                by_more * tilt.deviations,
+            ]
             means = np.einsum("kij,ij->ki", np.array(own_rows), tilt.chances)
             value, *by_size = _stepped(tilt, size[points], last)
             blocks.append(np.vstack([value, 0 * value, means[:3], *by_size, means[3:]]))
             done += len(points)
         return Tabulated(mesh, np.hstack(blocks)[:, None], np.empty((2, 0)))
 
-    def _rules(self, inner: Tabulated, fields: Array, size: Array, spread: Array) -> Iterator[tuple[TiltedRule, Indices]]:
+    def _rules(
+        self, inner: Tabulated, fields: Array, size: Array, spread: Array
+    ) -> Iterator[tuple[TiltedRule, Indices]]:
         f = inner.columns[0]
         for _, positions, log_weights, last in inner.mesh.rules(size * f, fields, spread, self._reach):
             yield TiltedRule(f[0], f.size, positions, log_weights, size), last
@@ -164,7 +216,13 @@ class Chain(Hierarchy):
         slope, magnitude, curvature = inner.columns[2:5, 0]
         mean = matrices[0] @ slope
         variance = np.einsum("ij,ij->i", matrices[0], (slope - mean[:, None]) ** 2)
-        rows = [value, 0 * value, mean, abs(matrices[0]) @ magnitude, matrices[0] @ curvature + size[0] * variance]
+        rows = [
+            value,
+            0 * value,
+            mean,
+            abs(matrices[0]) @ magnitude,
+            matrices[0] @ curvature + size[0] * variance,
+        ]
         return Tabulated(mesh, np.array([*rows, *by_size])[:, None], matrices)
 
     def _curvature(self, index: int) -> Array:
@@ -173,7 +231,11 @@ class Chain(Hierarchy):
     def means(self) -> tuple[float, float, float]:
         """Of the kernel's slope, of its cost, and of the square of its curvature."""
         cost, roughness = self._tables[-1].columns[[_COST, _ROUGHNESS], 0] @ self._weights[-1]
-        return float(self._weights[0] @ self._levels[0].slope), cost, roughness if self.slack > 0 else math.inf
+        return (
+            float(self._weights[0] @ self._levels[0].slope),
+            cost,
+            roughness if self.slack > 0 else math.inf,
+        )
 
     @functools.cached_property
     def derivatives(self) -> tuple[Array, Array]:
@@ -191,7 +253,9 @@ class Chain(Hierarchy):
         _, by_slope, by_size, _ = level_shift(size, last.slope, 0.0)
         of_curvature = level_flow(size, 0.0, 1.0) * grid.of_derivative(grid.of_derivative(law))
         upper = np.zeros((count, count))
-        upper[-3, -4:-1] = (of_curvature + grid.of_derivative(law * by_slope)) @ np.column_stack([last.by_size, more])
+        upper[-3, -4:-1] = (of_curvature + grid.of_derivative(law * by_slope)) @ np.column_stack(
+            [last.by_size, more]
+        )
         upper[-3, -4] += law @ by_size
         upper[-2, -4], upper[-2, -2] = law @ columns[_BY_BOTH], law @ self._by_more_twice(columns)
         upper[-1, :-1] = self._grids[0].mean_derivative(self._top[1], tangents)

@@ -25,8 +25,8 @@ class Kernel:
         Of the field and the kernel's own variance. The first gives f. The second gives f, its slope and its curvature,
         the cost, and two derivatives in one more argument: the own variance at T = 0, and otherwise the strength.
     shape
-        Likewise, though the field is idle. It gives the variance of a label's noise; what is negative if the minimiser jumps; and a
-        slope and an offset for each place where f bends. ``kinks`` says which of those are sharp.
+        Likewise, though the field is idle. It gives the variance of a label's noise; what is negative if the minimiser
+        jumps; and a slope and an offset for each place where f bends. ``kinks`` says which of those are sharp.
     sources
         Of a standard normal x. For each source it gives a weight, a rate, a shift, and the two ends of x. Those
         that are ``plain`` do not depend on x.
@@ -47,8 +47,10 @@ class Kernel:
         is_bend = np.isfinite(centres + widths)
         return blur, slack, (centres[None, is_bend], widths[None, is_bend])
 
-    def centres(self, pull: float, bends: Bends, fineness: Fineness, given: tuple[float, ...]) -> tuple[Array, Array]:
-        """The fields at which a function with these bends is needed; and their weights, times three powers of the rate."""
+    def centres(
+        self, pull: float, bends: Bends, fineness: Fineness, given: tuple[float, ...]
+    ) -> tuple[Array, Array]:
+        """The fields at which a function with these bends is needed; and their weights times 1, rate and rate^2."""
 
         def source(index: int, x: Array) -> Array:
             return np.array(np.broadcast_arrays(x, *self.sources(x, *given)[5 * index : 5 * index + 5]))[1:]
@@ -66,7 +68,7 @@ class Kernel:
                 found.append(np.vstack([rate * pull + shift, weight, weight * rate, weight * rate**2]))
                 continue
             ends = np.clip(source(index, np.zeros(1))[3:, 0], -fineness.reach - 0.5, fineness.reach + 0.5)
-            edges = np.linspace(*ends, 13)
+            edges = np.linspace(ends[0], ends[1], 13)
             for _ in range(_HALVINGS):
                 is_long = (np.abs(np.diff(coordinates(index, edges))) > 1).any(axis=0)
                 if not is_long.any():

@@ -21,7 +21,6 @@ Bends = tuple[Array, Array]  # centres and widths. An infinite width stands for 
 
 _CELL = 1.2  # in t
 _PANEL = 2.3  # in standard deviations
-_MOST_CELLS = 128
 _MOST_ENTRIES = 3400
 _MOST_PANELS = 400
 _NODES_AT_ONCE = 6000
@@ -62,6 +61,7 @@ class Fineness(NamedTuple):
     reach: float
     misfit: float
     batch: int
+    most_cells: int = 128
 
 
 FINENESS = (
@@ -85,7 +85,7 @@ class Mesh:
         self.centres, self.widths = _distinct_bends(bends, ends)
         self._start, end = self._coordinate(ends, slice(None)).T[:, :, None]
         cells = np.ceil(np.maximum((end - self._start) / _CELL, 3.5) * density)
-        require((cells <= min(_MOST_CELLS, _MOST_ENTRIES / fineness.entries)) & (end > self._start))
+        require((cells <= min(fineness.most_cells, _MOST_ENTRIES / fineness.entries)) & (end > self._start))
         self.lengths: Indices = cells.astype(np.intp) * fineness.entries + 1
         self._step = (end - self._start) / (self.lengths - 1)
         t = self._start + self._step * np.minimum(np.arange(self.lengths.max()), self.lengths - 1)

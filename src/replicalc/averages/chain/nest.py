@@ -118,7 +118,11 @@ class Nest:
         steps = [(sizes[:, [i]], spreads[:, [i + 1]], reach) for i in range(self.depth)]
         for step in steps:
             rounding = 1e-13 * SIDES * np.abs(ranges[-1]).max(axis=1, keepdims=True)  # for a variance of 0
-            ranges.append(ranges[-1] + rounding + effort * extension(ranges[-1], *step, lambda h: self.function(h, *own)))
+            ranges.append(
+                ranges[-1]
+                + rounding
+                + effort * extension(ranges[-1], *step, lambda h: self.function(h, *own))
+            )
 
         def innermost(mesh: Mesh) -> Tabulated:
             return Tabulated(mesh, np.array(self.derivatives(mesh.fields, *own)), np.empty(0))

@@ -42,7 +42,9 @@ def spread_bends(bends: Bends, slope: Callable[[Array], Array], size: Array, spr
     return centres, 1 / np.hypot(1 / wider, np.maximum(size * (after - before), 0.0) / math.pi)
 
 
-def extension(ends: Array, size: Array, spread: Array, reach: Array, innermost: Callable[[Array], Array]) -> Array:
+def extension(
+    ends: Array, size: Array, spread: Array, reach: Array, innermost: Callable[[Array], Array]
+) -> Array:
     """How far a level's tilted Gaussians extend from these ends, if the innermost function does the tilting."""
     y = reach * _LADDER
     heights = size * innermost(ends.T[:, :, None] + SIDES[:, None, None] * spread * y) - y * y / 2

@@ -33,7 +33,11 @@ class GlassArguments(Expressions):
             raise InvalidInput("T is negative. Give 0 for the ground state, or more.")
         self._check_covariance(regime)
         pull = self.ferromagnetic * M if regime.sign(self.ferromagnetic) else sp.S.Zero
-        law = law_of(self.field, "field", regime).components if self.field != 0 else (Component(sp.S.One, sp.S.Zero),)
+        law = (
+            law_of(self.field, "field", regime).components
+            if self.field != 0
+            else (Component(sp.S.One, sp.S.Zero),)
+        )
         field = Measure(tuple(each._replace(mean=each.mean + pull) for each in law))
         return Statement(
             measure_from(self.spins, "spins", regime),
@@ -54,7 +58,9 @@ class GlassArguments(Expressions):
             )
         terms = dict(sp.Poly(self.covariance, q).terms())
         if max(terms) > (MOST_SPINS_COUPLED,):
-            raise InvalidInput(f"The covariance couples more than {MOST_SPINS_COUPLED} spins, which is the limit.")
+            raise InvalidInput(
+                f"The covariance couples more than {MOST_SPINS_COUPLED} spins, which is the limit."
+            )
         if max(terms) < (2,):
             raise InvalidInput(f"The covariance couples no spins. Give one in the overlap q, {_EXAMPLE}.")
         for (power,), factor in terms.items():

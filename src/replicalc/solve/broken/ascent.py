@@ -78,4 +78,6 @@ def polished(least: Staircase) -> Staircase:
     if not least.point.fields or remaining(least) < 1e-12 or least.is_degenerate:
         return least
     ascent = Ascent(least)
-    return Staircase(ascent.moved(ascent.step(ARRIVED) if ascent.slopes.size else ascent.slopes), short=least.short)
+    return Staircase(
+        ascent.moved(ascent.step(ARRIVED) if ascent.slopes.size else ascent.slopes), short=least.short
+    )

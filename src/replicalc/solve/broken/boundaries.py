@@ -1,6 +1,7 @@
 """Where a phase with broken symmetry ends, along a path through the parameters."""
 
 import contextlib
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,7 +20,7 @@ from replicalc.solve.stationary.point import Point
 
 Path = Callable[[float], tuple[float, ...]]  # from a position to all parameters
 
-RIVAL = "rival"
+RIVAL, LOST = "rival", "lost"
 _FIRST_TRY, _LAST_TRY = 1, 10  # halvings of a stretch
 _INSIDE = 1e-5  # an end of a range may have a symmetry that its neighbours lack
 _NOTES = {
@@ -94,7 +95,11 @@ def located(boundary: Boundary, path: Path, position: float, slope: float, tol: 
 
 
 def _distance(value: float, *others: float) -> float:
-    return 3 * sum(abs(value - each) for each in others) + 1e-12 * max(abs(value), 1.0) if math.isfinite(value) else 0.0
+    return (
+        3 * sum(abs(value - each) for each in others) + 1e-12 * max(abs(value), 1.0)
+        if math.isfinite(value)
+        else 0.0
+    )
 
 
 class Crossing(NamedTuple):
@@ -122,13 +127,15 @@ def root_of(boundary: Boundary, path: Path, ends: tuple[float, float]) -> Crossi
         slope = (margin(root + 1e-6) - margin(root - 1e-6)) / 2e-6
     except Unresolved:
         return None
-    is_smooth = abs(margin(root)) < 1e-7 * abs(slope) and abs(margin(root + 1e-6) + margin(root - 1e-6)) < 3e-7 * abs(slope)
+    is_smooth = abs(margin(root)) < 1e-7 * abs(slope) and abs(
+        margin(root + 1e-6) + margin(root - 1e-6)
+    ) < 3e-7 * abs(slope)
     return Crossing(root, slope, known[root][0]) if is_smooth else None
 
 
 @dataclass
 class Cut:
-    """The ``crossings`` along a ``path`` from 0 to 1; and the stretches that were ``lost``, each with a phase and a reason.
+    """The ``crossings`` along a ``path`` from 0 to 1; and for each stretch that was ``lost``, a phase and a reason.
 
     In the stretches that are ``borders``, symmetric ground states that were many shrink to one.
     """
@@ -152,10 +159,10 @@ class Cut:
             advance()
         if not spots:
             raise errors[0][1]
-        for first, second in zip(spots, spots[1:], strict=False):
+        for first, second in itertools.pairwise(spots):
             self._between(first, second, 0)
-        for position, error in errors:
-            self._beside(min(spots, key=lambda each: abs(each[0] - position)), position, error)
+        for position, failure in errors:
+            self._beside(min(spots, key=lambda each: abs(each[0] - position)), position, failure)
         self.crossings.sort(key=lambda each: each.position)
         return self
 
@@ -183,7 +190,11 @@ class Cut:
         elif halvings > _FIRST_TRY and _is_a_border(first[1], second[1]):
             self.borders.append((first[1], second[1]))
         elif halvings < _FIRST_TRY or not self._has_located(first, second):
-            middle = next(self._solved(first[0], second[0], (0.5, 0.3, 0.7)), None) if halvings < _LAST_TRY else None
+            middle = (
+                next(self._solved(first[0], second[0], (0.5, 0.3, 0.7)), None)
+                if halvings < _LAST_TRY
+                else None
+            )
             if middle:
                 self._between(first, middle, halvings + 1)
                 self._between(middle, second, halvings + 1)
@@ -192,7 +203,9 @@ class Cut:
 
     def _why_not(self, *phases: Phase) -> str:
         if all(each.signature.steps == math.inf for each in phases):
-            return "A transition within full breaking cannot be located. With ansatz='2RSB' or more steps it can"
+            return (
+                "A transition within full breaking cannot be located. With ansatz='2RSB' or more steps it can"
+            )
         return "The phase changes just beyond this place, but the transition could not be located"
 
     def _zeros(self, first: tuple[float, Phase], second: tuple[float, Phase]) -> None:
@@ -204,26 +217,42 @@ class Cut:
                 elif found := root_of(here, self.path, (first[0], second[0])):
                     self.crossings.append(found)
                 elif name != DYNAMIC:
-                    self.lost.append((first[1], f"{name} changes its sign beyond this place, but no zero was found"))
+                    self.lost.append(
+                        (first[1], f"{name} changes its sign beyond this place, but no zero was found")
+                    )
 
     def _has_located(self, first: tuple[float, Phase], second: tuple[float, Phase]) -> bool:
         """Whether a single transition parts the two."""
-        for (start, phase), (end, other) in sorted([(first, second), (second, first)], key=lambda each: each[0][1].signature.steps):
+        for (start, phase), (end, other) in sorted(
+            [(first, second), (second, first)], key=lambda each: each[0][1].signature.steps
+        ):
             if phase.signature.steps == math.inf:
                 continue
             ways = [Boundary(name, (phase,)) for name in phase.ways_to_end]
-            if other.signature.steps < math.inf and phase.state.regime == other.state.regime and phase.breaking.regimes[phase.state.regime].outer:
+            if (
+                other.signature.steps < math.inf
+                and phase.state.regime == other.state.regime
+                and phase.breaking.regimes[phase.state.regime].outer
+            ):
                 with contextlib.suppress(Unresolved):
                     ways.append(Boundary(RIVAL, (phase, other.followed(phase.given))))
-            found = (each for way in ways if way.margin > 0 and (each := root_of(way, self.path, (start, end))))
+            found = (
+                each for way in ways if way.margin > 0 and (each := root_of(way, self.path, (start, end)))
+            )
             if not (crossing := next((each for each in found if not obstacle(each.boundary)), None)):
                 continue
             (edge, *_), name = crossing.boundary.phases, crossing.boundary.name
             beyond = next(self._solved(crossing.position, end, (0.2, 0.6)), (end, other))
             if _is_one_phase(beyond[1], other):
                 self.crossings.append(crossing)
-                if "replicon" in self.zeros and name.startswith("replicon ") and other.observable("replicon") > 0:
-                    self.crossings.append(Crossing(crossing.position, -crossing.slope, Boundary("replicon", (edge,))))
+                if (
+                    "replicon" in self.zeros
+                    and name.startswith("replicon ")
+                    and other.observable("replicon") > 0
+                ):
+                    self.crossings.append(
+                        Crossing(crossing.position, -crossing.slope, Boundary("replicon", (edge,)))
+                    )
                 inside = crossing.position + 1e-4 * (start - crossing.position)
                 self._zeros((start, phase), (inside, edge.followed(self.path(inside))))
                 self._zeros(beyond, (end, other))
@@ -234,6 +263,8 @@ class Cut:
 def obstacle(boundary: Boundary) -> str | None:
     """The name of another way in which its phase has ended already, if there is one."""
     phase = boundary.phases[0]
+    if not all(each.is_a_minimum for each in boundary.phases):
+        return LOST
     for name in phase.ways_to_end:
         if boundary.name not in (name, name.split()[0]) and phase.margin(name) < -1e-7:
             return name

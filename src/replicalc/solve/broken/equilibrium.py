@@ -5,22 +5,23 @@ ln Z is then greatest is the equilibrium.
 """
 
 import contextlib
+import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
 from replicalc.errors import NoSolution, NotConverged, Unresolved
-from replicalc.parisi.derived import Derived, Guess
+from replicalc.parisi.derived import Derived, DerivedPoint, Guess
 from replicalc.parisi.pieces import Pieces, Scales
 from replicalc.parisi.terms import coordinates
 from replicalc.parisi.trials import SYMMETRIC_DEPTH, AnyPoint, NoValue, Trial
 from replicalc.solve.broken.ascent import descend
 from replicalc.solve.broken.descent import Staircase
 from replicalc.solve.broken.estimates import Estimate
-from replicalc.solve.broken.steps import RanAway, first_step, lowest, minima
+from replicalc.solve.broken.steps import COLD_STARTS, RanAway, first_step, lowest, minima
 from replicalc.solve.stationary.answer import stationary_point
 from replicalc.solve.stationary.landscape import Landscape
 from replicalc.solve.stationary.point import Point
@@ -28,8 +29,9 @@ from replicalc.solve.stationary.point import Point
 Count = int | Literal["full"]
 Finish = Callable[[Staircase, Count], Estimate]  # takes a minimum, and how many more steps it may have
 
-_WITHOUT_A_WELL = {"R": 0.5, "R_hat": 0.5, "V_hat": 1.0, "chi": 2.0, "norm": 0.0, "strength": 0.0}
-_MOST_DOUBLINGS = 14
+_WITHOUT_A_WELL = {"R": 0.5, "R_hat": 0.5, "V_hat": 1.0, "norm": 0.0}
+_MOST_DOUBLINGS = 24
+_LARGE_CHI = 1e6
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,9 @@ class Search:
         return self._of_wells("usual", point)
 
     def _symmetric(self, landscape: Landscape) -> Point:
-        return stationary_point(landscape, dict(zip(landscape.parameters, self.given, strict=True)), None, self.tol)
+        return stationary_point(
+            landscape, dict(zip(landscape.parameters, self.given, strict=True)), None, self.tol
+        )
 
     def _of_wells(self, regime: str, point: Point) -> list[State]:
         pieces = self.breaking.regimes[regime]
@@ -106,7 +110,11 @@ class Search:
         rivals = [each for each in point.others if pieces.outer and each.kind != "unstable"]
         for well in (point, *sorted(rivals, key=lambda each: -each.value / unit)):
             height = well.value / unit
-            is_new = all(any(abs(abs(well[name]) - abs(each.symmetric[name])) > 1e-6 for name in pieces.outer) for each in states if each.symmetric)
+            is_new = all(
+                any(abs(abs(well[name]) - abs(each.symmetric[name])) > 1e-6 for name in pieces.outer)
+                for each in states
+                if each.symmetric
+            )
             if states and not (is_new and max(each.value for each in states) < height <= point.value / unit):
                 continue
             if pieces.is_a_count and height < -well.uncertainty["value"]:
@@ -122,41 +130,46 @@ class Search:
         return states
 
     def _broken(self, regime: str, well: Point | None) -> State | None:
-        """None if its entropy has no lower bound."""
+        """None if no weights are left."""
         pieces, steps = self.breaking.regimes[regime], self.breaking.steps
         more: Count = steps if steps == "full" else steps - 1
-        unit = 1.0 if regime == "many" else unit_of(pieces, self.given)
-        base = well and self.base(pieces, well)
-        found = [State(regime, well.value / unit, well, base)] if well else []
-        if well and not base:
-            return found[0]
-        if regime == "usual" and (frozen := self._frozen(well, more)):
-            found.append(frozen)
+        base = frozen = broken = None
         try:
-            if base:
-                least = first_step(base, self._starts(pieces, base))
-            else:
-                reached = minima(self.functional(pieces, None), self._starts(pieces, None))
-                least = min((each for each in reached if each.has_arrived), key=lambda each: each.value, default=None)
-            if least:
-                estimate = self.finish(least, more)
-                found.append(State(regime, estimate.value, well, base, estimate))
+            base = self.base(pieces, well) if well else None
+            if base or not well:
+                frozen = self._frozen(well, more) if regime == "usual" else None
+                if least := first_step(base, self._starts(pieces, base)) if base else self._from_afar(pieces):
+                    estimate = self.finish(least, more)
+                    broken = State(regime, estimate.value, well, base, estimate)
         except Unresolved as error:
-            if isinstance(error, RanAway) and not (pieces.has_a_loss or pieces.is_a_glass):
+            if isinstance(error, RanAway) and _is_past_the_capacity(error.point):
                 return None
-            if not any(each.regime == "frozen" for each in found):  # to which it may have been on its way
-                raise NotConverged(f"The solution with broken symmetry was not found{self._place}: {error}.") from error
-        best = min(found, key=lambda each: each.value - 1e-7 * (each.estimate is not None and each.regime == regime and len(found) == 2), default=None)
-        return None if best is None or (pieces.is_a_count and best.value < 0 and best.estimate) else best
+            if not frozen:  # to which it may have been on its way
+                raise NotConverged(
+                    f"The solution with broken symmetry was not found{self._place}: {error}."
+                ) from error
+        if not broken and well:
+            broken = State(
+                regime, well.value / (1.0 if regime == "many" else unit_of(pieces, self.given)), well, base
+            )
+        best = min(filter(None, (broken, frozen)), key=lambda each: each.value, default=None)
+        return None if best and best.estimate and pieces.is_a_count and best.value < 0 else best
 
     def functional(self, pieces: Pieces, well: Point | None, depth: float = 1.0) -> Derived:
         """With its unknowns at those of a symmetric point, whose greatest overlap has this depth."""
         values = {name: well[name] for name in pieces.unknowns if name in well} if well else {}
         place = coordinates(values, _scales(pieces, self.given))
-        place = {name: place[name] if math.isfinite(place.get(name, math.nan)) else _WITHOUT_A_WELL.get(name, 0.0) for name in pieces.unknowns}
+        place = {
+            name: place[name] if math.isfinite(place.get(name, math.nan)) else _WITHOUT_A_WELL.get(name, 0.0)
+            for name in pieces.unknowns
+        }
         conjugate = well["q_hat"] if well and "q_hat" in well else 1.0
-        rises = (conjugate, *[1e-12 * conjugate] * pieces.is_cold) if pieces.has_conjugates else ()
-        guess = Guess((SYMMETRIC_DEPTH if pieces.is_cold else depth,), rises, {name: place[name] for name in pieces.inner})
+        rises = (conjugate, *[1e-6 * conjugate] * pieces.is_cold) if pieces.has_conjugates else ()
+        guess = Guess(
+            (SYMMETRIC_DEPTH if pieces.is_cold else depth,),
+            rises,
+            {name: place[name] for name in pieces.inner},
+        )
         return Derived(pieces, self.given, guess, outer=tuple(place[name] for name in pieces.outer))
 
     def base(self, pieces: Pieces, well: Point) -> AnyPoint | None:
@@ -172,44 +185,80 @@ class Search:
             depth = max(-float(np.log(rest / span)), functional.depth_range[0]) if rest > 0 else math.inf
             if not depth < functional.depth_range[1] - 2:
                 return None
-        point = replace(self.functional(pieces, well, depth), grade=1)(Trial.single(depth))
-        return point
+        return replace(self.functional(pieces, well, depth), grade=1)(Trial.single(depth))
 
-    def _starts(self, pieces: Pieces, base: AnyPoint | None) -> Iterator[Trial]:
-        """Those that owe nothing to an opening. The functional of a spin glass is convex, and needs none above T = 0."""
+    def _starts(self, pieces: Pieces, base: AnyPoint) -> Iterator[Trial]:
+        """Those that owe nothing to an opening. A spin glass's functional is convex, and needs none above T = 0."""
         if pieces.is_cold:
-            fields = base.fields if base else {"chi": math.exp(_WITHOUT_A_WELL["chi"]), "span": 1.0}
-            unit = fields["chi"] / fields["span"] if "chi" in fields else 1 / base.magnitude  # type: ignore[union-attr]
-            yield from (Trial.single(depth, unit * math.exp(depth)) for depth in (0.5, 3.0)[: 2 - pieces.is_a_glass])
-        elif base and not (pieces.is_a_glass or pieces.has_a_loss or pieces.weights):
+            unit = base.fields["chi"] / base.fields["span"] if "chi" in base.fields else 1 / base.magnitude
+            yield from (
+                Trial.single(depth, unit * math.exp(depth)) for depth in (0.5, 3.0)[: 2 - pieces.is_a_glass]
+            )
+        elif not (pieces.is_a_glass or pieces.has_a_loss or pieces.weights):
             # Past the capacity a minimum may live on, though the functional has no lower bound.
             depth = 0.7 * float(base.trial.depths[0])
             deep = min(depth + 8, base.functional.depth_range[1] - 3)
             yield Trial(np.array([depth, deep]), np.array([min(6 * math.exp(depth - deep), 0.5), 1.0]))
 
-    def frozen_start(self, well: Point | None, most: float) -> Staircase | None:
+    def _from_afar(self, pieces: Pieces) -> Staircase | None:
+        """One step at T = 0, where the symmetric chi is infinite. Discrete weights are frozen there instead."""
+        functional = _holding(self.functional(pieces, None), "chi", _LARGE_CHI)
+        starts = (
+            Trial.single(each.depths[0], _LARGE_CHI * each.sizes[0])
+            for each in COLD_STARTS * (not pieces.weights)
+        )
+        # There the energy is positive only past the capacity.
+        found = [
+            each.point
+            for each in minima(functional, starts, 1e-9)
+            if each.value < 0 and not each.is_degenerate
+        ]
+        return _released(min(found, key=lambda each: each.value)) if found else None
+
+    def _frozen_start(self, well: Point | None, most: float) -> Staircase | None:
         """The symmetric minimum over the strength too, if that is at most ``most``. There the entropy vanishes."""
         pieces = self.breaking.regimes["frozen"]
         is_warm = well is not None and not pieces.is_at_zero
         base = self.base(self.breaking.regimes["usual"], well) if is_warm and well else None
         trial = base.trial if base else Trial.single(0.7)
-        functional = replace(self.functional(pieces, well if is_warm else None), held=("strength",))
-        for doublings in range(_MOST_DOUBLINGS):
-            if 2**doublings > most:
-                return None
-            others = {**functional.guess.others, "strength": doublings * math.log(2)}
-            point = descend(replace(functional, guess=replace(functional.guess, others=others))(trial), 1e-9).point
-            functional, trial = point.functional, point.trial  # type: ignore[assignment]
-            if point.inner_slope("strength") > 0:  # type: ignore[attr-defined]
-                return lowest([descend(replace(functional, held=())(trial))])
+        functional = self.functional(pieces, well if is_warm else None)
+        for strength in itertools.takewhile(lambda each: each <= most, 2.0 ** np.arange(_MOST_DOUBLINGS)):
+            point = cast(DerivedPoint, descend(_holding(functional, "strength", strength)(trial), 1e-9).point)
+            if point.inner_slope("strength") > 0:
+                return _released(point)
+            functional, trial = point.functional, point.trial
         return None
 
     def _frozen(self, well: Point | None, more: Count) -> State | None:
         if not (pieces := self.breaking.regimes.get("frozen")):
             return None
         with contextlib.suppress(NoValue, RanAway):
-            if least := self.frozen_start(well, math.inf if pieces.is_at_zero else 2.0 if more else 1.0):
+            if least := self._frozen_start(well, math.inf if pieces.is_at_zero else 2.0 if more else 1.0):
                 estimate = self.finish(least, more)
                 if pieces.is_at_zero or estimate.point.fields["strength"] < 1:
                     return State("frozen", estimate.value, well, None, estimate)
         return None
+
+
+def _holding(functional: Derived, name: str, value: float) -> Derived:
+    """With a positive inner unknown held at this value."""
+    others = {**functional.guess.others, name: math.log(value)}
+    return replace(functional, guess=replace(functional.guess, others=others), held=(name,))
+
+
+def _released(point: AnyPoint) -> Staircase:
+    """The minimum over that unknown too."""
+    return lowest([descend(replace(cast(Derived, point.functional), held=())(point.trial))])
+
+
+def _is_past_the_capacity(point: AnyPoint) -> bool:
+    """Whether a value that has run away falls like 1/(1 - q). It does not if the overlap map is steep at q = 1."""
+    pieces, given = cast(DerivedPoint, point).functional.pieces, cast(DerivedPoint, point).terms.given
+    slopes = (
+        pieces.covariance.routine(np.array([1 - 1e-4, 1 - 1e-8]), *given)[1]
+        if pieces.covariance
+        else (1.0, 1.0)
+    )
+    return bool(
+        point.value < -1e3 and slopes[1] < 1.1 * slopes[0] and not (pieces.has_a_loss or pieces.is_a_glass)
+    )

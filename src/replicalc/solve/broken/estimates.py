@@ -97,5 +97,7 @@ def _estimate(solution: Solution | None) -> Estimate:
     (value, trial), (error, *errors) = solution.model.minimum(), solution.uncertainty.values()
     error /= solution.fields.get("alpha", 1.0)
     point, levels = solution.model.point, np.array(errors[: 2 * len(trial)])
-    fields = {name: (each, solution.uncertainty.get(f"field {name}", 0.0)) for name, each in point.fields.items()}
+    fields = {
+        name: (each, solution.uncertainty.get(f"field {name}", 0.0)) for name, each in point.fields.items()
+    }
     return Estimate(value, error, trial, levels[::2] / trial.complements, levels[1::2], point, fields=fields)

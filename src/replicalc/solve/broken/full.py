@@ -27,7 +27,9 @@ _FINITE_TOLERANCE = 1e-6
 _ROUNDS_FOR_OVERLAPS = 4  # about 32 levels. No more are spent on the overlaps once the value is accurate
 
 
-def estimate_of(least: Staircase, more: int | Literal["full"], tol: float, needs_overlaps: bool = True) -> Estimate:
+def estimate_of(
+    least: Staircase, more: int | Literal["full"], tol: float, needs_overlaps: bool = True
+) -> Estimate:
     """The least value that so many ``more`` steps reach from this minimum.
 
     Without ``needs_overlaps``, full breaking stops as soon as the value is accurate.
@@ -41,7 +43,9 @@ def estimate_of(least: Staircase, more: int | Literal["full"], tol: float, needs
             trial, errors = estimate.trial, estimate.depth_errors
             advance(len(trial) - levels)
             levels = len(trial)
-            ends = max(errors[0] * trial.complements[0], 0.0 if least.point.functional.is_cold else errors[-1])
+            ends = max(
+                errors[0] * trial.complements[0], 0.0 if least.point.functional.is_cold else errors[-1]
+            )
             are_overlaps_done = not needs_overlaps or ends <= tol or rounds >= _ROUNDS_FOR_OVERLAPS
             if are_overlaps_done and estimate.has_value_within(0.9 * tol):
                 break
@@ -140,7 +144,14 @@ def _limit(least: Staircase, history: list[tuple[float, Trial]], found: list[Ope
 def _with_fields(limit: Estimate, history: list[dict[str, float]]) -> Estimate:
     """The changes of a field are taken to halve at least."""
     fields = {
-        name: (value, error + max(abs(history[-1][name] - history[-2][name]), abs(history[-2][name] - history[-3][name]) / _GAIN_RATIO))
+        name: (
+            value,
+            error
+            + max(
+                abs(history[-1][name] - history[-2][name]),
+                abs(history[-2][name] - history[-3][name]) / _GAIN_RATIO,
+            ),
+        )
         for name, (value, error) in limit.fields.items()
         if all(name in each for each in history[-3:])
     }

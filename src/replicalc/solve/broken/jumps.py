@@ -7,6 +7,7 @@ at two cut-offs gives that power and the part that is missing.
 
 import math
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,7 @@ from scipy.special import expit
 
 from replicalc.errors import Unresolved
 from replicalc.model.activations.overlap_map import FULL_RANGE, Array, Covariance
+from replicalc.parisi.functional import Point
 from replicalc.solve.broken.ascent import descend
 from replicalc.solve.broken.estimates import Estimate
 
@@ -28,10 +30,13 @@ def cut_off(tol: float) -> float:
 
 def without_cut_off(estimate: Estimate) -> Estimate:
     """The estimate with the missing part added, to its value and to its error."""
-    point = estimate.point
+    point = cast(Point, estimate.point)
     functional = point.functional
     wider = replace(functional, innermost=_WIDER * functional.innermost, grade=0)
-    rate, wider_rate = -point.by_innermost(), -descend(wider(point.trial), 1e-9).point.by_innermost()
+    rate, wider_rate = (
+        -point.by_innermost(),
+        -cast(Point, descend(wider(point.trial), 1e-9).point).by_innermost(),
+    )
     power = math.log(wider_rate / rate, _WIDER)
     if power < 0.1 or point.trial.depths[-1] > functional.depth_range[1] - 2:
         raise Unresolved("Q'(q) diverges too slowly at q = 1 for the limit of full breaking to be taken")

@@ -8,7 +8,7 @@ import numpy as np
 
 from replicalc.averages.chain.levels import Array
 from replicalc.errors import NoSolution, Unresolved
-from replicalc.solve.broken.boundaries import Boundary, Cut, Path, located, obstacle
+from replicalc.solve.broken.boundaries import LOST, Boundary, Cut, Path, located, obstacle
 from replicalc.solve.broken.equilibrium import Breaking
 from replicalc.solve.broken.margins import Phase
 from replicalc.solve.stationary.point import Point
@@ -31,7 +31,7 @@ class Node(NamedTuple):
 
 
 class Traced(NamedTuple):
-    """A line. Each of its two ``ends`` is ``"edge"``, ``"lost"``, or the name of the margin that stops it."""
+    """A line. Each of its two ``ends`` is ``"edge"``, `LOST`, or the name of the margin that stops it."""
 
     nodes: list[Node]
     ends: tuple[str, str]
@@ -40,7 +40,11 @@ class Traced(NamedTuple):
         places = np.array([each.place for each in self.nodes])
         first, chords = places[:-1], np.diff(places, axis=0)
         shares = np.clip(((place - first) * chords).sum(axis=1) / ((chords**2).sum(axis=1) + 1e-300), 0, 1)
-        return float(np.linalg.norm(first + shares[:, None] * chords - place, axis=1).min(initial=np.linalg.norm(places[0] - place)))
+        return float(
+            np.linalg.norm(first + shares[:, None] * chords - place, axis=1).min(
+                initial=np.linalg.norm(places[0] - place)
+            )
+        )
 
 
 @dataclass
@@ -61,7 +65,9 @@ class Plane:
         for direction, across in (np.eye(2), np.eye(2)[::-1]):
             for other in CUTS:
                 try:
-                    cut = Cut(self.breaking, self._path(other * across, direction), self.zeros).scan(SPOTS, advance)
+                    cut = Cut(self.breaking, self._path(other * across, direction), self.zeros).scan(
+                        SPOTS, advance
+                    )
                 except NoSolution as error:
                     failures.append(error)
                     continue
@@ -75,9 +81,21 @@ class Plane:
             raise failures[0]
         for line in self.lines:
             for node, end in zip((line.nodes[0], line.nodes[-1]), line.ends, strict=True):
-                is_near = min(*node.place, *(1 - node.place), *(each.distance(node.place) for each in self.lines if each is not line)) < _NEAR
-                if end == "lost" and not is_near:
-                    self.lost.append((node.boundary.phases[0], f"A {node.boundary.kind} line could not be followed further"))
+                is_near = (
+                    min(
+                        *node.place,
+                        *(1 - node.place),
+                        *(each.distance(node.place) for each in self.lines if each is not line),
+                    )
+                    < _NEAR
+                )
+                if end == LOST and not is_near:
+                    self.lost.append(
+                        (
+                            node.boundary.phases[0],
+                            f"A {node.boundary.kind} line could not be followed further",
+                        )
+                    )
         return self
 
     def _node(self, boundary: Boundary, place: Array) -> Node:
@@ -90,7 +108,7 @@ class Plane:
         self.lines.append(Traced([*before[::-1], seed, *after], (first, last)))
 
     def _onwards(self, node: Node, side: int) -> tuple[list[Node], str]:
-        nodes, length, end, longest = list[Node](), 0.04, "lost", _LONGEST
+        nodes, length, end, longest = list[Node](), 0.04, LOST, _LONGEST
         heading = side * np.array([node.gradient[1], -node.gradient[0]])
         while length > _SHORTEST and len(nodes) < _MOST_NODES:
             tangent = np.array([node.gradient[1], -node.gradient[0]]) / np.linalg.norm(node.gradient)
@@ -102,13 +120,19 @@ class Plane:
             target = np.clip(node.place + length * tangent, 0, 1)
             direction = np.eye(2)[1 - room.argmin()] if length == room.min() else node.gradient
             found = self._corrected(node, target, direction / np.linalg.norm(direction))
-            if found is None or (bend := float(np.linalg.norm(found.place - target))) > min(_BEND, length / 3):
-                length, end = length / 2, "lost"
+            if found is None or (bend := float(np.linalg.norm(found.place - target))) > min(
+                _BEND, length / 3
+            ):
+                length, end = length / 2, LOST
             elif name := obstacle(found.boundary):
                 length, longest, end = length / 2, length / 2, name
             else:
                 # Towards a junction only the last node is kept.
-                is_close = len(nodes) > 1 and longest < _LONGEST and np.linalg.norm(found.place - nodes[-2].place) < _BEND
+                is_close = (
+                    len(nodes) > 1
+                    and longest < _LONGEST
+                    and np.linalg.norm(found.place - nodes[-2].place) < _BEND
+                )
                 nodes[len(nodes) - is_close :] = [found]
                 node, heading, longest = found, tangent, min(1.3 * longest, _LONGEST)
                 length = min(length * min(0.85 * (_BEND / (bend + 1e-12)) ** 0.5, 2.0), longest)
@@ -137,5 +161,9 @@ class Plane:
     def point(self, node: Node, tol: float) -> Point:
         """With its errors. On an edge of the plane it stays there."""
         is_on_an_edge = (node.place == 0) | (node.place == 1)
-        direction = np.eye(2)[int(is_on_an_edge[0]) if is_on_an_edge.any() else int(np.abs(node.gradient).argmax())]
-        return located(node.boundary, self._path(node.place, direction), 0.0, float(node.gradient @ direction), tol)
+        direction = np.eye(2)[
+            int(is_on_an_edge[0]) if is_on_an_edge.any() else int(np.abs(node.gradient).argmax())
+        ]
+        return located(
+            node.boundary, self._path(node.place, direction), 0.0, float(node.gradient @ direction), tol
+        )

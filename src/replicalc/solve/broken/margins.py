@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 
-from replicalc.averages.chain.levels import Array
+from replicalc.averages.chain.levels import Array, Indices
 from replicalc.errors import NoSolution, Unresolved
 from replicalc.parisi.derived import DerivedPoint, Guess
 from replicalc.parisi.trials import NoValue, Trial
@@ -86,7 +86,9 @@ class Phase:
         steps = self.taken
         if self.has_steps_left and self.observable("replicon") > 0:
             steps = math.inf if self.breaking.steps == "full" else self.breaking.steps  # type: ignore[assignment]
-        return Signature(regime, steps, bool(point.trial.depths[0] < 1e-50) and steps < math.inf, tuple(self._vanishing))
+        return Signature(
+            regime, steps, bool(point.trial.depths[0] < 1e-50) and steps < math.inf, tuple(self._vanishing)
+        )
 
     @property
     def _vanishing(self) -> list[bool]:
@@ -103,10 +105,14 @@ class Phase:
         """The same stationary point at other parameters. Raises `Unresolved` if it does not get there."""
         point, state = self.point, self.state
         if point and not point.is_rigid:
-            there = _stationary(replace(point.functional, parameters=given, grade=grade)(point.trial), self._vanishing)
+            there = _stationary(
+                replace(point.functional, parameters=given, grade=grade)(point.trial), self._vanishing
+            )
             if state.regime == "many":  # which has the least loss on every example
                 state = state._replace(symmetric=self._well(given))
-            return Phase(self.breaking, given, State(state.regime, there.value, state.symmetric, None, _bare(there)))
+            return Phase(
+                self.breaking, given, State(state.regime, there.value, state.symmetric, None, _bare(there))
+            )
         pieces, well = self.breaking.regimes[state.regime], self._well(given)
         base = Search(self.breaking, given, 1e-8, None).base(pieces, well)  # type: ignore[arg-type]
         if (base is None) != (point is None):
@@ -123,7 +129,20 @@ class Phase:
         except NoSolution as error:
             raise Unresolved("its well has vanished") from error
         wells = [each for each in (found, *found.others) if each.kind != "unstable"]
-        return min(wells, key=lambda each: sum(abs(math.atan(each[name]) - math.atan(old[name])) for name in own.unknowns) if old else 0)
+        return min(
+            wells,
+            key=lambda each: (
+                sum(abs(math.atan(each[name]) - math.atan(old[name])) for name in own.unknowns) if old else 0
+            ),
+        )
+
+    @property
+    def is_a_minimum(self) -> bool:
+        """In its own levels. Newton's method may have been drawn to a saddle."""
+        point = self.point
+        return not (point and self.taken) or bool(
+            Staircase(point).curvatures.min(initial=0.0) > -1e-12 * point.magnitude
+        )
 
     @property
     def ways_to_end(self) -> list[str]:
@@ -131,8 +150,17 @@ class Phase:
         if not (point := self.point):
             return []
         pieces, is_warm = point.functional.pieces, not point.functional.pieces.is_at_zero
-        names = [f"replicon {k}" for k in range(len(point.replicons)) if self.has_steps_left or (k == 0 and point.trial.depths[0] < 1e-50)]
-        may_freeze = self.state.regime == "usual" and is_warm and "frozen" in self.breaking.regimes and self.has_steps_left
+        names = [
+            f"replicon {k}"
+            for k in range(len(point.replicons))
+            if self.has_steps_left or (k == 0 and point.trial.depths[0] < 1e-50)
+        ]
+        may_freeze = (
+            self.state.regime == "usual"
+            and is_warm
+            and "frozen" in self.breaking.regimes
+            and self.has_steps_left
+        )
         return [
             *names[point.is_rigid :],
             *[ORDER] * (any(self._vanishing) and not point.is_rigid),
@@ -182,7 +210,11 @@ def _stationary(point: DerivedPoint, vanishing: list[bool]) -> DerivedPoint:
     before = math.inf
     for _ in range(25):
         (gradient, hessian), (more, outer, mixed) = point.derivatives, point.outer_derivatives
-        gradient, hessian, step = np.append(gradient, more), np.block([[hessian, mixed], [mixed.T, outer]]), np.zeros(len(is_free))
+        gradient, hessian, step = (
+            np.append(gradient, more),
+            np.block([[hessian, mixed], [mixed.T, outer]]),
+            np.zeros(len(is_free)),
+        )
         step[is_free] = -np.linalg.lstsq(hessian[np.ix_(is_free, is_free)], gradient[is_free], rcond=1e-14)[0]
         length = float(np.abs(step).max())
         if length < 1e-11 or before / 3 < length < 1e-7:
@@ -200,13 +232,17 @@ def _stationary(point: DerivedPoint, vanishing: list[bool]) -> DerivedPoint:
     if np.diff(point.trial.depths).min(initial=1.0) < 1e-5:
         raise NoValue("two of its levels have merged")
     is_free[count - 1] = True
-    has_fallen = any(abs(each) < 1e-7 for each, is_zero in zip(point.functional.outer, vanishing, strict=True) if not is_zero)
+    has_fallen = any(
+        abs(each) < 1e-7
+        for each, is_zero in zip(point.functional.outer, vanishing, strict=True)
+        if not is_zero
+    )
     if has_fallen or np.abs(gradient[~is_free]).max(initial=0.0) > 1e-9 * point.magnitude:
         raise NoValue("its symmetry has changed")
     return point
 
 
-def _probed(point: DerivedPoint, depths: Array) -> tuple[Trial, list[int], Array]:
+def _probed(point: DerivedPoint, depths: Array) -> tuple[Trial, list[int], Indices]:
     """Its Parisi function with levels at these depths too; and the places of its own, and of those."""
     trial, every = point.trial, np.union1d(point.trial.depths, depths)
     sizes = np.append(0.0, trial.sizes)[np.searchsorted(trial.depths, every, side="right")]

@@ -25,7 +25,7 @@ _DOUBT = 0.01  # the error of the cost, relative to its greatest size on the way
 class Opening:
     """A minimum of the cost at ``depth``, which may be negative. A level there would get the place ``index``.
 
-    ``cost`` is for a jump of 1 in the Parisi function, and relative to the `AnyPoint.magnitude`. ``doubt`` is its error.
+    ``cost`` is for a jump of 1 in the Parisi function, and relative to the point's magnitude. ``doubt`` is its error.
     """
 
     index: int

@@ -96,11 +96,15 @@ def symmetric(functional: Functional) -> AnyPoint:
 
 
 def _least(
-    functional: Functional, steps: Steps, tol: float, needs_overlaps: bool, starts: Iterable[Trial] = COLD_STARTS
+    functional: Functional,
+    steps: Steps,
+    tol: float,
+    needs_overlaps: bool,
+    starts: Iterable[Trial] = COLD_STARTS,
 ) -> Estimate | None:
     """The least value that the ansatz reaches, or None if that is the symmetric one."""
     least = first_step(symmetric(functional), starts)
-    return least and estimate_of(least, steps if steps == "full" else steps - 1, tol, needs_overlaps)
+    return estimate_of(least, steps if steps == "full" else steps - 1, tol, needs_overlaps) if least else None
 
 
 def _least_load(

@@ -28,7 +28,9 @@ _AT_ONSET = (
     "with an uncertainty that covers the broken one."
 )
 _FROZEN = "The weights are frozen: the greatest overlap is the norm, and the entropy vanishes."
-_FURTHER = "The replicon is positive: a further step of breaking would gain something, so this point is an approximation."
+_FURTHER = (
+    "The replicon is positive: a further step of breaking would gain something, so this is an approximation."
+)
 
 
 def broken_point(breaking: Breaking, parameters: Mapping[str, object], tol: object = None) -> Point:
@@ -37,15 +39,21 @@ def broken_point(breaking: Breaking, parameters: Mapping[str, object], tol: obje
     symmetric = min(accuracy, STEPS_ACCURACY)
     if not breaking.regimes:
         point = ground_state(breaking.symmetric, parameters, None, symmetric)
-        return _unbroken(point, breaking.steps, "chi" in breaking.symmetric.unknowns and MANY not in point.notes, _CONVEX)
+        return _unbroken(
+            point, breaking.steps, "chi" in breaking.symmetric.unknowns and MANY not in point.notes, _CONVEX
+        )
     given = tuple(breaking.symmetric.numbers(parameters))
     with quietly():
-        states = Search(breaking, given, symmetric, lambda least, more: estimate_of(least, more, accuracy)).states()
+        states = Search(
+            breaking, given, symmetric, lambda least, more: estimate_of(least, more, accuracy)
+        ).states()
         first, *others = (point_of(breaking, given, each, accuracy) for each in states)
     return replace(first, others=tuple(replace(each, kind="metastable") for each in others))
 
 
-def point_of(breaking: Breaking, given: Sequence[float], state: State, tol: float, is_final: bool = True) -> Point:
+def point_of(
+    breaking: Breaking, given: Sequence[float], state: State, tol: float, is_final: bool = True
+) -> Point:
     """Unless it ``is_final``, a symmetric state may be unstable."""
     well, pieces = state.symmetric, breaking.regimes[state.regime]
     if state.estimate:
@@ -56,20 +64,42 @@ def point_of(breaking: Breaking, given: Sequence[float], state: State, tol: floa
     if replicon <= 0 or not is_final:
         return _unbroken(point, breaking.steps, pieces.is_cold, _UNBROKEN)
     found = openings(state.base) if state.base else []
-    if not state.base or replicon > 0.01 or (gain := promised(state.base, found)) > 1e-7 * state.base.magnitude:
+    if (
+        not state.base
+        or replicon > 0.01
+        or (gain := promised(state.base, found)) > 1e-7 * state.base.magnitude
+    ):
         raise NotConverged(
-            f"Replica symmetry is unstable{breaking.symmetric.place(given)}, but no solution with broken symmetry was found."
+            f"Replica symmetry is unstable{breaking.symmetric.place(given)}, but no broken solution was found."
         )
     places = [math.exp(-each.depth) - state.base.trial.complements[0] for each in found if each.is_certain]
     width = 2 * max(map(abs, places), default=math.sqrt(replicon)) * well["norm"]
-    errors = {name: each + width * max(abs(point[name]), 1.0) for name, each in point.uncertainty.items() if name != "norm" or "norm" in pieces.unknowns}
+    errors = {
+        name: each + width * max(abs(point[name]), 1.0)
+        for name, each in point.uncertainty.items()
+        if name != "norm" or "norm" in pieces.unknowns
+    }
     errors["value"] = point.uncertainty["value"] + (gain + state.base.noise) * abs(unit_of(pieces, given))
-    point = _unbroken(replace(point, uncertainty=point.uncertainty | errors, notes=()), breaking.steps, pieces.is_cold, _AT_ONSET)
+    point = _unbroken(
+        replace(point, uncertainty=point.uncertainty | errors, notes=()),
+        breaking.steps,
+        pieces.is_cold,
+        _AT_ONSET,
+    )
     sizes = [name for name in point.values if name.rstrip("0123456789") in ("m", "c", "one_minus_m")]
-    return replace(point, uncertainty=point.uncertainty | dict.fromkeys([*sizes, "parisi"], math.inf if pieces.is_cold else 1.0))
+    return replace(
+        point,
+        uncertainty=point.uncertainty
+        | dict.fromkeys([*sizes, "parisi"], math.inf if pieces.is_cold else 1.0),
+    )
 
 
-def _named(steps: Count, overlaps: Entries | Sequence[tuple[float, float]], sizes: Sequence[tuple[float, float]], is_cold: bool) -> Entries:
+def _named(
+    steps: Count,
+    overlaps: Sequence[tuple[float, float]],
+    sizes: Sequence[tuple[float, float]],
+    is_cold: bool,
+) -> Entries:
     """The unknowns of the ansatz. The levels that it has to spare lie at the greatest overlap.
 
     ``sizes`` has one for each overlap but the last. At T = 0 those are the rates c.
@@ -102,11 +132,16 @@ def _unbroken(point: Point, steps: Count, is_cold: bool, note: str) -> Point:
     if "one_minus_q" in point:
         entries |= {name: entry("one_minus_q") for name in entries if name.startswith("one_minus_q")}
     dropped = ("q_hat", "one_minus_q")
-    values, errors = ({name: each for name, each in own.items() if name not in dropped} for own in (point.values, point.uncertainty))
+    values, errors = (
+        {name: each for name, each in own.items() if name not in dropped}
+        for own in (point.values, point.uncertainty)
+    )
     return replace(
         point,
         values=values | {name: each for name, (each, _) in entries.items()},
-        uncertainty=errors | {name: each for name, (_, each) in entries.items()} | {"overlaps": entry("q")[1], "parisi": 0.0},
+        uncertainty=errors
+        | {name: each for name, (_, each) in entries.items()}
+        | {"overlaps": entry("q")[1], "parisi": 0.0},
         notes=(note, *point.notes),
         edges=tuple(dict.fromkeys("q0" if each == "q" else each for each in point.edges if each != "q_hat")),
         others=(),
@@ -115,24 +150,46 @@ def _unbroken(point: Point, steps: Count, is_cold: bool, note: str) -> Point:
     )
 
 
-def _of_estimate(breaking: Breaking, given: Sequence[float], state: State, estimate: Estimate, tol: float) -> Point:
-    pieces, trial, steps, fields = breaking.regimes[state.regime], estimate.trial, breaking.steps, dict(estimate.fields)
+def _of_estimate(
+    breaking: Breaking, given: Sequence[float], state: State, estimate: Estimate, tol: float
+) -> Point:
+    pieces, trial, steps, fields = (
+        breaking.regimes[state.regime],
+        estimate.trial,
+        breaking.steps,
+        dict(estimate.fields),
+    )
     (span, span_error), norm, is_frozen = fields.pop("span"), fields["norm"], state.regime == "frozen"
     if "norm" not in pieces.unknowns:
         fields["norm"] = norm = norm[0], 0.0
         span_error *= "R" in pieces.unknowns
-    rest_errors = span * trial.complements * np.expm1(np.minimum(estimate.depth_errors, 30.0)) + trial.complements * span_error
+    rest_errors = (
+        span * trial.complements * np.expm1(np.minimum(estimate.depth_errors, 30.0))
+        + trial.complements * span_error
+    )
     is_at_zero = trial.depths[0] <= estimate.point.functional.depth_range[0]
     places = norm[0] - span + span * np.where(trial.depths > 1e-99, trial.overlaps, 0.0)
-    overlaps = list(zip(places.tolist(), np.minimum(rest_errors + norm[1] + 2e-16, span).tolist(), strict=True))
+    overlaps = list(
+        zip(places.tolist(), np.minimum(rest_errors + norm[1] + 2e-16, span).tolist(), strict=True)
+    )
     strength, doubt = fields.pop("strength", (1.0, 0.0))
-    sizes = list(zip((strength * trial.sizes).tolist(), (strength * estimate.size_errors + doubt * trial.sizes).tolist(), strict=True))
+    sizes = list(
+        zip(
+            (strength * trial.sizes).tolist(),
+            (strength * estimate.size_errors + doubt * trial.sizes).tolist(),
+            strict=True,
+        )
+    )
     overlaps, sizes = ([*overlaps, norm], sizes) if is_frozen or pieces.is_cold else (overlaps, sizes[:-1])
 
     is_cold, taken = pieces.is_cold or (is_frozen and pieces.is_at_zero), len(sizes)
     conjugates = [fields.pop(name) for name in list(fields) if name.startswith("conjugate")]
     entries = _with_complements(_named(steps, overlaps, sizes, is_cold), norm)
-    entries |= {f"one_minus_q{k}": (span * trial.complements[k], overlaps[k][1]) for k in range(len(trial)) if f"one_minus_q{k}" in entries}
+    entries |= {
+        f"one_minus_q{k}": (span * trial.complements[k], overlaps[k][1])
+        for k in range(len(trial))
+        if f"one_minus_q{k}" in entries
+    }
     if is_frozen or state.regime == "many":  # whose conjugates are those of another potential
         fields = {name: each for name, each in fields.items() if not name.endswith("_hat")}
         fields |= {"chi": (0.0 if is_frozen else math.inf, 0.0)} if pieces.is_at_zero else {}
@@ -149,24 +206,35 @@ def _of_estimate(breaking: Breaking, given: Sequence[float], state: State, estim
     if estimate.is_extrapolated:
         entries.pop("replicon", None)
     values, errors = ({name: float(pair[part]) for name, pair in entries.items()} for part in (0, 1))
-    notes += Targets(tol).notes(values, {name: each for name, each in errors.items() if values[name] or not name.startswith("one_")})
-    errors |= {"overlaps": max(each for _, each in overlaps), "parisi": max((each for _, each in sizes), default=0.0)}
+    notes += Targets(tol).notes(
+        values, {name: each for name, each in errors.items() if values[name] or not name.startswith("one_")}
+    )
+    errors |= {
+        "overlaps": max(each for _, each in overlaps),
+        "parisi": max((each for _, each in sizes), default=0.0),
+    }
     if estimate.is_extrapolated:
-        errors["overlaps"] = max(overlaps[0][1], overlaps[-1][1], *np.diff([each for each, _ in overlaps]).tolist())
+        errors["overlaps"] = max(
+            overlaps[0][1], overlaps[-1][1], *np.diff([each for each, _ in overlaps]).tolist()
+        )
         errors["parisi"] = max(np.diff([0.0, *(each for each, _ in sizes)]).tolist())
         notes += (
             f"overlaps and parisi are a staircase of {taken} steps that stands for the limit of infinitely many. "
             "Their uncertainty is its widest and its highest step.",
         )
     elif taken != steps:
-        notes += (f"Beyond {taken} step{'s' * (taken > 1)}, further breaking gains nothing that double precision resolves.",)
+        notes += (
+            f"Beyond {taken} step{'s' * (taken > 1)}, further breaking gains nothing that double precision resolves.",
+        )
     elif values["replicon"] > errors["replicon"]:
         notes += (_FURTHER,)
     top = f"q{taken}" if f"q{taken}" in values else "q_max"
     return Point(
         value=values.pop("value"),
         values=dict(zip(breaking.symmetric.parameters, given, strict=True)) | values,
-        residual=float(np.max(np.abs(Staircase(estimate.point).slopes), initial=0.0) / estimate.point.magnitude),
+        residual=float(
+            np.max(np.abs(Staircase(estimate.point).slopes), initial=0.0) / estimate.point.magnitude
+        ),
         uncertainty=errors,
         notes=notes,
         kind="equilibrium",

@@ -30,6 +30,10 @@ COLD_STARTS = tuple(Trial.single(depth, (1 + math.exp(depth)) * 3) for depth in 
 class RanAway(Unresolved):
     """The functional falls as far as the greatest overlap can be followed towards the norm."""
 
+    def __init__(self, point: AnyPoint) -> None:
+        super().__init__(f"1 - q falls below {point.trial.complements[-1]:.0e}, the least that is resolved")
+        self.point = point
+
 
 def minima(functional: AnyFunctional, starts: Iterable[Trial], *precision: float) -> list[Staircase]:
     """Where those of the starts lead at which the functional has a value."""
@@ -147,11 +151,13 @@ def _best_size(functional: AnyFunctional, depth: float, share: float) -> Trial:
         except NoValue:
             return math.inf
 
-    return min((Trial.single(depth, 4 * share * math.exp(power)) for power in np.arange(-3.0, depth + 4)), key=value)
+    return min(
+        (Trial.single(depth, 4 * share * math.exp(power)) for power in np.arange(-3.0, depth + 4)), key=value
+    )
 
 
 def lowest(found: Iterable[Staircase]) -> Staircase:
     least = min(found, key=lambda each: each.minimum()[0])
     if least.has_run_away:
-        raise RanAway(f"1 - q falls below {least.point.trial.complements[-1]:.0e}, the least that is resolved")
+        raise RanAway(least.point)
     return least
