@@ -1,6 +1,6 @@
-"""The cost of broken symmetry with one field, in units of one `dominant` solve at K = 3 in the same run.
+"""The cost of broken symmetry in trees and spin glasses, in units of one `dominant` solve at K = 3 in the same run.
 
-Run ``python benchmarks/broken.py`` with OPENBLAS_NUM_THREADS=1; it takes about half a minute and prints Markdown.
+Run ``python benchmarks/broken.py`` with OPENBLAS_NUM_THREADS=1; it takes about two minutes and prints Markdown.
 """
 
 import math
@@ -9,10 +9,18 @@ from functools import partial
 
 from solvers import timed
 
-from replicalc import solve
+from replicalc import solve, spin_glass
 from replicalc.solve.broken import parisi
 
 _CAPACITY = partial(solve.capacity, criterion="gardner")
+
+
+def glass(ansatz, **parameters):
+    """Sherrington and Kirkpatrick's model, once it is derived and its code is generated."""
+    call = partial(spin_glass("q^2/2", field="h", ansatz=ansatz).solve, **parameters)
+    call()
+    return call
+
 
 # Each row has its call and its target.
 WORK = {
@@ -28,6 +36,11 @@ WORK = {
         partial(solve.gardner, K=math.inf, alpha=4, ansatz="full"),
         None,
     ),
+    **{
+        f"Sherrington and Kirkpatrick, T = {T}, h = {h}: {ansatz}": (glass(ansatz, T=T, h=h), target)
+        for T, h in ((0.5, 0), (0.3, 0.3), (0, 0))
+        for ansatz, target in (("1RSB", 15), ("2RSB", 50), ("full", 500))
+    },
 }
 
 

@@ -13,5 +13,5 @@ def potential(steps, constraint, overlap_map, load):
 
 def least_load(steps, constraint, overlap_map):
     own, _ = capacity.storage(steps, constraint, ((Q2, overlap_map(q)),))
-    load, unknowns = capacity.capacity(own.page, own, sp.limit(overlap_map(q).diff(q), q, 1, "-"))
+    load, unknowns = capacity.capacity(own.page, own, overlap_map(q).diff(q).subs(q, 1))
     return own.explicit(load), unknowns

@@ -1,5 +1,7 @@
 """The k-step potential and its limit at the capacity, against explicit matrices and formulas typed by hand."""
 
+import itertools
+
 import numpy as np
 import pytest
 import sympy as sp
@@ -7,9 +9,13 @@ from scipy import optimize
 
 from nested_averages import evaluate
 from replicalc.errors import DerivationError
+from replicalc.symbolic.nodes import Average
 from replicalc.symbolic.overlap_matrix import HierarchicalMatrix
 from replicalc_derivations.parts.constraints import Constraint, Margin
-from replicalc_derivations.symbols import alpha
+from replicalc_derivations.replica.blocks import Blocks
+from replicalc_derivations.replica.general import general
+from replicalc_derivations.replica.notation import Labels
+from replicalc_derivations.symbols import alpha, h, x
 from storage_potentials import least_load, potential
 
 
@@ -35,6 +41,18 @@ def test_determinant_of_explicit_matrices(sizes):
     matrix = HierarchicalMatrix(tuple(sp.Rational(1, 3 + level) for level in range(len(sizes))), sizes)
     assert float(matrix.log_determinant()) == pytest.approx(np.linalg.slogdet(explicit(matrix))[1])
     np.testing.assert_allclose(explicit(matrix.inverse()), np.linalg.inv(explicit(matrix)), atol=1e-12)
+
+
+def test_the_nest_is_the_moment_of_explicit_blocks():
+    """Twelve binary replicas in blocks of 6 and of 2, summed over one by one."""
+    blocks, rises = Blocks(2), (0.02, 0.03, 0.05)
+    matrix = explicit(HierarchicalMatrix((0, *rises[::-1]), (1, 2, 6, 12)))
+    states = np.array(list(itertools.product((1, -1), repeat=12)))
+    exact = np.log(np.exp(np.einsum("sa,ab,sb->s", states, matrix, states) / 2).sum())
+    nest = general(Labels.RANDOM, blocks).example.nested(sp.log(sp.exp(h) + sp.exp(-h)))
+    moment = sp.log(Average(sp.exp(12 * nest.xreplace({h: sp.sqrt(rises[0]) * x})), x))
+    values = {"rise1": rises[1], "rise2": rises[2], "m1": 6, "m2": 2}
+    assert evaluate(moment, values, 41) == pytest.approx(exact, rel=1e-8)
 
 
 @pytest.mark.parametrize("steps", [0, 1, 2, 5])

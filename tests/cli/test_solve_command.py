@@ -140,10 +140,14 @@ def test_help_loads_no_numerical_library(arguments):
 
 
 def test_the_command_offers_every_solver_and_each_of_its_arguments():
-    assert {*command.FUNCTIONS, "sweep"} == {"theory", *(name for name in solve.__all__ if name.islower())}
+    assert {*command.FUNCTIONS, "sweep"} == {
+        "theory",
+        "spin_glass",
+        *(name for name in solve.__all__ if name.islower()),
+    }
     flags = inspect.signature(command.solve).parameters
     for name in command.FUNCTIONS:
-        assert set(inspect.signature(getattr(solve, name, replicalc.theory)).parameters) - {
+        assert set(inspect.signature(getattr(solve, name, None) or getattr(replicalc, name)).parameters) - {
             "warm_start"
         } <= set(flags)
 

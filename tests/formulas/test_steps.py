@@ -53,7 +53,7 @@ RESTATED = {
     *("w", "E", "W_n", "q_hat", "V_hat"),
 }
 # Other than a function's arguments and the variables of sums and averages, these have few homes each.
-WIDE = ("wide_gardner_entropy", "wide_bayes_entropy")
+WIDE = ("wide_gardner_entropy", "wide_bayes_entropy", "entropy_1rsb", "entropy_2rsb")
 HOMES = {
     "t": {"one_step_functional", "one_step_unit", "majority_distance"},
     "k": {"trace"},

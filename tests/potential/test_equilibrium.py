@@ -231,8 +231,7 @@ def test_a_theory_knows_its_senses():
 def test_a_broken_theory_solves_its_own_expression(tmp_path):
     broken = theory(margin=-1, ansatz="1RSB")
     assert written(broken, tmp_path)(alpha=11.5)["q0"] == pytest.approx(0.6214340, abs=5e-8)
-    with pytest.raises(NoSolution, match="fewer steps"):
-        broken.solve(alpha=3)
+    assert broken.solve(alpha=3)["m"] == 1
 
 
 @pytest.mark.slow

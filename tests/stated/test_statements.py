@@ -28,7 +28,7 @@ HINGE = {"teacher": "normal", "loss": "hinge", "penalty": "lam*w^2/2"}
         ({"teacher": "normal", "penalty": "ridge"}, "needs a loss"),
         ({"label": "z"}, "needs a teacher"),
         ({"teacher": "sparse", "K": 3}, "one layer"),
-        ({"loss": "hinge", "penalty": "ridge", "ansatz": "1RSB"}, "ansatz='RS'"),
+        ({"teacher": "sparse", "ansatz": "1RSB"}, "Bayes-optimal.*ansatz='RS'"),
         ({"teacher": "normal", "loss": "hinge", "penalty": "q*w^2"}, "field of this theory"),
         ({"teacher": "__import__('os')"}, "teacher"),
     ],

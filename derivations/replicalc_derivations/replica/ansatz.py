@@ -37,7 +37,7 @@ class Bordered:
         """Between two of the replicas in the blocks."""
         own, *rises, common = self.blocks.coefficients
         within = (
-            rise * sp.IndexedBase("E")[size] for rise, size in zip(rises, self.blocks.sizes[1:], strict=False)
+            rise * sp.IndexedBase("I")[size] for rise, size in zip(rises, self.blocks.sizes[1:], strict=False)
         )
         return own * sp.Symbol("delta_a_b") + sp.Add(*within) + common
 

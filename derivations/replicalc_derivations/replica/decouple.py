@@ -92,7 +92,7 @@ def linearise(expr: sp.Expr, blocks: Blocks) -> sp.Expr:
         linear += coupling * sp.Sum(part * squares.function.base, *squares.limits)
     linear = sp.collect(linear, total, sp.factor_terms).xreplace({mark: each for each, mark in marks.items()})
     averaged = integral.xreplace({exponent: linear})
-    averaged = sp.Function("E_y")(averaged) if blocks.steps else averaged
+    averaged = sp.Function("E_b")(averaged) if blocks.steps else averaged
     for field in reversed(introduced):
         averaged = Average(averaged, field)
     return expr.xreplace({integral: averaged})
@@ -148,4 +148,4 @@ def factorise(expr: sp.Expr, blocks: Blocks) -> Factorised:
         meaning = _transformed(product.function.xreplace({fields[a]: z}), sp.I * h * one + bend * one**2, one)
         teacher = _transformed(teacher.xreplace({fields[0]: z}), exponent.diff(sources[0]) * one, one)
         whole = sp.Integral(teacher * of_all(Z_out(y, sp.expand(pull / sp.I))), y)
-    return Factorised(expr.xreplace({sp.Function("E_y")(integral): whole, integral: whole}), name, meaning)
+    return Factorised(expr.xreplace({sp.Function("E_b")(integral): whole, integral: whole}), name, meaning)

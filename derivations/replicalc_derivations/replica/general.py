@@ -229,7 +229,7 @@ def _breaking(kind: Labels, blocks: Blocks) -> str:
     return (
         f"Parisi's ansatz: divide the replicas into blocks of {', these into blocks of '.join(map(str, blocks.sizes))}"
         ". "
-        "Let E_k be 1 for two replicas in the same block of k, and otherwise 0. Two replicas that share no block have "
+        "Let I_k be 1 for two replicas in the same block of k, and otherwise 0. Two replicas that share no block have "
         "the overlap q0, and each block that they share raises it. A replica's overlap with itself is greater by V."
         + " Each has the overlap R with the teacher, which has Q_0 with itself."
         * (kind is Labels.TEACHER)
@@ -281,7 +281,7 @@ def _side(
     expr = page.derive(
         "The exponential of a square is the mean of an exponential over a standard normal. That makes the exponent "
         "linear in the sum over the replicas."
-        + " Each block b gets a normal of its own, and E_y is the mean over those."
+        + " Each block b gets a normal of its own, and E_b is the mean over those."
         * is_broken,
         lhs,
         decouple.linearise,

@@ -101,7 +101,7 @@ def _of_normal_weights(page: Page, sites: Sites, general: Side, kernel: Kernel) 
         normal_weights.in_stiffnesses(blocks, is_cold, STIFFNESS),
         normal_weights.stiffnesses(blocks),
     )
-    text = "The products of the E_k give the eigenvalues of the overlap matrix, from the innermost outwards."
+    text = "The products of the I_k give the eigenvalues of the overlap matrix, from the innermost outwards."
     for name, _ in normal_weights.eigenvalues(blocks, is_cold):
         page.derive(
             text, name, lambda key: dict(normal_weights.eigenvalues(general.blocks, is_cold))[key], name

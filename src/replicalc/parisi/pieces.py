@@ -9,7 +9,10 @@ from replicalc.parisi.jets import Piece
 
 
 class Scales(NamedTuple):
-    """The load; the norm if it is fixed, or else a bound on it; the teacher's; and T, or 1 where there is none."""
+    """The load; the norm if it is fixed, or else a bound on it; the teacher's; and T, or 1 where there is none.
+
+    A spin glass needs no bound: its potential goes on beyond the greatest norm, to which it may come very close.
+    """
 
     alpha: float
     norm: float

@@ -302,10 +302,15 @@ def _with_chain(program: Program) -> str:
 
 
 def _source(name: str) -> str:
-    """A module's text without its imports of the others."""
+    """A module's text without its imports of the others, and without the methods that need the package."""
     text = inspect.getsource(importlib.import_module(f"replicalc.{name}"))
-    lines = text.splitlines()
-    for node in reversed(ast.parse(text).body):
-        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("replicalc"):
-            del lines[node.lineno - 1 : node.end_lineno]
+    lines, body = text.splitlines(), ast.parse(text).body
+
+    def is_ours(node: ast.AST) -> bool:
+        return isinstance(node, ast.ImportFrom) and (node.module or "").startswith("replicalc")
+
+    methods = (each for node in body if isinstance(node, ast.ClassDef) for each in node.body)
+    dropped = [*filter(is_ours, body), *(each for each in methods if any(map(is_ours, ast.walk(each))))]
+    for node in sorted(dropped, key=lambda each: -each.lineno):
+        del lines[node.lineno - 1 : node.end_lineno]
     return "\n".join(lines)

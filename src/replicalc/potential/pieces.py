@@ -112,7 +112,7 @@ class PiecesCode:
         own = self._pieces
         scales = (
             alpha if own.examples else 0,
-            own.most if own.norm is None else own.norm,
+            (own.most if own.examples else sp.oo) if own.norm is None else own.norm,
             own.teacher_norm,
             own.temperature,
         )

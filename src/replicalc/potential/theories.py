@@ -89,7 +89,7 @@ class Theory(Potential):
         )
         try:
             own = _specialised(
-                (type(self), self._kind),
+                (type(self), self._kind),  # type: ignore[arg-type]
                 tuple(self._call.items()),
                 frozenset(fixed.items()),
                 tuple(self._symbols[each] for each in self.parameters),

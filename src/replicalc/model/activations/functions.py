@@ -37,7 +37,7 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
         check_exponent(exponent)
         return base**exponent
     if not (base.is_number and base.is_positive):
-        raise Refused("An exponent that holds x needs a positive number as its base")
+        raise Refused("An exponent that is no number needs a positive number as its base")
     return exp(exponent * sp.log(base))
 
 

@@ -54,7 +54,7 @@ class Boundary(NamedTuple):
     def reported(self) -> Point:
         """Without errors."""
         phase, *rivals = self.phases
-        state, notes = phase.state, tuple(filter(None, [_NOTES.get(self.name.split()[0])]))
+        state, notes = phase.state, tuple(filter(None, [_NOTES.get(self.name.partition(" ")[0])]))
         if self.name in (DISTANT, DYNAMIC) and (estimate := state.estimate) and not phase.taken:
             depths, none = np.append(estimate.trial.depths, phase.distant(self.name)[1]), np.zeros(2)
             if depths[1] > depths[0]:
