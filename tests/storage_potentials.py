@@ -1,7 +1,5 @@
 """The derived potential of spherical storage with some steps, and its limit at the capacity, for any overlap map."""
 
-import sympy as sp
-
 from replicalc_derivations.broken import capacity
 from replicalc_derivations.symbols import Q2, alpha, q
 

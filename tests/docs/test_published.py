@@ -10,15 +10,18 @@ import pytest
 from typer.testing import CliRunner
 
 from docs.pages import prose
+from replicalc import spin_glass
 from replicalc.cli.app import app
 
 PAGE = prose("docs/published.md")
 ROW = re.compile(
-    r"^\| (?P<quantity>[^|]+) \| (?P<published>[\d.]+(?: to [\d.]+)?) \| (?P<source>[^|]+) \| "
-    r"`(?P<field>\w+)` = (?P<ours>[\d.]+) \| (?P<agree>yes|no) \| `replicalc (?P<command>[^`]+)` \|$",
+    r"^\| (?P<quantity>[^|]+) \| (?P<published>-?[\d.]+(?: to [\d.]+)?) \| (?P<source>[^|]+) \| "
+    r"`(?P<field>\w+)` = (?P<ours>-?[\d.]+) \| (?P<agree>yes|no) \| `replicalc (?P<command>[^`]+)` \|$",
     re.MULTILINE,
 )
 ROWS = [match.groupdict() for match in ROW.finditer(PAGE)]
+
+TRANSITIONS = re.findall(r"(?m)^\| (binary|spherical) \| [^|]+ \| ([\d.]+) \| ([^|]+) \| ([\d.]+) \|$", PAGE)
 
 
 def section(title):
@@ -54,6 +57,15 @@ def test_our_column_is_current(row):
     assert (least - slack <= value <= most + slack) == (row["agree"] == "yes")
 
 
+@pytest.mark.parametrize("spins", ["spherical", pytest.param("binary", marks=pytest.mark.slow)])
+def test_our_transitions_are_current(spins):
+    found = spin_glass("q^3/2", spins, ansatz="1RSB").transitions(T=(0.1, 1), zeros=["replicon"])
+    for point, (_, published, _, ours) in zip(
+        found, (each for each in TRANSITIONS if each[0] == spins), strict=True
+    ):
+        assert (f"{point['T']:.8f}", f"{point['T']:.6f}") == (ours, published)
+
+
 def test_every_disagreement_is_discussed():
     discussed = " ".join(re.findall(r"(?m)^\| ([^|]+) \|", section("Disagreements")))
     assert [row for row in ROWS if row["agree"] == "no" and row["published"] not in discussed] == []
@@ -61,4 +73,4 @@ def test_every_disagreement_is_discussed():
 
 def test_every_source_says_how_it_was_seen():
     seen = re.findall(r"(?m)^\| ([^|]+) \| [^|]+ \| (?:Opened|Abstract opened|Quoted)", section("Sources"))
-    assert set(seen) == {row["source"] for row in ROWS}
+    assert set(seen) == {*(row["source"] for row in ROWS), *(each[2] for each in TRANSITIONS)}

@@ -37,16 +37,16 @@ def estimate_of(
     if more != "full":
         least, found = with_more_steps(least, more)
         return refined(least, tol) if found is None else last_step(least, found, tol)
-    estimate, levels = None, 0
+    estimate, levels, functional = None, 0, least.point.functional
+    # A ground state gains levels beyond its last one too, and so has as many a round earlier.
+    most_rounds = _ROUNDS_FOR_OVERLAPS - (functional.is_cold and not functional.at_capacity)
     with progress_bar("Levels of full breaking", MOST_LEVELS) as advance:
         for rounds, estimate in enumerate(staircases(least, min(tol, _FINITE_TOLERANCE)), 1):
             trial, errors = estimate.trial, estimate.depth_errors
             advance(len(trial) - levels)
             levels = len(trial)
-            ends = max(
-                errors[0] * trial.complements[0], 0.0 if least.point.functional.is_cold else errors[-1]
-            )
-            are_overlaps_done = not needs_overlaps or ends <= tol or rounds >= _ROUNDS_FOR_OVERLAPS
+            ends = max(errors[0] * trial.complements[0], 0.0 if functional.is_cold else errors[-1])
+            are_overlaps_done = not needs_overlaps or ends <= tol or rounds >= most_rounds
             if are_overlaps_done and estimate.has_value_within(0.9 * tol):
                 break
     assert estimate is not None  # since the third staircase gives one, and so does the last
