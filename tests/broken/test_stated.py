@@ -104,6 +104,12 @@ def test_its_ground_state():
 
 
 @slow
+def test_its_ground_states_cease_to_be_many_at_covers_load():
+    (border,) = errors("spherical").transitions(T=0, alpha=(1.5, 2.5))
+    assert border["alpha"] == pytest.approx(2, abs=1e-9)
+
+
+@slow
 def test_binary_weights_freeze():
     (onset,) = errors("binary").transitions(T=(0.15, 0.3), alpha=1)
     assert onset["T"] == pytest.approx(0.1871009, abs=5e-8)

@@ -74,8 +74,8 @@ def general(kind: Labels, blocks: Blocks) -> General:
     gain = int(has_a_field) * N * overlaps[0, a] - _ENERGIES[a]
     weight = page.define(
         "Z sums over the spins with the measure P_w, and gives a configuration this weight."
-        + " The fields on the spins count as a configuration with the number 0, drawn from the law P_0."
-        * has_a_field,
+        + " The fields on the spins count as a configuration with the number 0, drawn from the law P_0. It is "
+        "called the teacher." * has_a_field,
         sp.Function("omega")(a),
         sp.exp(gain / T),
     )
@@ -162,7 +162,11 @@ class Glass(Calculation):
 
     def _state(self) -> None:
         stated, page = self.statement, self.page
-        page.define("The covariance of the energies, in the overlap.", xi(q), stated.covariance)
+        page.define(
+            "The covariance of two energies, over N, in the overlap of their configurations.",
+            xi(overlaps[a, b]),
+            sp.S(stated.covariance).xreplace({q: overlaps[a, b]}),
+        )
         sphere = " The norm of all spins is held at 1, so that they lie on a sphere." * stated.weights.sphere
         page.define(f"The measure of one spin.{sphere}", P_w(w), self._listed.density)
         if len(self._listed.components) > len(stated.weights.components):

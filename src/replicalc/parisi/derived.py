@@ -141,7 +141,7 @@ class DerivedPoint(AnyPoint):
     @property
     def is_rigid(self) -> bool:
         """Whether it stands for the symmetric ground state, whose unknowns were given."""
-        return self.functional.is_cold and len(self.trial) == 1 and self.trial.depths[0] == SYMMETRIC_DEPTH
+        return self.functional.is_cold and self.trial.depths.tolist() == [SYMMETRIC_DEPTH]
 
     @property
     def value(self) -> float:

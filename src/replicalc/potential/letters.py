@@ -89,7 +89,9 @@ def with_users_symbols(chapter: Chapter, stand_ins: StandIns) -> Chapter:
         replace(
             formula,
             expr=named(formula.expr),
-            where=tuple((name, named(value)) for name, value in formula.where if name != named(value)),
+            where=tuple(
+                (name, named(value)) for name, value in formula.where if str(name) != str(named(value))
+            ),
             steps=tuple(replace(step, lhs=named(step.lhs), rhs=named(step.rhs)) for step in formula.steps),
         )
         for formula in chapter.formulas
