@@ -115,6 +115,50 @@ def test_three_spins_live_on_the_edge_q0_0():
     assert binary.edges == sphere.edges == ("q0",)
 
 
+@slow
+def test_many_spins_in_a_coupling_tend_to_the_random_energy_model():
+    model = glass("q^20/2", ansatz="2RSB")
+    assert model.solve(T=1).value == pytest.approx(-math.log(2) - 1 / 4, abs=1e-12)
+    for T in (0.3, 0):
+        point = model.solve(T=T)
+        assert (point["q0"], point.value) == (0, pytest.approx(-math.sqrt(math.log(2)), abs=1e-6))
+
+
+@slow
+@pytest.mark.parametrize("T", [0, 0.001])
+def test_a_faint_step_close_to_the_norm_is_found(T):
+    one, two = (glass("q^5/2", ansatz=each).solve(T=T) for each in ("1RSB", "2RSB"))
+    assert one["replicon"] > 0
+    assert 1e-6 < two.value - one.value < 1e-5
+
+
+@slow
+def test_a_kink_of_the_symmetric_theory_is_no_obstacle():
+    point = glass("q^3/2", "spherical", ferromagnetic=0.7, ansatz="1RSB").solve(T=0.5)
+    # On the sphere the magnetization is the field times (1 - q)/T.
+    assert (point["q"], point.value) == pytest.approx((1 - 0.5 / 0.7, -0.49446082), abs=1e-8)
+
+
+@slow
+def test_breaking_that_is_too_faint_widens_the_uncertainty():
+    for point in (sk("1RSB").solve(T=0, h=4), sk("1RSB").solve(T=0.99999, h=0)):
+        assert "less here than can be resolved" in point.notes[0]
+        assert 1e-6 < point.uncertainty["q0"] < 1e-4
+
+
+@slow
+@pytest.mark.parametrize("T", [0.95, 0.9, 0.3])
+def test_the_errors_of_full_breaking_hold_on_the_sphere(T):
+    point = glass("q^2/2 + 0.04*q^4", "spherical", ansatz="full").solve(T=T)
+    assert abs(point["q"] - (1 - T)) <= point.uncertainty["q"] < 1e-4
+
+
+@slow
+def test_a_ground_state_has_a_module_of_its_own(tmp_path):
+    path = spin_glass("q^2/2", temperature=0, ansatz="1RSB").write(tmp_path)
+    assert runpy.run_path(str(path))["solve"]().value == sk("1RSB").solve(T=0, h=0).value
+
+
 def test_what_gains_nothing_is_said():
     point = sk("2RSB").solve(T=1.5, h=0.1)
     assert (point.value, point["q0"], point["m1"]) == (sk("RS").solve(T=1.5, h=0.1).value, point["q2"], 1)

@@ -17,12 +17,12 @@ HELP = {
     "label": "In the teacher's field z: sign (default), logistic, abs, or such as 'z + normal(0, 0.1)'.",
     "loss": "In the label y and the field z: square, logistic, hinge, errors, or a formula.",
     "penalty": "In a weight w: ridge, lasso, or such as 'lam*abs(w)'.",
-    "temperature": "With a loss. 0 (default) gives the minimiser.",
+    "temperature": "With a loss, 0 (default) gives the minimiser. That of a spin glass is the parameter T by default.",
     "margin": "The least stability of a stored pattern. With --K 1 or inf.",
     "constraint": "A pattern's weight in its stability x, such as 'step(1 - abs(x))'. With --K 1 or inf.",
     "noise": "With a teacher: the chance of a flipped label.",
     "ansatz": "RS (default), 1RSB, 2RSB, ... or full.",
-    "covariance": "xi(q), such as 'q^2/2'. It states a spin glass, with the temperature T as a parameter.",
+    "covariance": "xi(q), such as 'q^2/2'. It states a spin glass.",
     "spins": "binary (default), spherical, or a list such as '[-1, 0, 1]'.",
     "field": "On each spin: a number, a name, or a law such as 'normal(0, s)'.",
     "ferromagnetic": "J0, which adds the energy -N J0 M^2/2.",
@@ -76,9 +76,8 @@ def _glass(flags: dict[str, str]) -> "Stated":
 
     if "covariance" not in flags:
         raise InvalidInput("A spin glass needs --covariance, such as --covariance 'q^2/2'.")
-    for name in sorted(flags.keys() - {*OF_A_GLASS, "ansatz"}):
-        advice = " Its temperature is the parameter T, as in --set T=0.5." * (name == "temperature")
-        raise InvalidInput(f"A spin glass does not take --{name}.{advice}")
+    for name in sorted(flags.keys() - {*OF_A_GLASS, "ansatz", "temperature"}):
+        raise InvalidInput(f"A spin glass does not take --{name}.")
     return GlassModel.of(**flags)
 
 

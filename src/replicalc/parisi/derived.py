@@ -17,10 +17,11 @@ from replicalc.averages.chain.meshes import FINENESS, Untabulated
 from replicalc.parisi.pieces import Pieces
 from replicalc.parisi.stability import Responses
 from replicalc.parisi.terms import Side, Terms
-from replicalc.parisi.trials import SYMMETRIC_DEPTH, AnyFunctional, AnyPoint, NoValue, Trial
+from replicalc.parisi.trials import SYMMETRIC_DEPTH, AnyFunctional, AnyPoint, Cost, NoValue, Trial
 
 _DEEPEST, _DEEPEST_OF_A_MAP = 26.0, 19.0
 _INNER_STEPS = 40
+_IDLE = 1e-4  # the gain of an overlap's own loop, below which a few turns of that solve its equation
 _UNTABULATED = "the averages of a level cannot be tabulated"
 _FURTHEST = 40.0  # of a coordinate that is a logarithm
 _NOISE = (math.inf, 3e-7, 1e-9, 2e-12, 1e-13, 1e-13)  # of a chain, at each resolution
@@ -72,7 +73,15 @@ class Derived(AnyFunctional):
 
     def __call__(self, trial: Trial) -> "DerivedPoint":
         try:
-            return DerivedPoint(self, trial)
+            point = DerivedPoint(self, trial)
+            for _ in range(8):
+                if not point.fixes_least_overlap:
+                    break
+                depth, (least, *others) = point.answered_depth, point.trial.depths
+                if abs(depth - least) <= 1e-12 * least or depth >= min(others, default=_DEEPEST):
+                    break
+                point = DerivedPoint(point.functional, Trial(np.array([depth, *others]), trial.sizes))
+            return point
         except (Untabulated, np.linalg.LinAlgError, OverflowError) as error:
             raise NoValue(_UNTABULATED) from error
 
@@ -201,9 +210,29 @@ class DerivedPoint(AnyPoint):
         except Untabulated as error:
             raise NoValue(_UNTABULATED) from error
 
-    def cost_derivatives(self, probes: Trial, in_use: list[int]) -> tuple[Array, Array, Array]:
-        slopes, bends, sizes = self._responses(probes).cost_derivatives(None if self.is_rigid else in_use)
-        return slopes / self.magnitude, bends / self.magnitude, sizes * self.noise / self.magnitude**2 / 10
+    def cost(self, probes: Trial, in_use: list[int]) -> Cost:
+        noise = self.noise / self.magnitude / 10
+        return self._responses(probes).cost(None if self.is_rigid else in_use, self.magnitude, noise)
+
+    @cached_property
+    def fixes_least_overlap(self) -> bool:
+        """With many spins in each coupling, a small overlap has next to no conjugate."""
+        pieces = self.functional.pieces
+        return (
+            pieces.is_a_glass
+            and bool(pieces.weights)
+            and not self.is_rigid
+            and bool(self.replicons[0] < _IDLE - 1)
+        )
+
+    @property
+    def answered_depth(self) -> float:
+        """That of the overlap which the spins give the least conjugate."""
+        share = float(self._responses(self.trial).answers[0]) / self.terms.values["span"]
+        is_noise = (
+            share < max(10 * _NOISE[self.functional.resolution], 1e-8) ** 2
+        )  # it is the mean of a square
+        return self.functional.depth_range[0] if is_noise else -math.log1p(-min(share, 1 - 1e-15))
 
     def mismatches(self, probes: Trial) -> tuple[Array, Array]:
         """What has the sign of the slope of that cost, and its derivative in the depth."""

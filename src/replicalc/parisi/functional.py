@@ -9,7 +9,7 @@ import numpy as np
 from replicalc.averages.chain.recursion import Recursion
 from replicalc.averages.chain.tables import Array, Resolution
 from replicalc.model.activations.overlap_map import Covariance
-from replicalc.parisi.trials import AnyFunctional, AnyPoint, Trial
+from replicalc.parisi.trials import AnyFunctional, AnyPoint, Cost, Trial
 from replicalc_generated import parisi
 
 
@@ -129,7 +129,7 @@ class Point(AnyPoint):
     def starts_flat(self) -> bool:
         return self.functional.covariance.starts_flat
 
-    def cost_derivatives(self, probes: Trial, in_use: list[int]) -> tuple[Array, Array, Array]:
+    def cost(self, probes: Trial, in_use: list[int]) -> Cost:
         probed = self.functional(probes)
         first, second = probed.recursion.border_means()
         rest, load = probes.complements, self.load
@@ -141,7 +141,8 @@ class Point(AnyPoint):
         energetic = load * rest**2 * (probed.map_slope**2 * second - probed.map_curvature * first)
         noise = rest * pull * self.noise / self.magnitude / 10
         unit = -load * self.recursion.value
-        return slopes / unit, (entropic + energetic - slopes) / unit, noise / unit
+        bends = (entropic + energetic - slopes) / unit
+        return Cost(slopes / unit, bends, probes.depths, np.ones(len(probes)), noise / unit)
 
     def spreads(self) -> Array:
         """The integral of 1 / lam(q)^2 from 0 to each overlap, where lam is the eigenvalue there."""

@@ -13,7 +13,7 @@ from replicalc.averages.chain.kernels import Kernel
 from replicalc.averages.chain.levels import Array
 from replicalc.parisi.pieces import Pieces
 from replicalc.parisi.terms import Side, Terms
-from replicalc.parisi.trials import Trial
+from replicalc.parisi.trials import Cost, Trial
 from replicalc_generated.parisi import level_spread
 
 
@@ -24,6 +24,8 @@ class Responses:
     ----------
     conjugates, stiffness
         What the energy gives each overlap, and its slope.
+    answers
+        The overlaps that weights with a nest give those conjugates.
     mismatch, softness
         By how much each overlap exceeds what the weights give that conjugate, and the slope of what they give. For
         normal weights the mismatch is that of the conjugates, up to a constant.
@@ -63,8 +65,8 @@ class Responses:
             side, top = terms.of_weights, terms.conjugates[-1]
             rises = np.maximum(np.diff([0.0, *self.conjugates, *[top] * is_cold]), 0.0)
             own = side.own if is_cold else side.own + top - rises.sum()
-            answers, self.softness = self._means(pieces.weights, side, rises, own, 1.0)
-            self.mismatch = overlaps - answers
+            self.answers, self.softness = self._means(pieces.weights, side, rises, own, 1.0)
+            self.mismatch = overlaps - self.answers
         else:
             inner = terms.eigenvalues[-1] * is_cold
             eigenvalues = inner + np.cumsum((probes.sizes * widths)[::-1])[::-1]
@@ -98,17 +100,19 @@ class Responses:
         rate = self._rests * (1 - self.softness * self.stiffness)
         return self.mismatch, rate if self._pieces.weights else rate / self.softness
 
-    def cost_derivatives(self, in_use: list[int] | None) -> tuple[Array, Array, Array]:
-        """Those of `AnyPoint`, without its unit; and the size of the terms of the first."""
-        depths, rests, mismatch = self._probes.depths, self._rests, self.mismatch
+    def cost(self, in_use: list[int] | None, unit: float, noise: float) -> Cost:
+        """In this ``unit``. Its terms have this relative ``noise``."""
+        depths, rests, (mismatch, rate) = self._probes.depths, self._rests, self.mismatches()
         if in_use is not None:  # there it vanishes, but for an error that the neighbours share
             mismatch = mismatch - np.interp(depths, depths[in_use], mismatch[in_use])
-        closing = 1 - self.softness * self.stiffness
-        if not self._pieces.weights:
-            slopes = rests * mismatch / 2
-            return slopes, rests**2 * closing / self.softness / 2 - slopes, rests * self.conjugates / 2
-        # By the other side of the Legendre transform, which encloses the same area.
-        growth = np.gradient(self.stiffness, depths) if len(depths) > 1 else 0.0
-        slopes = rests * self.stiffness * mismatch / 2
-        bends = rests * (rests * self.stiffness * closing + growth * mismatch) / 2 - slopes
-        return slopes, bends, rests * self.stiffness * self._terms.values["norm"] / 2
+        # Over the overlap; or else over the conjugate, since a Legendre transform encloses the same area.
+        measure, rates, terms = -rests, rests, self.conjugates
+        if self._pieces.weights:
+            measure, rates, terms = (
+                self.conjugates,
+                rests * self.stiffness,
+                np.array(self._terms.values["norm"]),
+            )
+        return Cost(
+            mismatch / (2 * unit), rate / (2 * unit), measure, rates, noise * rates * terms / (2 * unit)
+        )

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -49,6 +49,20 @@ class Trial:
         return -self.complements * np.expm1(-np.diff(self.depths, append=np.inf))
 
 
+class Cost(NamedTuple):
+    """What a further level costs at each of some depths, for a jump of 1, and relative to a point's magnitude.
+
+    It is the integral of ``slopes`` over a rising ``measure``. ``bends`` and ``rates`` are the derivatives of those two
+    in the depth, and ``noise`` is that of the derivative of the cost.
+    """
+
+    slopes: Array
+    bends: Array
+    measure: Array
+    rates: Array
+    noise: Array
+
+
 @dataclass(frozen=True, kw_only=True)
 class AnyFunctional(ABC):
     """It is least in the Parisi function, and that is greatest in the ``outer`` unknowns.
@@ -63,6 +77,10 @@ class AnyFunctional(ABC):
     def at_capacity(self) -> bool:
         """Whether the value is the logarithm of a load."""
         return False
+
+    @property
+    def is_a_ground_state(self) -> bool:
+        return self.is_cold and not self.at_capacity
 
     @property
     @abstractmethod
@@ -123,6 +141,11 @@ class AnyPoint(ABC):
         """Whether the slope in the least overlap vanishes where that is 0."""
 
     @property
+    def fixes_least_overlap(self) -> bool:
+        """Whether it has solved for that itself, as the value hardly depends on it."""
+        return False
+
+    @property
     def fields(self) -> dict[str, float]:
         """What a result reports, beside the value and the Parisi function."""
         return {}
@@ -132,9 +155,5 @@ class AnyPoint(ABC):
         """What is left uncertain in the value and the gradient, at any resolution."""
 
     @abstractmethod
-    def cost_derivatives(self, probes: Trial, in_use: list[int]) -> tuple[Array, Array, Array]:
-        """The first two derivatives in the depth of what a further level costs, and the size of their noise.
-
-        The ``probes`` are the same Parisi function on more levels, of which some are ``in_use``. The cost is for a jump
-        of 1, and relative to the `magnitude`.
-        """
+    def cost(self, probes: Trial, in_use: list[int]) -> Cost:
+        """At the ``probes``, which are the same Parisi function on more levels. Some of those are ``in_use``."""

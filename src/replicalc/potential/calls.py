@@ -99,10 +99,11 @@ def spin_glass(
     field: object = 0,
     ferromagnetic: object = 0,
     ansatz: str = "RS",
+    temperature: object = "T",
 ) -> Theory:
-    """Do the replica calculation of N spins with random couplings, at the temperature ``T``.
+    """Do the replica calculation of N spins with random couplings.
 
-    Each argument is a SymPy expression or its text. Any other symbol in them becomes a parameter, beside ``T``.
+    Each argument is a SymPy expression or its text. Any other symbol in them becomes a parameter.
 
     Parameters
     ----------
@@ -117,6 +118,8 @@ def spin_glass(
         J0, which adds the energy -N J0 M^2/2 at the magnetization M.
     ansatz
         ``"RS"``; a number of steps of breaking, as in ``"1RSB"``; or ``"full"``.
+    temperature
+        The parameter ``T`` by default. With 0, the steps and the written module are those of the ground state.
 
     Returns
     -------
@@ -135,7 +138,7 @@ def spin_glass(
     >>> round(point.value, 8), round(point["m"], 6)
     (-0.81181272, 0.295929)
     """
-    return theory_of(GlassModel.of(covariance, spins, field, ferromagnetic, ansatz))
+    return theory_of(GlassModel.of(covariance, spins, field, ferromagnetic, ansatz, temperature))
 
 
 def theory_of(model: Stated) -> Theory:

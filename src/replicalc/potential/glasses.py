@@ -16,8 +16,6 @@ from replicalc_derivations import theory as derivation
 from replicalc_derivations.replica.appendix import Theory
 from replicalc_derivations.symbols import q
 
-_T = sp.Symbol("T")
-
 
 @dataclass(frozen=True)
 class GlassModel(Stated):
@@ -36,7 +34,7 @@ class GlassModel(Stated):
         field: object = 0,
         ferromagnetic: object = 0,
         ansatz: object = "RS",
-        temperature: sp.Expr = _T,
+        temperature: object = "T",
     ) -> "GlassModel":
         steps, measure = steps_of(ansatz), stating.weights(spins, "spins")
         if measure != SPHERE and not isinstance(measure, sp.Tuple):
@@ -52,7 +50,9 @@ class GlassModel(Stated):
                     f"{name} holds {taken}, which stands for {meaning}. Call that something else."
                 )
         symbols: dict[sp.Symbol, sp.Symbol] = {}
-        parts = read | {"temperature": temperature}
+        parts = read | {"temperature": stating.expression(temperature, "temperature")}
+        if any(each.name == "q" for each in parts["temperature"].free_symbols):
+            raise InvalidInput("temperature holds q, which stands for the overlap. Call that something else.")
         arguments = GlassArguments(
             measure if measure == SPHERE else stating.with_stand_ins(measure, symbols),
             **{name: stating.with_stand_ins(each, symbols, {"q": q}) for name, each in parts.items()},

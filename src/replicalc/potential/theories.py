@@ -53,7 +53,8 @@ class Theory(Potential):
         point = super().solve(start=start, tol=tol, **parameters)
         if self._kind is Model or "q" not in point:
             return point
-        return replace(point, overlaps=(point["q"],), parisi=(1.0 if point["T"] else math.inf,))
+        is_cold = self._at(parameters)._call["temperature"] == 0
+        return replace(point, overlaps=(point["q"],), parisi=(math.inf if is_cold else 1.0,))
 
     @property
     def _simplest(self) -> Potential:
@@ -64,7 +65,7 @@ class Theory(Potential):
         return f"% {MARK}.\n{self.latex()}\n"
 
     @sympy_lock()
-    def _at(self, parameters: Mapping[str, Any]) -> Potential:
+    def _at(self, parameters: Mapping[str, Any]) -> "Theory":
         """Itself, if its conditions hold. Otherwise the model is derived again, with numbers for those parameters."""
         given = {own_name(name, self.parameters): each for name, each in parameters.items()}
         values = {

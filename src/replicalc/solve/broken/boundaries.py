@@ -14,7 +14,7 @@ from replicalc.errors import NoSolution, NotConverged, Unresolved
 from replicalc.parisi.trials import Trial
 from replicalc.solve.accuracy import Targets
 from replicalc.solve.broken.equilibrium import Breaking
-from replicalc.solve.broken.margins import DISTANT, DYNAMIC, ENTROPY, ORDER, Phase
+from replicalc.solve.broken.margins import DISTANT, DYNAMIC, ENTROPY, NEGLIGIBLE, ORDER, Phase
 from replicalc.solve.broken.points import point_of
 from replicalc.solve.stationary.point import Point
 
@@ -211,7 +211,7 @@ class Cut:
     def _zeros(self, first: tuple[float, Phase], second: tuple[float, Phase]) -> None:
         for name in (DYNAMIC, *self.zeros):
             here, there = (Boundary(name, (phase,)) for _, phase in (first, second))
-            if here.margin * there.margin < 0:
+            if here.margin * there.margin < 0 and min(abs(here.margin), abs(there.margin)) > NEGLIGIBLE:
                 if first[1].signature.steps == math.inf:
                     self.lost.append((first[1], self._why_not(first[1])))
                 elif found := root_of(here, self.path, (first[0], second[0])):

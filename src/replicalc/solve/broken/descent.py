@@ -35,7 +35,7 @@ class Staircase(Quadratic):
         tiny = 1e-12 * point.magnitude
         self.is_at_zero = trial.depths[0] <= point.functional.depth_range[0]
         self.is_held_at_zero = self.is_at_zero and hessian[0, 0] > -tiny and gradient[0] > -tiny
-        free[0] = not self.is_held_at_zero
+        free[0] = not (self.is_held_at_zero or point.fixes_least_overlap)
         self._free, self._scales = free, np.concatenate([depth_scales, size_scales])
         self.basis = (basis * self._scales)[:, free]
         self._relative_gain, hessian = enough, self.basis.T @ hessian @ self.basis

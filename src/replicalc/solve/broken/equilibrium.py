@@ -18,9 +18,10 @@ from replicalc.parisi.derived import Derived, DerivedPoint, Guess
 from replicalc.parisi.pieces import Pieces, Scales
 from replicalc.parisi.terms import coordinates
 from replicalc.parisi.trials import SYMMETRIC_DEPTH, AnyPoint, NoValue, Trial
-from replicalc.solve.broken.ascent import descend
-from replicalc.solve.broken.descent import Staircase
+from replicalc.solve.broken.ascent import descend, remaining
+from replicalc.solve.broken.descent import ARRIVED, Staircase
 from replicalc.solve.broken.estimates import Estimate
+from replicalc.solve.broken.openings import openings
 from replicalc.solve.broken.steps import COLD_STARTS, RanAway, first_step, lowest, minima
 from replicalc.solve.stationary.answer import stationary_point
 from replicalc.solve.stationary.landscape import Landscape
@@ -32,6 +33,11 @@ Finish = Callable[[Staircase, Count], Estimate]  # takes a minimum, and how many
 _WITHOUT_A_WELL = {"R": 0.5, "R_hat": 0.5, "V_hat": 1.0, "norm": 0.0}
 _MOST_DOUBLINGS = 24
 _LARGE_CHI = 1e6
+_SHARES_OF_THE_RANGE = (0.1, 1.0, 3.0)  # coordinates of the symmetric theory
+_BESIDE_A_KINK = (
+    Trial.single(2.0),
+    *(Trial(np.array([0.05, each]), np.array([0.7, 1.0])) for each in (1.2, 3.0)),
+)
 
 
 @dataclass(frozen=True)
@@ -92,12 +98,46 @@ class Search:
                 failure = error
         try:
             point = self._symmetric(landscape)
-        except (NoSolution, NotConverged):
+        except (NoSolution, NotConverged) as error:
             # With broken symmetry the ground state may be a point where the symmetric one is not.
-            if failure is None or not (found := self._broken("usual", None)):
-                raise
-            return [found]
+            if failure and (found := self._broken("usual", None)):
+                return [found]
+            if isinstance(error, NotConverged) and (found := self._beside_a_kink()):
+                return [found]
+            raise
         return self._of_wells("usual", point)
+
+    def _beside_a_kink(self) -> State | None:
+        """Where two symmetric overlaps of a spin glass tie at its best outer unknowns, a mixture of them is better."""
+        pieces, steps, found = (
+            self.breaking.regimes["usual"],
+            self.breaking.steps,
+            list[tuple[Staircase, int]](),
+        )
+        if pieces.is_cold or not pieces.is_a_glass or not pieces.outer:
+            return None
+        functional, landscape = self.functional(pieces, None), self.breaking.symmetric
+        for share in _SHARES_OF_THE_RANGE:
+            values = dict(
+                zip(
+                    landscape.unknowns,
+                    landscape.placed([share] * len(landscape.unknowns), self.given)[::3],
+                    strict=False,
+                )
+            )
+            place = coordinates(
+                {name: float(values[name]) for name in pieces.outer}, _scales(pieces, self.given)
+            )
+            for least in minima(replace(functional, outer=tuple(place.values())), _BESIDE_A_KINK):
+                is_stable = len(least.point.trial) > 1 or not openings(least.point)
+                if remaining(least) < ARRIVED and not least.is_degenerate and is_stable:
+                    found.append((least, len(least.point.trial) - 1))
+        # Each is the least of all Parisi functions at its outer unknowns, unless a further step would gain.
+        if not any(count for _, count in found):
+            return None
+        least, taken = max(found, key=lambda each: each[0].value)
+        estimate = self.finish(least, steps if steps == "full" else steps - taken)
+        return State("usual", estimate.value, None, None, estimate)
 
     def _symmetric(self, landscape: Landscape) -> Point:
         return stationary_point(

@@ -24,6 +24,7 @@ MOST_LEVELS = 80
 _MANY = 20
 _GAIN_RATIO = 2**4
 _FINITE_TOLERANCE = 1e-6
+_SLACK = 2e-6  # what the loose spacing of many levels leaves uncertain in a field
 _ROUNDS_FOR_OVERLAPS = 4  # about 32 levels. No more are spent on the overlaps once the value is accurate
 
 
@@ -39,7 +40,7 @@ def estimate_of(
         return refined(least, tol) if found is None else last_step(least, found, tol)
     estimate, levels, functional = None, 0, least.point.functional
     # A ground state gains levels beyond its last one too, and so has as many a round earlier.
-    most_rounds = _ROUNDS_FOR_OVERLAPS - (functional.is_cold and not functional.at_capacity)
+    most_rounds = _ROUNDS_FOR_OVERLAPS - functional.is_a_ground_state
     with progress_bar("Levels of full breaking", MOST_LEVELS) as advance:
         for rounds, estimate in enumerate(staircases(least, min(tol, _FINITE_TOLERANCE)), 1):
             trial, errors = estimate.trial, estimate.depth_errors
@@ -142,14 +143,15 @@ def _limit(least: Staircase, history: list[tuple[float, Trial]], found: list[Ope
 
 
 def _with_fields(limit: Estimate, history: list[dict[str, float]]) -> Estimate:
-    """The changes of a field are taken to halve at least."""
+    """A field converges less regularly than the value, so its last two changes both count."""
     fields = {
         name: (
             value,
             error
+            + _SLACK * max(abs(value), 1.0)
             + max(
-                abs(history[-1][name] - history[-2][name]),
-                abs(history[-2][name] - history[-3][name]) / _GAIN_RATIO,
+                4 * abs(history[-1][name] - history[-2][name]),
+                abs(history[-2][name] - history[-3][name]) / 2,
             ),
         )
         for name, (value, error) in limit.fields.items()

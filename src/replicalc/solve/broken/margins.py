@@ -24,6 +24,7 @@ from replicalc.solve.stationary.point import Point
 from replicalc_generated.prelude import gauss_legendre
 
 DYNAMIC, DISTANT, ORDER, ENTROPY = "dynamic", "distant", "order", "entropy"
+NEGLIGIBLE = 1e-9  # a margin that may be rounding, as in a phase that is marginal throughout
 _AT_ZERO = 1e-9
 _STEPS_FOR_FULL = 2
 _CLOSE = 0.004 * 2.0 ** np.arange(7)  # the depths of further probes, from an overlap in use
@@ -84,7 +85,7 @@ class Phase:
         if point is None:
             return Signature(regime, 0, False, ())
         steps = self.taken
-        if self.has_steps_left and self.observable("replicon") > 0:
+        if self.has_steps_left and self.observable("replicon") > NEGLIGIBLE:
             steps = math.inf if self.breaking.steps == "full" else self.breaking.steps  # type: ignore[assignment]
         return Signature(
             regime, steps, bool(point.trial.depths[0] < 1e-50) and steps < math.inf, tuple(self._vanishing)
@@ -206,9 +207,10 @@ def _stationary(point: DerivedPoint, vanishing: list[bool]) -> DerivedPoint:
     """By Newton's method, which does not ask for stability. What a symmetry holds at 0 stays there."""
     count = 2 * len(point.trial)
     is_free = np.append(np.ones(count, dtype=bool), np.logical_not(vanishing))
-    is_free[0], is_free[count - 1] = point.trial.depths[0] > 1e-50, point.functional.is_cold
+    is_free[count - 1], is_inside = point.functional.is_cold, point.trial.depths[0] > 1e-50
     before = math.inf
     for _ in range(25):
+        is_free[0] = is_inside and not point.fixes_least_overlap
         (gradient, hessian), (more, outer, mixed) = point.derivatives, point.outer_derivatives
         gradient, hessian, step = (
             np.append(gradient, more),
@@ -231,7 +233,7 @@ def _stationary(point: DerivedPoint, vanishing: list[bool]) -> DerivedPoint:
         raise NoValue("two of its levels have merged")
     if np.diff(point.trial.depths).min(initial=1.0) < 1e-5:
         raise NoValue("two of its levels have merged")
-    is_free[count - 1] = True
+    is_free[0], is_free[count - 1] = is_inside, True
     has_fallen = any(
         abs(each) < 1e-7
         for each, is_zero in zip(point.functional.outer, vanishing, strict=True)
@@ -277,4 +279,5 @@ def _cost(point: DerivedPoint, start: float, end: float) -> float:
     """That of a level at the depth ``end``, by Gauss's rule from an overlap in use."""
     nodes, weights = gauss_legendre(8 + 4 * point.functional.resolution + int(abs(end - start)))
     probes, in_use, places = _probed(point, start + (end - start) * nodes)
-    return float((end - start) * weights @ point.cost_derivatives(probes, in_use)[0][places])
+    cost = point.cost(probes, in_use)
+    return float((end - start) * weights @ (cost.slopes * cost.rates)[places])

@@ -13,7 +13,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 
-from replicalc.parisi.trials import AnyPoint, Trial
+from replicalc.averages.chain.levels import Array
+from replicalc.parisi.trials import SYMMETRIC_DEPTH, AnyPoint, Trial
 
 _SPACING = 0.5  # of the probes, in depth
 _BEYOND = np.cumsum(np.minimum(0.2 * 1.4 ** np.arange(22), 0.6))  # the probes past the greatest overlap
@@ -41,23 +42,36 @@ class Opening:
 def openings(point: AnyPoint) -> list[Opening]:
     """The openings around a stationary point, the deepest first."""
     probes, in_use = probes_of(point)
-    slopes, bends, noise = point.cost_derivatives(probes, in_use)
-    slope = CubicHermiteSpline(probes.depths, slopes, bends)
+    slopes, bends, *measured, noise = point.cost(probes, in_use)
+    slope, measure = (
+        CubicHermiteSpline(probes.depths, slopes, bends),
+        CubicHermiteSpline(probes.depths, *measured),
+    )
     roots = slope.roots(extrapolate=False)
     roots = roots[np.isfinite(roots)]
     roots = np.append(roots[slope(roots, 1) > 0], probes.depths[[0, -1]][slopes[[0, -1]] * (1, -1) > 0])
 
+    def summed(start: float, end: float) -> Array:
+        places = start + (end - start) * _MIDPOINTS
+        return np.asarray(np.cumsum(slope(places) * measure(places, 1)) * (end - start) / len(_MIDPOINTS))
+
     found, depths = [], point.trial.depths
     for turn in roots.tolist():
-        nearest = int(np.abs(depths - turn).argmin())
-        way = turn - depths[nearest]
-        # Summed from the nearest overlap, so that a tiny cost keeps its digits.
-        path = np.cumsum(slope(depths[nearest] + way * _MIDPOINTS)) * way / len(_MIDPOINTS)
+        # Summed from the overlap on the side of the lower barrier, so that a tiny cost keeps its digits.
+        index, ways = int(np.searchsorted(depths, turn)), []
+        for k in {max(index - 1, 0), min(index, len(depths) - 1)}:
+            way = abs(turn - depths[k])
+            ways.append((summed(depths[k], turn), noise[in_use[k]] * min(way, way**2)))
+        if point.functional.is_a_ground_state and index == len(depths):  # where the norm is in use too
+            ways.append(
+                (summed(probes.depths[-1], turn), noise[np.searchsorted(probes.depths, turn)] + 1e-300)
+            )
+        path, least = min(ways, key=lambda each: np.abs(each[0]).max())
         height = np.abs(path).max()
-        if abs(way) < 1e-7 or height < noise[in_use[nearest]] * min(abs(way), way**2):
+        if np.abs(depths - turn).min() < 1e-7 or height < least:
             continue
         is_falling = turn == probes.depths[-1]  # in a cold limit the cost ends at 0
-        opening = Opening(int(np.searchsorted(depths, turn)), turn, path[-1], _DOUBT * height)
+        opening = Opening(index, turn, path[-1], _DOUBT * height)
         if opening.is_certain if is_falling else opening.cost < opening.doubt:
             found.append(opening)
     return sorted(found, key=lambda each: each.cost)
@@ -74,6 +88,8 @@ def probes_of(point: AnyPoint) -> tuple[Trial, list[int]]:
         for a, b in pairwise(ends)
     ]
     beyond = ends[-1] + _BEYOND[: 12 if point.functional.is_cold else None]
+    if point.functional.is_a_ground_state:  # where a minimiser jumps, the cost dips right below the norm
+        beyond = np.append(beyond, np.arange(beyond[-1] + 0.7, SYMMETRIC_DEPTH + 2, 0.7))
     parts.append(np.append(ends[-1], beyond[beyond < highest]))
     counts = [len(each) for each in parts]
     sizes = np.repeat(np.append(0.0, trial.sizes), counts)

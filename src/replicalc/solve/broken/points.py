@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from replicalc.errors import NotConverged
+from replicalc.parisi.trials import SYMMETRIC_DEPTH
 from replicalc.solve.accuracy import Targets, checked_tolerance
 from replicalc.solve.broken.descent import Staircase
 from replicalc.solve.broken.equilibrium import Breaking, Count, Search, State, unit_of
@@ -21,11 +22,12 @@ from replicalc.solve.stationary.regimes import MANY, as_ground_state, ground_sta
 Entries = dict[str, tuple[float, float]]  # each with its error
 
 STEPS_ACCURACY, FULL_ACCURACY = 1e-8, 1e-5
+_MARGINAL = 1e-11
 _UNBROKEN = "Breaking replica symmetry gains nothing here, so this is the symmetric solution."
 _CONVEX = "The problem is convex, so replica symmetry is not broken. This is the symmetric solution."
 _AT_ONSET = (
-    "Replica symmetry is broken here, but gains less than double precision resolves. This is the symmetric solution, "
-    "with an uncertainty that covers the broken one."
+    "Breaking replica symmetry gains less here than can be resolved, though the replicon is not clearly negative. This "
+    "is the symmetric solution, with an uncertainty that covers a broken one."
 )
 _FROZEN = "The weights are frozen: the greatest overlap is the norm, and the entropy vanishes."
 _FURTHER = (
@@ -60,26 +62,30 @@ def point_of(
         return _of_estimate(breaking, given, state, state.estimate, tol)
     assert well is not None
     point = as_ground_state(well, breaking.symmetric) if state.regime == "many" else well
-    replicon = well.values.get("replicon", -1.0) - well.uncertainty.get("replicon", 0.0)
-    if replicon <= 0 or not is_final:
+    replicon = well.values.get("replicon", -1.0) + well.uncertainty.get("replicon", 0.0)
+    if replicon <= _MARGINAL or not is_final:
         return _unbroken(point, breaking.steps, pieces.is_cold, _UNBROKEN)
-    found = openings(state.base) if state.base else []
+    base, found = state.base, openings(state.base) if state.base else []
+    # Where a minimiser jumps the replicon is infinite, however rare the jumps are.
+    is_shallow = pieces.is_cold and all(each.depth > SYMMETRIC_DEPTH - 4 for each in found)
     if (
-        not state.base
-        or replicon > 0.01
-        or (gain := promised(state.base, found)) > 1e-7 * state.base.magnitude
+        not base
+        or (replicon > 0.01 and not is_shallow)
+        or (gain := promised(base, found)) > 1e-7 * base.magnitude
     ):
         raise NotConverged(
             f"Replica symmetry is unstable{breaking.symmetric.place(given)}, but no broken solution was found."
         )
-    places = [math.exp(-each.depth) - state.base.trial.complements[0] for each in found if each.is_certain]
-    width = 2 * max(map(abs, places), default=math.sqrt(replicon)) * well["norm"]
+    places = [math.exp(-each.depth) - base.trial.complements[0] for each in found if each.is_certain]
+    width = 2 * max(map(abs, places), default=0.0 if replicon > 0.01 else math.sqrt(replicon)) * well["norm"]
+    width += 4 * base.trial.complements[0] * well["norm"] * pieces.is_cold
     errors = {
         name: each + width * max(abs(point[name]), 1.0)
         for name, each in point.uncertainty.items()
         if name != "norm" or "norm" in pieces.unknowns
     }
-    errors["value"] = point.uncertainty["value"] + (gain + state.base.noise) * abs(unit_of(pieces, given))
+    gain += min(base.noise, 1e-9 * base.magnitude)
+    errors["value"] = point.uncertainty["value"] + gain * abs(unit_of(pieces, given))
     point = _unbroken(
         replace(point, uncertainty=point.uncertainty | errors, notes=()),
         breaking.steps,
@@ -222,6 +228,8 @@ def _of_estimate(
             f"overlaps and parisi are a staircase of {taken} steps that stands for the limit of infinitely many. "
             "Their uncertainty is its widest and its highest step.",
         )
+    elif not taken:
+        notes += (_UNBROKEN,)
     elif taken != steps:
         notes += (
             f"Beyond {taken} step{'s' * (taken > 1)}, further breaking gains nothing that double precision resolves.",

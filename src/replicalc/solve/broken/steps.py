@@ -129,8 +129,9 @@ def settled(least: Staircase, functional: AnyFunctional) -> AnyPoint:
 
 def promise(base: AnyPoint, opening: Opening) -> float:
     """Roughly the relative gain from a level in this opening: its cost times the weight that can move there."""
-    sizes = base.trial.sizes
-    return float((opening.doubt - opening.cost) * sizes[min(opening.index, len(sizes) - 1)])
+    sizes, beyond = base.trial.sizes, max(opening.depth - base.trial.depths[-1], 0.0)
+    growth = math.exp(beyond / 2) if base.functional.is_a_ground_state else 1.0
+    return float((opening.doubt - opening.cost) * sizes[min(opening.index, len(sizes) - 1)] * growth)
 
 
 def promised(base: AnyPoint, found: list[Opening]) -> float:
