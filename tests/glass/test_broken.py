@@ -86,7 +86,9 @@ def test_the_ground_state_with_full_breaking():
 @slow
 def test_full_breaking_has_the_susceptibility_1():
     point = sk("full").solve(T=0.5, h=0)
-    assert abs(point["q"] - 0.5) <= point.uncertainty["q"] < 1e-4
+    assert abs(point["q"] - 0.5) <= point.uncertainty["q"]
+    assert abs(point["q"] - 0.5) < 2e-5
+    assert any("was not reached" in each for each in point.notes)
     assert point["q0"] <= point.uncertainty["q0"]
     assert len(point.plot().axes) == 2
 

@@ -63,7 +63,9 @@ def transitions(
         ends = tuple(sorted(each.given[family.landscape.parameters.index(name)] for each in pair))
         own = dict(zip(family.landscape.parameters, family.given, strict=True)) | {name: ends}
         found = [
-            each for each in calls.transitions(breaking.symmetric, own, (), tol, False) if "chi" in each.edges
+            each
+            for each in calls.transitions(breaking.symmetric, own, (), tol, False, warns=False)
+            if "chi" in each.edges
         ]
         points += found
         cut.lost += [(pair[0], "The ground states cease to be many beyond this place")] * (not found)

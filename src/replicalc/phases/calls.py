@@ -106,7 +106,12 @@ def ranges(family: Family) -> dict[str, tuple[float, float]]:
 
 
 def transitions(
-    landscape: Landscape, parameters: Mapping[str, Any], zeros: object, tol: object, show: bool
+    landscape: Landscape,
+    parameters: Mapping[str, Any],
+    zeros: object,
+    tol: object,
+    show: bool,
+    warns: bool = True,
 ) -> Transitions:
     """`Potential.transitions`."""
     (family, notes), names = ranged("transitions", landscape, parameters, 1), observables(zeros, landscape)
@@ -118,7 +123,7 @@ def transitions(
             return Found([], _reported(found, section), *_lost(gaps, section))
 
     _, points, lost, reasons = in_each_regime(family, work)
-    warn(reasons)
+    warn(reasons * warns)
     return Transitions(points, ranges(family), lost, notes + reasons)
 
 

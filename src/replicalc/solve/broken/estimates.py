@@ -15,6 +15,7 @@ from replicalc.solve.broken.descent import Staircase
 from replicalc.solve.stationary.refinement import refine
 from replicalc.solve.stationary.system import Solution
 
+SLACK = 2e-6  # what levels that gain next to nothing leave uncertain in a field
 _FINEST = 7
 _SHARED = 1 / 60  # of the largest change of a level, what each is taken to have at least
 

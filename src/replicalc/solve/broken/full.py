@@ -16,7 +16,7 @@ from replicalc.parisi.trials import AnyPoint, NoValue, Trial
 from replicalc.progress import progress_bar
 from replicalc.solve.broken.ascent import descend, polished
 from replicalc.solve.broken.descent import ARRIVED, Staircase
-from replicalc.solve.broken.estimates import Estimate, compared, refined
+from replicalc.solve.broken.estimates import SLACK, Estimate, compared, refined
 from replicalc.solve.broken.openings import Opening, openings, with_levels
 from replicalc.solve.broken.steps import NEGLIGIBLE, last_step, next_step, promised, settled, with_more_steps
 
@@ -24,7 +24,6 @@ MOST_LEVELS = 80
 _MANY = 20
 _GAIN_RATIO = 2**4
 _FINITE_TOLERANCE = 1e-6
-_SLACK = 2e-6  # what the loose spacing of many levels leaves uncertain in a field
 _ROUNDS_FOR_OVERLAPS = 4  # about 32 levels. No more are spent on the overlaps once the value is accurate
 
 
@@ -148,7 +147,7 @@ def _with_fields(limit: Estimate, history: list[dict[str, float]]) -> Estimate:
         name: (
             value,
             error
-            + _SLACK * max(abs(value), 1.0)
+            + SLACK * max(abs(value), 1.0)
             + max(
                 4 * abs(history[-1][name] - history[-2][name]),
                 abs(history[-2][name] - history[-3][name]) / 2,

@@ -16,7 +16,7 @@ from replicalc.parisi.trials import SYMMETRIC_DEPTH, AnyFunctional, AnyPoint, No
 from replicalc.progress import progress_bar
 from replicalc.solve.broken.ascent import descend
 from replicalc.solve.broken.descent import Staircase
-from replicalc.solve.broken.estimates import Estimate, refined
+from replicalc.solve.broken.estimates import SLACK, Estimate, refined
 from replicalc.solve.broken.openings import Opening, openings, with_levels
 
 #: A relative gain that double precision cannot locate.
@@ -119,7 +119,13 @@ def last_step(least: Staircase, found: list[Opening], tol: float) -> Estimate:
     places = np.array([each.depth for each in found])
     errors[0] += 2 * np.max(depths[0] - places, initial=0.0)
     errors[-1] += 2 * np.max(places - depths[-1], initial=0.0)
-    return replace(estimate, error=estimate.error + promised(least.point, found), depth_errors=errors)
+    slack = SLACK if found or estimate.fields.get("replicon", (0.0, 0.0))[0] > 0 else 0.0
+    fields = {
+        name: (each, error + slack * max(abs(each), 1.0)) for name, (each, error) in estimate.fields.items()
+    }
+    return replace(
+        estimate, error=estimate.error + promised(least.point, found), depth_errors=errors, fields=fields
+    )
 
 
 def settled(least: Staircase, functional: AnyFunctional) -> AnyPoint:
