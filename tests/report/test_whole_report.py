@@ -23,8 +23,18 @@ QUIET = [
 CLIPPED = """() => [...document.querySelectorAll(".equation")]
     .filter((each) => each.scrollWidth > each.clientWidth + 1 || each.scrollHeight > each.clientHeight + 1)
     .map((each) => each.closest("[id]").id)"""
-# These scroll on a phone: their nested averages lie inside one logarithm or fraction, where no line can break.
-TOO_WIDE_FOR_A_PHONE = {"formula-entropy_2rsb", "formula-capacity_2rsb"}
+# These scroll on a phone: their nested averages, or their integrals over all replicas, lie inside one logarithm or
+# fraction, where no line can break.
+TOO_WIDE_FOR_A_PHONE = {
+    f"formula-{each}"
+    for each in (
+        "entropy_1rsb",
+        "entropy_2rsb",
+        "capacity_2rsb",
+        "wide_gardner_entropy",
+        "wide_bayes_entropy",
+    )
+}
 
 
 @pytest.fixture(scope="module")

@@ -91,7 +91,11 @@ def insert(expr: sp.Expr, matrices: Mapping[sp.IndexedBase, Bordered]) -> sp.Exp
         factors = sp.Mul.make_args(product)
         first, *second = (matrices[each.base] for each in factors if each.rank == 2)
         vectors = [each.base for each in factors if each.rank == 1]
-        return scale * (first.form(vectors[0]) if vectors else sp.factor_terms(first.trace_with(*second)))
+        if vectors:
+            return scale * first.form(vectors[0])
+        trace = scale * sp.factor_terms(first.trace_with(*second))
+        # With blocks it is long, and a line can break only between terms.
+        return sp.expand_mul(trace, deep=False) if first.blocks.sizes[2:] else trace
 
     borders = {
         each: n * matrices[overlaps].border for each in expr.atoms(sp.Sum) if each.function == overlaps[0, a]

@@ -1,6 +1,6 @@
 // The page reads well without this script. It shrinks the few formulas that would otherwise scroll
 // sideways, unfolds whatever a link leads to, and marks the reader's place in the contents.
-const SMALLEST = 0.5;
+const SMALLEST = 0.45;
 
 function fitFormulas() {
   const equations = [...document.querySelectorAll(".equation")].filter((each) => !each.closest("details:not([open])"));
