@@ -16,6 +16,9 @@ from replicalc_derivations import theory as derivation
 from replicalc_derivations.replica.appendix import Theory
 from replicalc_derivations.symbols import q
 
+# Each may stand in one argument only.
+_LETTERS = {"T": ("temperature", "the temperature"), "q": ("covariance", "the overlap")}
+
 
 @dataclass(frozen=True)
 class GlassModel(Stated):
@@ -43,16 +46,14 @@ class GlassModel(Stated):
             )
         given = {"covariance": covariance, "field": field, "ferromagnetic": ferromagnetic}
         read = {name: stating.expression(0 if each is None else each, name) for name, each in given.items()}
-        for name, each in (read | {"spins": measure}).items():
-            for taken in sorted({"T", "q"[: name != "covariance"]} & {own.name for own in each.free_symbols}):
-                meaning = "the temperature" if taken == "T" else "the overlap"
-                raise InvalidInput(
-                    f"{name} holds {taken}, which stands for {meaning}. Call that something else."
-                )
-        symbols: dict[sp.Symbol, sp.Symbol] = {}
         parts = read | {"temperature": stating.expression(temperature, "temperature")}
-        if any(each.name == "q" for each in parts["temperature"].free_symbols):
-            raise InvalidInput("temperature holds q, which stands for the overlap. Call that something else.")
+        for name, each in (parts | {"spins": measure}).items():
+            for letter, (home, meaning) in _LETTERS.items():
+                if name != home and any(own.name == letter for own in each.free_symbols):
+                    raise InvalidInput(
+                        f"{name} holds {letter}, which stands for {meaning}. Call that something else."
+                    )
+        symbols: dict[sp.Symbol, sp.Symbol] = {}
         arguments = GlassArguments(
             measure if measure == SPHERE else stating.with_stand_ins(measure, symbols),
             **{name: stating.with_stand_ins(each, symbols, {"q": q}) for name, each in parts.items()},

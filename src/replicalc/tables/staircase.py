@@ -38,8 +38,11 @@ def _steps(row: Row) -> tuple[list[float], list[float]]:
 
 def corners(row: Row) -> NDArray[np.float64]:
     """The points (q, x) of the staircase from q = 0 to 1, or to where it turns infinite."""
-    overlaps, heights = _steps(row)
-    points = np.column_stack([np.repeat([0.0, *overlaps, 1.0], 2)[1:-1], np.repeat([0.0, *heights], 2)])
+    return _corners(*_steps(row), 1.0)
+
+
+def _corners(overlaps: Sequence[float], heights: Sequence[float], end: float) -> NDArray[np.float64]:
+    points = np.column_stack([np.repeat([0.0, *overlaps, end], 2)[1:-1], np.repeat([0.0, *heights], 2)])
     return points[np.isfinite(points[:, 1])]
 
 
@@ -90,8 +93,7 @@ def with_law(
     colour, end = style.colours(1)[0], max(1.0, places[-1])
     is_peak = _peaks(places, weights) if is_a_limit else np.ones(len(places), dtype=bool)
     with style.panels(2, None) as (above, below):
-        points = np.column_stack([np.repeat([0.0, *places, end], 2)[1:-1], np.repeat([0.0, *heights], 2)])
-        above.plot(*points[np.isfinite(points[:, 1])].T, color=colour)
+        above.plot(*_corners(overlaps, parisi, end).T, color=colour)
         if not is_peak.all():
             # Each overlap stands for the stretch between the midpoints to its neighbours.
             density = (weights / np.gradient(places))[~is_peak]

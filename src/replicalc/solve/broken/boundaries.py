@@ -210,11 +210,11 @@ class Cut:
 
     def _zeros(self, first: tuple[float, Phase], second: tuple[float, Phase]) -> None:
         for name in (DYNAMIC, *self.zeros):
-            here, there = (Boundary(name, (phase,)) for _, phase in (first, second))
-            if here.margin * there.margin < 0 and min(abs(here.margin), abs(there.margin)) > NEGLIGIBLE:
+            here, there = (phase.margin(name) for _, phase in (first, second))
+            if here * there < 0 and min(abs(here), abs(there)) > NEGLIGIBLE:
                 if first[1].signature.steps == math.inf:
                     self.lost.append((first[1], self._why_not(first[1])))
-                elif found := root_of(here, self.path, (first[0], second[0])):
+                elif found := root_of(Boundary(name, (first[1],)), self.path, (first[0], second[0])):
                     self.crossings.append(found)
                 elif name != DYNAMIC:
                     self.lost.append(

@@ -5,6 +5,7 @@ ln Z is then greatest is the equilibrium.
 """
 
 import contextlib
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -51,6 +52,10 @@ class Breaking:
     symmetric: Landscape
     regimes: Mapping[str, Pieces]
     steps: Count
+
+    def height(self, regime: str, given: Sequence[float], well: Point) -> float:
+        """The value of a symmetric point as that of a `State`."""
+        return well.value if regime == "many" else well.value / unit_of(self.regimes[regime], given)
 
 
 class State(NamedTuple):
@@ -116,7 +121,7 @@ class Search:
         )
         if pieces.is_cold or not pieces.is_a_glass or not pieces.outer:
             return None
-        functional, landscape = self.functional(pieces, None), self.breaking.symmetric
+        functional, landscape = _functional(pieces, self.given, None), self.breaking.symmetric
         for share in _SHARES_OF_THE_RANGE:
             values = dict(
                 zip(
@@ -145,17 +150,17 @@ class Search:
         )
 
     def _of_wells(self, regime: str, point: Point) -> list[State]:
-        pieces = self.breaking.regimes[regime]
-        unit, states = 1.0 if regime == "many" else unit_of(pieces, self.given), list[State]()
+        pieces, states = self.breaking.regimes[regime], list[State]()
+        height_of = functools.partial(self.breaking.height, regime, self.given)
         rivals = [each for each in point.others if pieces.outer and each.kind != "unstable"]
-        for well in (point, *sorted(rivals, key=lambda each: -each.value / unit)):
-            height = well.value / unit
+        for well in (point, *sorted(rivals, key=height_of, reverse=True)):
+            height = height_of(well)
             is_new = all(
                 any(abs(abs(well[name]) - abs(each.symmetric[name])) > 1e-6 for name in pieces.outer)
                 for each in states
                 if each.symmetric
             )
-            if states and not (is_new and max(each.value for each in states) < height <= point.value / unit):
+            if states and not (is_new and max(each.value for each in states) < height <= height_of(point)):
                 continue
             if pieces.is_a_count and height < -well.uncertainty["value"]:
                 states.append(State(regime, -math.inf, well))
@@ -175,9 +180,9 @@ class Search:
         more: Count = steps if steps == "full" else steps - 1
         base = frozen = broken = None
         try:
-            base = self.base(pieces, well) if well else None
+            base = base_of(pieces, self.given, well) if well else None
             if base or not well:
-                frozen = self._frozen(well, more) if regime == "usual" else None
+                frozen = self._frozen(well, base, more) if regime == "usual" else None
                 if least := first_step(base, self._starts(pieces, base)) if base else self._from_afar(pieces):
                     estimate = self.finish(least, more)
                     broken = State(regime, estimate.value, well, base, estimate)
@@ -189,43 +194,9 @@ class Search:
                     f"The solution with broken symmetry was not found{self._place}: {error}."
                 ) from error
         if not broken and well:
-            broken = State(
-                regime, well.value / (1.0 if regime == "many" else unit_of(pieces, self.given)), well, base
-            )
+            broken = State(regime, self.breaking.height(regime, self.given, well), well, base)
         best = min(filter(None, (broken, frozen)), key=lambda each: each.value, default=None)
         return None if best and best.estimate and pieces.is_a_count and best.value < 0 else best
-
-    def functional(self, pieces: Pieces, well: Point | None, depth: float = 1.0) -> Derived:
-        """With its unknowns at those of a symmetric point, whose greatest overlap has this depth."""
-        values = {name: well[name] for name in pieces.unknowns if name in well} if well else {}
-        place = coordinates(values, _scales(pieces, self.given))
-        place = {
-            name: place[name] if math.isfinite(place.get(name, math.nan)) else _WITHOUT_A_WELL.get(name, 0.0)
-            for name in pieces.unknowns
-        }
-        conjugate = well["q_hat"] if well and "q_hat" in well else 1.0
-        rises = (conjugate, *[1e-6 * conjugate] * pieces.is_cold) if pieces.has_conjugates else ()
-        guess = Guess(
-            (SYMMETRIC_DEPTH if pieces.is_cold else depth,),
-            rises,
-            {name: place[name] for name in pieces.inner},
-        )
-        return Derived(pieces, self.given, guess, outer=tuple(place[name] for name in pieces.outer))
-
-    def base(self, pieces: Pieces, well: Point) -> AnyPoint | None:
-        """The symmetric point as one of the functional. None if it lies on an edge, where there is nothing to break."""
-        scales = _scales(pieces, self.given)
-        place = coordinates({name: well[name] for name in pieces.unknowns}, scales)
-        if not all(map(math.isfinite, [well.value, *place.values(), well.values.get("q_hat", 0.0)])):
-            return None
-        depth, functional = SYMMETRIC_DEPTH, self.functional(pieces, well)
-        if not pieces.is_cold:
-            rest = well["one_minus_q"] if "one_minus_q" in well else well["norm"] - well["q"]
-            span = well["norm"] - (well["R"] ** 2 / scales.teacher_norm if "R" in place else 0.0)
-            depth = max(-float(np.log(rest / span)), functional.depth_range[0]) if rest > 0 else math.inf
-            if not depth < functional.depth_range[1] - 2:
-                return None
-        return replace(self.functional(pieces, well, depth), grade=1)(Trial.single(depth))
 
     def _starts(self, pieces: Pieces, base: AnyPoint) -> Iterator[Trial]:
         """Those that owe nothing to an opening. A spin glass's functional is convex, and needs none above T = 0."""
@@ -242,7 +213,7 @@ class Search:
 
     def _from_afar(self, pieces: Pieces) -> Staircase | None:
         """One step at T = 0, where the symmetric chi is infinite. Discrete weights are frozen there instead."""
-        functional = _holding(self.functional(pieces, None), "chi", _LARGE_CHI)
+        functional = holding(_functional(pieces, self.given, None), "chi", _LARGE_CHI)
         starts = (
             Trial.single(each.depths[0], _LARGE_CHI * each.sizes[0])
             for each in COLD_STARTS * (not pieces.weights)
@@ -255,32 +226,67 @@ class Search:
         ]
         return _released(min(found, key=lambda each: each.value)) if found else None
 
-    def _frozen_start(self, well: Point | None, most: float) -> Staircase | None:
+    def _frozen_start(self, well: Point | None, base: AnyPoint | None, most: float) -> Staircase | None:
         """The symmetric minimum over the strength too, if that is at most ``most``. There the entropy vanishes."""
         pieces = self.breaking.regimes["frozen"]
         is_warm = well is not None and not pieces.is_at_zero
-        base = self.base(self.breaking.regimes["usual"], well) if is_warm and well else None
-        trial = base.trial if base else Trial.single(0.7)
-        functional = self.functional(pieces, well if is_warm else None)
+        trial = base.trial if is_warm and base else Trial.single(0.7)
+        functional = _functional(pieces, self.given, well if is_warm else None)
         for strength in itertools.takewhile(lambda each: each <= most, 2.0 ** np.arange(_MOST_DOUBLINGS)):
-            point = cast(DerivedPoint, descend(_holding(functional, "strength", strength)(trial), 1e-9).point)
+            point = cast(DerivedPoint, descend(holding(functional, "strength", strength)(trial), 1e-9).point)
             if point.inner_slope("strength") > 0:
                 return _released(point)
             functional, trial = point.functional, point.trial
         return None
 
-    def _frozen(self, well: Point | None, more: Count) -> State | None:
+    def _frozen(self, well: Point | None, base: AnyPoint | None, more: Count) -> State | None:
         if not (pieces := self.breaking.regimes.get("frozen")):
             return None
         with contextlib.suppress(NoValue, RanAway):
-            if least := self._frozen_start(well, math.inf if pieces.is_at_zero else 2.0 if more else 1.0):
+            if least := self._frozen_start(
+                well, base, math.inf if pieces.is_at_zero else 2.0 if more else 1.0
+            ):
                 estimate = self.finish(least, more)
                 if pieces.is_at_zero or estimate.point.fields["strength"] < 1:
                     return State("frozen", estimate.value, well, None, estimate)
         return None
 
 
-def _holding(functional: Derived, name: str, value: float) -> Derived:
+def _functional(pieces: Pieces, given: tuple[float, ...], well: Point | None, depth: float = 1.0) -> Derived:
+    """With its unknowns at those of a symmetric point, whose greatest overlap has this depth."""
+    values = {name: well[name] for name in pieces.unknowns if name in well} if well else {}
+    place = coordinates(values, _scales(pieces, given))
+    place = {
+        name: place[name] if math.isfinite(place.get(name, math.nan)) else _WITHOUT_A_WELL.get(name, 0.0)
+        for name in pieces.unknowns
+    }
+    conjugate = well["q_hat"] if well and "q_hat" in well else 1.0
+    rises = (conjugate, *[1e-6 * conjugate] * pieces.is_cold) if pieces.has_conjugates else ()
+    guess = Guess(
+        (SYMMETRIC_DEPTH if pieces.is_cold else depth,),
+        rises,
+        {name: place[name] for name in pieces.inner},
+    )
+    return Derived(pieces, given, guess, outer=tuple(place[name] for name in pieces.outer))
+
+
+def base_of(pieces: Pieces, given: tuple[float, ...], well: Point) -> AnyPoint | None:
+    """The symmetric point as one of the functional. None if it lies on an edge, where there is nothing to break."""
+    scales = _scales(pieces, given)
+    place = coordinates({name: well[name] for name in pieces.unknowns}, scales)
+    if not all(map(math.isfinite, [well.value, *place.values(), well.values.get("q_hat", 0.0)])):
+        return None
+    depth, functional = SYMMETRIC_DEPTH, _functional(pieces, given, well)
+    if not pieces.is_cold:
+        rest = well["one_minus_q"] if "one_minus_q" in well else well["norm"] - well["q"]
+        span = well["norm"] - (well["R"] ** 2 / scales.teacher_norm if "R" in place else 0.0)
+        depth = max(-float(np.log(rest / span)), functional.depth_range[0]) if rest > 0 else math.inf
+        if not depth < functional.depth_range[1] - 2:
+            return None
+    return replace(_functional(pieces, given, well, depth), grade=1)(Trial.single(depth))
+
+
+def holding(functional: Derived, name: str, value: float) -> Derived:
     """With a positive inner unknown held at this value."""
     others = {**functional.guess.others, name: math.log(value)}
     return replace(functional, guess=replace(functional.guess, others=others), held=(name,))

@@ -37,6 +37,11 @@ class Estimate:
     is_extrapolated: bool = False
     fields: dict[str, tuple[float, float]] = field(default_factory=dict)
 
+    @property
+    def residual(self) -> float:
+        """What is left of the equations, relative to the terms of the value."""
+        return float(np.max(np.abs(Staircase(self.point).slopes), initial=0.0) / self.point.magnitude)
+
     def is_within(self, tol: float) -> bool:
         """Whether the value, each 1 - q and each size have this relative accuracy."""
         sizes = self.size_errors / np.maximum(self.trial.sizes, 1.0)
@@ -44,6 +49,23 @@ class Estimate:
 
     def has_value_within(self, tol: float) -> bool:
         return self.error <= tol * (1.0 if self.point.functional.at_capacity else max(abs(self.value), 1.0))
+
+
+def counted(steps: int) -> str:
+    return f"{steps} step{'s' * (steps > 1)}"
+
+
+def limit_note(taken: int) -> str:
+    """For an estimate that `is_extrapolated`."""
+    return (
+        f"overlaps and parisi are a staircase of {taken} steps that stands for the limit of infinitely many. "
+        "Their uncertainty is its widest and its highest step."
+    )
+
+
+def spare_note(taken: int) -> str:
+    """For one with fewer steps than were asked for."""
+    return f"Beyond {counted(taken)}, further breaking gains nothing that double precision resolves."
 
 
 def refined(least: Staircase, tol: float) -> Estimate:

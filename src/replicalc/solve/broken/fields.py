@@ -6,14 +6,9 @@ from typing import Any
 import numpy as np
 
 from replicalc.solve.accuracy import Targets
-from replicalc.solve.broken.descent import Staircase
-from replicalc.solve.broken.estimates import Estimate
+from replicalc.solve.broken.estimates import Estimate, counted, limit_note, spare_note
 
 Fields = dict[str, Any]
-
-
-def counted(steps: int) -> str:
-    return f"{steps} step{'s' * (steps > 1)}"
 
 
 def fields_of(estimate: Estimate, steps: int | str, tol: float, unit: float = 1.0) -> Fields:
@@ -48,18 +43,12 @@ def fields_of(estimate: Estimate, steps: int | str, tol: float, unit: float = 1.
         # The staircase stands for a curve, which it meets on every step.
         uncertainty["overlaps"] = max(errors[0], errors[-1], *np.diff(overlaps).tolist())
         uncertainty["parisi"] = max(np.diff(sizes[:-1]).tolist())
-        notes += (
-            f"overlaps and parisi are a staircase of {taken} steps that stands for the limit of infinitely many. "
-            "Their uncertainty is its widest and its highest step.",
-        )
+        notes += (limit_note(taken),)
     else:
         if taken > 1 and not notes and not estimate.is_within(tol):
             notes += (f"The accuracy {tol:.0e} was not reached for overlaps and parisi. See uncertainty.",)
         if taken != steps:
-            notes += (
-                f"Beyond {counted(taken)}, further breaking gains nothing that double precision resolves.",
-            )
-    slopes = Staircase(estimate.point).slopes
+            notes += (spare_note(taken),)
     return {
         "q1": None,
         "m": None,
@@ -67,7 +56,7 @@ def fields_of(estimate: Estimate, steps: int | str, tol: float, unit: float = 1.
         "overlaps": tuple(overlaps),
         "parisi": tuple(sizes),
         "uncertainty": uncertainty,
-        "residual": float(np.max(np.abs(slopes), initial=0.0) / estimate.point.magnitude),
+        "residual": estimate.residual,
         "method": f"Parisi recursion, {counted(taken)}" + ", extrapolated" * estimate.is_extrapolated,
         "branch": "broken",
         "notes": notes,

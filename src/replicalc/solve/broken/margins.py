@@ -11,11 +11,11 @@ from scipy.optimize import brentq
 
 from replicalc.averages.chain.levels import Array, Indices
 from replicalc.errors import NoSolution, Unresolved
-from replicalc.parisi.derived import DerivedPoint, Guess
+from replicalc.parisi.derived import DerivedPoint
 from replicalc.parisi.trials import NoValue, Trial
 from replicalc.solve.broken.ascent import Ascent
 from replicalc.solve.broken.descent import Staircase
-from replicalc.solve.broken.equilibrium import Breaking, Count, Search, State, unit_of
+from replicalc.solve.broken.equilibrium import Breaking, Count, Search, State, base_of, holding
 from replicalc.solve.broken.estimates import Estimate
 from replicalc.solve.broken.openings import probes_of
 from replicalc.solve.broken.steps import settled, with_more_steps
@@ -115,11 +115,11 @@ class Phase:
                 self.breaking, given, State(state.regime, there.value, state.symmetric, None, _bare(there))
             )
         pieces, well = self.breaking.regimes[state.regime], self._well(given)
-        base = Search(self.breaking, given, 1e-8, None).base(pieces, well)  # type: ignore[arg-type]
+        base = base_of(pieces, given, well)
         if (base is None) != (point is None):
             raise Unresolved("its well has vanished")
-        unit = 1.0 if state.regime == "many" else unit_of(pieces, given)
-        return Phase(self.breaking, given, State(state.regime, well.value / unit, well, base))
+        height = self.breaking.height(state.regime, given, well)
+        return Phase(self.breaking, given, State(state.regime, height, well, base))
 
     def _well(self, given: tuple[float, ...]) -> Point:
         """The symmetric point there that is nearest to this one's."""
@@ -183,9 +183,7 @@ class Phase:
         return -float(point.replicons[int(name.split()[1])])
 
     def _entropy(self, point: DerivedPoint) -> float:
-        own = point.functional
-        guess = Guess(own.guess.depths, own.guess.rises, {**own.guess.others, "strength": 0.0})
-        frozen = replace(own, pieces=self.breaking.regimes["frozen"], guess=guess, held=("strength",))
+        frozen = holding(replace(point.functional, pieces=self.breaking.regimes["frozen"]), "strength", 1.0)
         return -frozen(point.trial).inner_slope("strength")
 
     def distant(self, name: str) -> tuple[float, float]:

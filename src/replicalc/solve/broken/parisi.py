@@ -18,8 +18,8 @@ from replicalc.parisi.functional import Functional
 from replicalc.parisi.trials import SYMMETRIC_DEPTH, AnyPoint, Trial
 from replicalc.solve.broken import jumps
 from replicalc.solve.broken.ascent import descend
-from replicalc.solve.broken.estimates import Estimate
-from replicalc.solve.broken.fields import Fields, counted, fields_of, infinite_capacity
+from replicalc.solve.broken.estimates import Estimate, counted
+from replicalc.solve.broken.fields import Fields, fields_of, infinite_capacity
 from replicalc.solve.broken.full import estimate_of
 from replicalc.solve.broken.steps import COLD_STARTS, at_onset, first_step, lowest, settled
 

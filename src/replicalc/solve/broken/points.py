@@ -9,9 +9,8 @@ import numpy as np
 from replicalc.errors import NotConverged
 from replicalc.parisi.trials import SYMMETRIC_DEPTH
 from replicalc.solve.accuracy import Targets, checked_tolerance
-from replicalc.solve.broken.descent import Staircase
 from replicalc.solve.broken.equilibrium import Breaking, Count, Search, State, unit_of
-from replicalc.solve.broken.estimates import Estimate
+from replicalc.solve.broken.estimates import Estimate, limit_note, spare_note
 from replicalc.solve.broken.full import estimate_of
 from replicalc.solve.broken.openings import openings
 from replicalc.solve.broken.steps import promised
@@ -224,25 +223,18 @@ def _of_estimate(
             overlaps[0][1], overlaps[-1][1], *np.diff([each for each, _ in overlaps]).tolist()
         )
         errors["parisi"] = max(np.diff([0.0, *(each for each, _ in sizes)]).tolist())
-        notes += (
-            f"overlaps and parisi are a staircase of {taken} steps that stands for the limit of infinitely many. "
-            "Their uncertainty is its widest and its highest step.",
-        )
+        notes += (limit_note(taken),)
     elif not taken:
         notes += (_UNBROKEN,)
     elif taken != steps:
-        notes += (
-            f"Beyond {taken} step{'s' * (taken > 1)}, further breaking gains nothing that double precision resolves.",
-        )
+        notes += (spare_note(taken),)
     elif values["replicon"] > errors["replicon"]:
         notes += (_FURTHER,)
     top = f"q{taken}" if f"q{taken}" in values else "q_max"
     return Point(
         value=values.pop("value"),
         values=dict(zip(breaking.symmetric.parameters, given, strict=True)) | values,
-        residual=float(
-            np.max(np.abs(Staircase(estimate.point).slopes), initial=0.0) / estimate.point.magnitude
-        ),
+        residual=estimate.residual,
         uncertainty=errors,
         notes=notes,
         kind="equilibrium",
